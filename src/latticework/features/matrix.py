@@ -1,0 +1,30 @@
+"""What every kind of token becomes: one sparse matrix, with dense columns beside it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from latticework.arrays import Floats, Ints, offsets_from_lengths, ranges
+
+
+class TokenMatrix(NamedTuple):
+    """A row per token, with the sequences end to end. All arrays are C-contiguous and writable."""
+
+    offsets: Ints  # int64 (sequences + 1,): each sequence's first row
+    indptr: Ints  # int64 (tokens + 1,): each row's first entry in `indices`
+    indices: Ints  # int32 (entries,): attribute ids, in any order; the values of a repeated id add
+    values: Floats  # float64 (entries,), or empty when every value is 1
+    dense: Floats  # float32 or float64 (tokens, dense columns); float64 when there is no column
+
+    def windows(self, starts: Ints, stops: Ints) -> "TokenMatrix":
+        """A matrix whose sequences are these ranges of rows."""
+        rows = ranges(starts, stops - starts)
+        counts = np.diff(self.indptr)[rows]
+        entries = ranges(self.indptr[rows], counts)
+        return TokenMatrix(
+            offsets_from_lengths(stops - starts),
+            offsets_from_lengths(counts),
+            self.indices[entries],
+            self.values[entries] if len(self.values) else self.values,
+            self.dense[rows],
+        )
