@@ -1,0 +1,181 @@
+"""Turns sequences of any token type into a `TokenMatrix`."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from latticework.arrays import Bools, Ints
+from latticework.errors import InputError
+from latticework.features.columns import Columns, read_columns
+from latticework.features.defaults import default_template, parse_recipe
+from latticework.features.expansion import Expander
+from latticework.features.matrix import TokenMatrix
+from latticework.features.numeric import read_dense, read_sparse, width_of
+from latticework.features.ready_made import ReadyMadeReader
+from latticework.features.sequences import DESCRIPTIONS, Kind, as_sequences, kind_of
+from latticework.features.strings import Strings
+from latticework.features.table import AttributeTable
+from latticework.features.template import Template, parse_template, read_template
+from latticework.kernels.attributes import drop_unknown
+
+
+@dataclass(eq=False, repr=False)
+class FeatureEncoder:
+    """The attributes of a training set, and the way to find them in new data. Start from `fit`."""
+
+    kind: Kind
+    table: AttributeTable
+    width: int = 0  # the columns of a token, for all but ready-made features
+    template: Template | None = None  # for words: the user's, or the default features
+    template_text: str | None = None  # the user's only
+    vector_sizes: dict[str, int] = field(default_factory=dict)  # of the arrays in dict tokens
+
+    @classmethod
+    def fit(
+        cls, X: Any, template: str | os.PathLike[str] | None = None
+    ) -> tuple[Self, TokenMatrix]:
+        """Learn the attributes of X, numbered in order of first appearance, and encode it."""
+        parsed = None if template is None else read_template(template)
+        sequences = as_sequences(X)
+        kind = kind_of(sequences)
+        if kind is None:
+            raise ValueError("there is nothing to learn from: X has no tokens")
+        if parsed and kind != "columns":
+            raise InputError(
+                f"a template applies to {DESCRIPTIONS['columns']}, but these tokens are "
+                f"{DESCRIPTIONS[kind]}. Leave the template out, or give columns as tuples",
+                parsed.source,
+            )
+        encoder = cls(kind, AttributeTable(), 0, parsed, parsed.text if parsed else None)
+        matrix = encoder._encode(sequences)
+        encoder.table.freeze()
+        return encoder, matrix
+
+    def transform(self, X: Any) -> TokenMatrix:
+        """Encode X. Attributes that training did not see are left out."""
+        sequences = as_sequences(X)
+        kind = kind_of(sequences)
+        if kind is None:
+            offsets, indptr = np.zeros(len(sequences) + 1, np.int64), np.zeros(1, np.int64)
+            dense = np.empty((0, self.n_dense))
+            return TokenMatrix(offsets, indptr, np.empty(0, np.int32), np.empty(0), dense)
+        if kind != self.kind:
+            raise ValueError(
+                f"the model was trained on {DESCRIPTIONS[self.kind]}, "
+                f"but these tokens are {DESCRIPTIONS[kind]}"
+            )
+        return _without_unknown(self._encode(sequences))
+
+    @property
+    def n_attributes(self) -> int:
+        return self.table.size
+
+    @property
+    def n_columns(self) -> int | None:
+        return self.width if self.kind == "columns" else None
+
+    @property
+    def n_dense(self) -> int:
+        return self.width if self.kind == "dense" else sum(self.vector_sizes.values())
+
+    @property
+    def dense_names(self) -> list[str]:
+        sizes = {"x": self.width} if self.kind == "dense" else self.vector_sizes
+        return [f"{name}[{i}]" for name, size in sizes.items() for i in range(size)]
+
+    @property
+    def has_transitions(self) -> bool:
+        return self.template is None or self.template.has_transitions
+
+    def attribute_names(self) -> list[str]:
+        return self.table.names.unpack()
+
+    def select(self, keep: Bools) -> Self:
+        """An encoder with only the attributes that `keep` marks, in the same order."""
+        if np.shape(keep) != (self.n_attributes,):
+            raise ValueError(f"expected {self.n_attributes} flags, not shape {np.shape(keep)}")
+        return replace(self, table=AttributeTable(self.table.names.take(np.flatnonzero(keep))))
+
+    def ids_in(self, other: "FeatureEncoder") -> Ints:
+        """The id of each of these attributes in another encoder, or -1."""
+        return other.table.ids_of(self.table.names)
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Ints]]:
+        """A header for JSON and arrays, from which `from_state` rebuilds the encoder."""
+        header = {
+            "tokens": self.kind,
+            "width": self.width,
+            "template": self.template_text,
+            "recipe": self.template.text if self.template and not self.template_text else None,
+            "vectors": [[name, size] for name, size in self.vector_sizes.items()],
+        }
+        blob, offsets = self.table.names
+        return header, {"attribute_names": blob, "attribute_offsets": offsets}
+
+    @classmethod
+    def from_state(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self:
+        """Raises ValueError if the state is incomplete or inconsistent."""
+        try:
+            names = Strings.checked(arrays["attribute_names"], arrays["attribute_offsets"])
+            kind, width, sizes = header["tokens"], header["width"], dict(header["vectors"])
+            text, recipe = header["template"], header["recipe"]
+            template = None if recipe is None else parse_recipe(recipe)
+            template = template if text is None else parse_template(text)
+            is_consistent = (
+                kind in DESCRIPTIONS
+                and all(type(n) is int and 0 <= n < 2**63 for n in [width, *sizes.values()])
+                and all(type(name) is str for name in sizes)
+                and (kind == "attributes" or not sizes)
+                and [text, recipe].count(None) == (1 if kind == "columns" else 2)
+            )
+        except (KeyError, TypeError, AttributeError) as error:
+            raise ValueError(f"the description of the features is malformed: {error!r}") from None
+        if not is_consistent:
+            raise ValueError("the description of the features is inconsistent")
+        if template:
+            template.check_columns(width)
+        return cls(kind, AttributeTable(names), width, template, text, sizes)
+
+    def _encode(self, sequences: list[Any]) -> TokenMatrix:
+        """Unknown attributes have the id -1."""
+        if self.kind == "columns":
+            return self._expand(read_columns(sequences))
+        if self.kind == "attributes":
+            matrix = ReadyMadeReader(sequences, self.table, self.vector_sizes).read()
+        else:
+            self._match_width(width_of(sequences))
+            is_dense = self.kind == "dense"
+            matrix = read_dense(sequences) if is_dense else read_sparse(sequences, self.table)
+        return matrix._replace(values=np.empty(0)) if (matrix.values == 1).all() else matrix
+
+    def _expand(self, columns: Columns) -> TokenMatrix:
+        self._match_width(len(columns.strings))
+        ids = self._expander.expand(columns, self.table)
+        indptr = np.arange(len(ids) + 1) * ids.shape[1]
+        dense = np.empty((len(ids), 0))
+        return TokenMatrix(columns.offsets, indptr, ids.ravel(), np.empty(0), dense)
+
+    @cached_property
+    def _expander(self) -> Expander:
+        self.template = self.template or default_template(self.width)
+        self.template.check_columns(self.width)
+        return Expander(self.template)
+
+    def _match_width(self, width: int) -> None:
+        if self.table.learning:
+            self.width = width
+        elif width != self.width:
+            raise ValueError(
+                f"the model was trained on tokens with {self.width} column(s), but these have "
+                f"{width}. Give the same columns as in training, without the label"
+            )
+
+
+def _without_unknown(matrix: TokenMatrix) -> TokenMatrix:
+    values = matrix.values[matrix.indices >= 0] if len(matrix.values) else matrix.values
+    n_entries = drop_unknown(matrix.indptr, matrix.indices)
+    return matrix._replace(indices=matrix.indices[:n_entries], values=values)

@@ -1,0 +1,71 @@
+"""Many strings in two arrays, the form in which kernels and model files hold them."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from latticework.arrays import Ints, offsets_from_lengths, offsets_of
+from latticework.kernels.attributes import copy_strings, cut_at_nul
+from latticework.kernels.hashing import hash_strings
+
+_CODEC = ("utf-8", "surrogatepass")  # so that every Python string has an encoding
+
+
+class Strings(NamedTuple):
+    blob: Ints  # uint8: the strings in UTF-8, end to end
+    offsets: Ints  # int64 (strings + 1,)
+
+    @classmethod
+    def pack(cls, strings: Sequence[str]) -> Self:
+        """Raises TypeError if an item is not a string."""
+        blob = np.frombuffer(bytearray("\0".join(strings), *_CODEC), np.uint8)
+        offsets = np.empty(len(strings) + 1, np.int64)
+        if cut_at_nul(blob, offsets):
+            return cls(blob[: offsets[-1]], offsets)
+        # Some string holds a NUL of its own.
+        encoded = [string.encode(*_CODEC) for string in strings]
+        return cls(np.frombuffer(bytearray().join(encoded), np.uint8), offsets_of(encoded))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        parts = [cls.pack([]), *parts]
+        lengths = np.concatenate([np.diff(part.offsets) for part in parts])
+        return cls(np.concatenate([part.blob for part in parts]), offsets_from_lengths(lengths))
+
+    @classmethod
+    def checked(cls, blob: Ints, offsets: Ints) -> Self:
+        """A copy of arrays from outside. Raises ValueError unless they are well formed."""
+        if blob.dtype != np.uint8 or offsets.dtype.kind != "i" or {blob.ndim, offsets.ndim} != {1}:
+            raise ValueError("the attribute names have the wrong type or shape")
+        ends_fit = len(offsets) and offsets[0] == 0 and offsets[-1] == len(blob)
+        if not ends_fit or (offsets[1:] < offsets[:-1]).any():
+            raise ValueError("the offsets of the attribute names are inconsistent")
+        blob.tobytes().decode(*_CODEC)
+        if (blob[offsets[offsets < len(blob)]] >> 6 == 0b10).any():
+            raise ValueError("an attribute name starts in the middle of a character")
+        return cls(blob.copy(), offsets.astype(np.int64))
+
+    @property
+    def size(self) -> int:
+        return len(self.offsets) - 1
+
+    def unpack(self) -> list[str]:
+        data = self.blob.tobytes()
+        return [data[start:stop].decode(*_CODEC) for start, stop in pairwise(self.offsets.tolist())]
+
+    def take(self, chosen: Ints) -> "Strings":
+        offsets = offsets_from_lengths(self.offsets[chosen + 1] - self.offsets[chosen])
+        blob = np.empty(offsets[-1], np.uint8)
+        copy_strings(self.blob, self.offsets, chosen, blob)
+        return Strings(blob, offsets)
+
+    def hashes(self) -> Ints:
+        """Each string's key and power: (strings, 2)."""
+        hashes = np.empty((self.size, 2), np.int64)
+        hash_strings(self.blob, self.offsets, hashes)
+        return hashes
+
+    def keys(self) -> Ints:
+        return self.hashes()[:, 0].copy()

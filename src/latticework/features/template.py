@@ -1,0 +1,106 @@
+"""CRF++ feature templates."""
+
+import os
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+from latticework.errors import InputError
+
+MAX_REACH = 8
+
+_MACRO = re.compile(r"%(\w+)\[(-?[0-9]{1,9}),([0-9]{1,9})\]")
+_WAPITI_MACRO = re.compile(r"%[tmXTM]\[|%x\[[+@]")
+_LINE_END = re.compile(r"\r\n?|\n")
+
+
+class Macro(NamedTuple):
+    view: str
+    row: int
+    column: int
+
+
+class Line(NamedTuple):
+    """A line that gives one attribute per token: literal text, with macros in between."""
+
+    literals: tuple[str, ...]  # one more than there are macros
+    macros: tuple[Macro, ...]
+    text: str
+    number: int
+
+
+class Template(NamedTuple):
+    lines: list[Line]
+    has_transitions: bool
+    text: str
+    source: str
+
+    def check_columns(self, n_columns: int) -> None:
+        for line in self.lines:
+            column = max((macro.column for macro in line.macros), default=0)
+            if column >= n_columns:
+                have = "only column 0" if n_columns == 1 else f"columns 0 to {n_columns - 1}"
+                raise InputError(
+                    f"{line.text!r} reads column {column}, but the tokens have {have}. "
+                    "Columns count from 0, and a template cannot read the label",
+                    self.source,
+                    line.number,
+                )
+
+
+def read_template(template: str | os.PathLike[str]) -> Template:
+    """Parse a template file, or a template's text: a string with a newline or a macro in it."""
+    if isinstance(template, str) and ("\n" in template or "%x[" in template):
+        return parse_template(template)
+    if not isinstance(template, str | os.PathLike):
+        raise ValueError(f"template must be a path or the text of a template, not {template!r}")
+    source = os.fspath(template)
+    try:
+        data = Path(source).read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read the template: {error.strerror}", source) from None
+    try:
+        return parse_template(data.decode(), source)
+    except UnicodeDecodeError as error:
+        number = data.count(b"\n", 0, error.start) + 1
+        raise InputError("the template is not UTF-8; save it as UTF-8", source, number) from None
+
+
+def parse_template(
+    text: str, source: str = "template", views: Collection[str] = ("x",)
+) -> Template:
+    lines, has_transitions = [], False
+    for number, raw in enumerate(_LINE_END.split(text.removeprefix("\ufeff")), 1):
+        line = raw.strip()
+        if not line or line.startswith("#"):
+            continue
+        if problem := _find_problem(line, views):
+            raise InputError(f"{line[:80]!r} {problem}", source, number)
+        if line.startswith("B"):
+            has_transitions = True
+        else:
+            macros = (Macro(v, int(row), int(column)) for v, row, column in _MACRO.findall(line))
+            lines.append(Line(tuple(_MACRO.split(line)[::4]), tuple(macros), line, number))
+    if not lines and not has_transitions:
+        raise InputError("the template is empty; add a line such as U00:%x[0,0]", source)
+    return Template(lines, has_transitions, text, source)
+
+
+def _find_problem(line: str, views: Collection[str]) -> str | None:
+    if "\0" in line:
+        return "holds a NUL character; save the template as UTF-8"
+    if line[0] in "ub*" or _WAPITI_MACRO.search(line):
+        return "is Wapiti syntax; write CRF++ lines, such as U00:%x[-1,0] or a bare B"
+    if line[0] not in "UB":
+        return "must start with U (an attribute), B (transitions) or # (a comment)"
+    if line[0] == "B" and "%" in line:
+        return (
+            "asks for transitions that depend on the input, which are not supported; use a bare B"
+        )
+    macros = _MACRO.findall(line)
+    if len(macros) != line.count("%") or any(view not in views for view, _, _ in macros):
+        return "has a % that does not start a macro; write %x[row,column], with no spaces"
+    if any(abs(int(row)) > MAX_REACH for _, row, _ in macros):
+        return f"looks too far away; rows go from -{MAX_REACH} to {MAX_REACH}"
+    return None
