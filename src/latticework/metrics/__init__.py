@@ -1,0 +1,18 @@
+"""Scores for predicted label sequences. Every function takes one list of labels per sequence."""
+
+from latticework.metrics.report import Report
+from latticework.metrics.scorers import accuracy_scorer, span_f1_scorer
+from latticework.metrics.scores import evaluate, span_f1, span_precision, span_recall
+from latticework.metrics.tokens import accuracy, confusion_matrix
+
+__all__ = [
+    "Report",
+    "accuracy",
+    "accuracy_scorer",
+    "confusion_matrix",
+    "evaluate",
+    "span_f1",
+    "span_f1_scorer",
+    "span_precision",
+    "span_recall",
+]

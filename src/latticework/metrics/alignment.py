@@ -1,0 +1,117 @@
+"""Checks nested gold and predicted labels against each other, and turns them into flat ids."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence, Set
+from itertools import chain, count
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from latticework.arrays import Ints, offsets_of
+
+Label: TypeAlias = str | int
+Sequences: TypeAlias = Iterable[Iterable[Label | None]]
+
+_LABEL_TYPES = (str, int, np.integer, np.bool_, type(None))
+
+
+class Alignment(NamedTuple):
+    """Flat positions in `labels`, which lists gold labels first. Unlabelled is -1 on both sides."""
+
+    labels: list[Label]
+    gold: Ints
+    predicted: Ints
+    offsets: Ints
+
+    @property
+    def n_labelled(self) -> int:
+        return int(np.count_nonzero(self.gold >= 0))
+
+    @property
+    def n_correct(self) -> int:
+        return int(np.count_nonzero((self.gold == self.predicted) & (self.gold >= 0)))
+
+
+def align(gold: Sequences, predicted: Sequences) -> Alignment:
+    gold_rows, predicted_rows = _rows(gold, "gold"), _rows(predicted, "predicted")
+    offsets = _shared_offsets(gold_rows, predicted_rows)
+    numbers: dict[Any, int] = defaultdict(count().__next__, {None: -1})
+    gold_ids = _encode(gold_rows, numbers, "gold")
+    predicted_ids = _encode(predicted_rows, numbers, "predicted")
+    predicted_ids[gold_ids < 0] = -1
+    _refuse_missing(np.flatnonzero((predicted_ids < 0) & (gold_ids >= 0)), offsets)
+    labels = [label.item() if isinstance(label, np.generic) else label for label in numbers][1:]
+    return _without_unused(Alignment(labels, gold_ids, predicted_ids, offsets))
+
+
+def _rows(sequences: Sequences, side: str) -> list[Sequence[Any]]:
+    expected = f"{side} must hold one list of labels per sequence, such as [['B-PER', 'O'], ['O']]"
+    if not _is_ordered(sequences):
+        raise TypeError(f"{expected}, but it is of type {type(sequences).__name__}")
+    rows: list[Sequence[Any]] = []
+    for row in sequences:
+        if isinstance(row, list):
+            rows.append(row)
+        elif _is_ordered(row):
+            rows.append(row.tolist() if isinstance(row, np.ndarray) else list(row))
+        else:
+            raise TypeError(f"{expected}, but item {len(rows)} is {row!r:.60}")
+    return rows
+
+
+def _is_ordered(items: object) -> bool:
+    return isinstance(items, Iterable) and not isinstance(items, str | bytes | Mapping | Set)
+
+
+def _shared_offsets(gold: list[Sequence[Any]], predicted: list[Sequence[Any]]) -> Ints:
+    if len(gold) != len(predicted):
+        raise ValueError(f"there are {len(gold)} gold sequences but {len(predicted)} predicted")
+    offsets = offsets_of(gold)
+    differing = np.flatnonzero(offsets != offsets_of(predicted))
+    if len(differing):
+        index = differing[0] - 1
+        raise ValueError(
+            f"sequence {index} has {len(gold[index])} gold labels "
+            f"but {len(predicted[index])} predicted"
+        )
+    return offsets
+
+
+def _encode(rows: list[Sequence[Any]], numbers: dict[Any, int], side: str) -> Ints:
+    try:
+        ids = np.fromiter(map(numbers.__getitem__, chain.from_iterable(rows)), np.int64)
+    except TypeError:  # a label that cannot be hashed
+        _refuse_other_types(rows, side)
+        raise
+    if not all(isinstance(label, _LABEL_TYPES) for label in numbers):
+        _refuse_other_types(rows, side)
+    return ids
+
+
+def _refuse_other_types(rows: list[Sequence[Any]], side: str) -> None:
+    for index, row in enumerate(rows):
+        for position, label in enumerate(row):
+            if not isinstance(label, _LABEL_TYPES):
+                raise TypeError(
+                    f"{side} sequence {index}, token {position}: "
+                    f"a label must be a string or an integer, not {label!r:.60}"
+                ) from None
+
+
+def _refuse_missing(positions: Ints, offsets: Ints) -> None:
+    if len(positions):
+        index = np.searchsorted(offsets, positions[0], side="right") - 1
+        raise ValueError(
+            f"predicted sequence {index}, token {positions[0] - offsets[index]} is None; "
+            "only gold labels may be missing"
+        )
+
+
+def _without_unused(alignment: Alignment) -> Alignment:
+    """A label predicted only for unlabelled tokens must not show in any result."""
+    labels, gold, predicted, offsets = alignment
+    used = np.zeros(len(labels) + 1, np.bool_)
+    used[gold] = used[predicted] = True
+    renumbered = np.append(np.cumsum(used[:-1]) - 1, -1)
+    kept = [labels[index] for index in np.flatnonzero(used[:-1])]
+    return Alignment(kept, renumbered[gold], renumbered[predicted], offsets)

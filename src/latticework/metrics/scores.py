@@ -1,0 +1,109 @@
+"""The full evaluation, and its span scores one at a time."""
+
+import warnings
+from collections.abc import Iterable
+from itertools import islice
+
+from latticework.metrics.alignment import Alignment, Sequences, align
+from latticework.metrics.report import Counts, Report, SpanCounts
+from latticework.metrics.schemes import scheme_named
+from latticework.metrics.spans import MODES, count_spans
+from latticework.metrics.tags import ODD, TagSet
+
+
+def evaluate(
+    gold: Sequences, predicted: Sequences, *, mode: str = "conlleval", scheme: str | None = None
+) -> Report:
+    """Token accuracy and, where the labels are span tags, span scores overall and per type.
+
+    `mode` is "conlleval" (a span must match exactly, however it is written), "strict" (ill-formed
+    spans are left out) or "partial" (one shared token is enough, one-to-one). `scheme`, such as
+    "IOB2", says which spans are ill-formed; by default it is the one closest to the gold tags.
+    A gold label of None is not scored, and cuts the spans of both sides.
+    """
+    _check_options(mode, scheme)
+    alignment = align(gold, predicted)
+    tags = TagSet(alignment.labels)
+    spans = None
+    if _has_spans(alignment, tags):
+        spans = count_spans(alignment, tags, mode, scheme)
+        _warn_of_lost_gold(spans, stacklevel=3)
+    elif mode != "conlleval" or scheme is not None:
+        raise _not_span_tags(tags)
+    n_labelled = alignment.n_labelled
+    return Report(n_labelled, alignment.n_correct, len(alignment.gold) - n_labelled, spans)
+
+
+def span_precision(
+    gold: Sequences, predicted: Sequences, *, mode: str = "conlleval", scheme: str | None = None
+) -> float:
+    """The fraction of predicted spans that are correct. The options are those of `evaluate`."""
+    return _total(gold, predicted, mode, scheme).precision
+
+
+def span_recall(
+    gold: Sequences, predicted: Sequences, *, mode: str = "conlleval", scheme: str | None = None
+) -> float:
+    """The fraction of gold spans that are found. The options are those of `evaluate`."""
+    return _total(gold, predicted, mode, scheme).recall
+
+
+def span_f1(
+    gold: Sequences, predicted: Sequences, *, mode: str = "conlleval", scheme: str | None = None
+) -> float:
+    """The harmonic mean of span precision and recall. The options are those of `evaluate`."""
+    return _total(gold, predicted, mode, scheme).f1
+
+
+def _total(gold: Sequences, predicted: Sequences, mode: str, scheme: str | None) -> Counts:
+    _check_options(mode, scheme)
+    if scheme is not None and mode != "strict":
+        raise ValueError(
+            f"scheme={scheme!r} has no effect on a score in mode={mode!r}, which reads every "
+            "scheme alike; add mode='strict', or leave the scheme out"
+        )
+    alignment = align(gold, predicted)
+    tags = TagSet(alignment.labels)
+    if not _has_spans(alignment, tags):
+        raise _not_span_tags(tags)
+    spans = count_spans(alignment, tags, mode, scheme)
+    _warn_of_lost_gold(spans, stacklevel=4)
+    if spans.odd_labels:  # a bare number, unlike a report, has no place to say so
+        message = f"labels that are not span tags were read as O: {_examples(spans.odd_labels)}"
+        warnings.warn(message, stacklevel=3)
+    return spans.total
+
+
+def _check_options(mode: str, scheme: str | None) -> None:
+    if mode not in MODES:
+        raise ValueError(f"unknown mode {mode!r}; use one of {', '.join(MODES)}")
+    if scheme is not None:
+        scheme_named(scheme)
+
+
+def _has_spans(alignment: Alignment, tags: TagSet) -> bool:
+    """Gold span tags are scored as spans, however many odd labels the predictions hold."""
+    gold_labels = alignment.labels[: alignment.gold.max(initial=-1) + 1]
+    return tags.is_span_tagging or TagSet(gold_labels).is_span_tagging
+
+
+def _not_span_tags(tags: TagSet) -> ValueError:
+    odd = [tags.labels[index] for index in tags.has_prefix(ODD).nonzero()[0]]
+    return ValueError(
+        "span scores need tags such as B-PER, I-PER and O, but the labels include "
+        f"{_examples(odd or tags.labels)}; use token accuracy for labels such as parts of speech, "
+        "and turn integer ids back into tags"
+    )
+
+
+def _warn_of_lost_gold(spans: SpanCounts, stacklevel: int) -> None:
+    if spans.mode == "strict" and spans.ill_formed_gold:
+        warnings.warn(
+            f"gold spans that are ill-formed in {spans.scheme} were left out: "
+            f"{spans.ill_formed_gold}; check the scheme, or score them with mode='conlleval'",
+            stacklevel=stacklevel,
+        )
+
+
+def _examples(labels: Iterable[object]) -> str:
+    return ", ".join(map(repr, islice(labels, 5)))
