@@ -1,0 +1,76 @@
+"""What every corpus format has in common: a file is a stream of blocks."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+from latticework.data.output import StrPath
+
+Label: TypeAlias = str | int | None
+
+
+class Block(NamedTuple):
+    """A stretch of a file with at most one sequence. The blocks' texts add up to the file."""
+
+    line: int  # The number of its first line.
+    text: str
+    rows: Sequence[int]  # Which of its lines hold the sequence. Empty if there is no sequence.
+    tokens: Any
+    labels: list[Any]  # One for each token; None where the file gives none.
+
+
+class Layout(NamedTuple):
+    """What the caller knows about a file. None leaves a matter to the format and the file."""
+
+    label_column: int | str | None = None
+    has_labels: bool | None = None
+    unlabelled: str | None = None  # The label that stands for no label.
+    n_columns: int | None = None  # How many input columns a token must have.
+
+
+class Format(Protocol):
+    """The reader and writer of one file."""
+
+    def __init__(self, path: StrPath, encoding: str, layout: Layout) -> None: ...
+
+    def read(self) -> Iterator[Block]: ...
+
+    def annotate(
+        self, block: Block, predicted: Sequence[Label], confidences: Sequence[float] | None = None
+    ) -> str:
+        """The block's text with predictions added."""
+
+    def read_annotated(self) -> Iterator[tuple[list[Any], list[Any]]]:
+        """The gold and the predicted labels of each sequence of an annotated file."""
+
+
+def chunks(blocks: Iterable[Block], n_tokens: int) -> Iterator[list[Block]]:
+    """Consecutive blocks in groups of about `n_tokens`, so that memory stays flat."""
+    chunk: list[Block] = []
+    size = 0
+    for block in blocks:
+        chunk.append(block)
+        size += max(len(block.tokens), 1)
+        if size >= n_tokens:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def without_marker(labels: list[Any], marker: str | None) -> list[Any]:
+    if marker is None:
+        return labels
+    return [None if str(label) == marker else label for label in labels]
+
+
+def check_writable_labels(labels: Iterable[Label], separators: str, format_name: str) -> None:
+    """Refuse a label that would shift the columns of its row."""
+    for label in set(labels):
+        if label == "" or any(separator in str(label) for separator in separators):
+            raise ValueError(
+                f"the label {label!r} cannot be a {format_name} column. Use a JSON Lines file"
+            )
+
+
+def count(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"

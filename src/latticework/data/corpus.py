@@ -1,0 +1,89 @@
+"""A whole corpus in memory."""
+
+import gc
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from latticework.data.blocks import Block, Layout, count
+from latticework.data.formats import FORMATS, format_of
+from latticework.data.output import StrPath
+from latticework.data.text import source_name
+from latticework.errors import InputError
+
+
+@dataclass(frozen=True, repr=False)
+class Corpus:
+    """Sequences of tokens and their labels, as `fit` takes them. None is an unlabelled token."""
+
+    tokens: list[list[Any]]
+    labels: list[list[Any]]
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def __repr__(self) -> str:
+        return f"<Corpus of {describe(self)}>"
+
+
+def read_corpus(
+    path: StrPath,
+    *,
+    format: str | None = None,
+    encoding: str = "utf-8",
+    label_column: int | str | None = None,
+    has_labels: bool | None = None,
+    unlabelled: str | None = None,
+) -> Corpus:
+    """Read a file of sequences. A fault in it is an InputError with the line and the remedy.
+
+    Args:
+        path: The file, gzipped if it ends in .gz, or "-" for standard input.
+        format: "conll", "conllu" or "jsonl". By default from the file name, or else "conll".
+        encoding: The text encoding.
+        label_column: In CoNLL a number from 0, by default the last column. In CoNLL-U a name, by
+            default "UPOS". In JSON Lines a key, by default "labels".
+        has_labels: False reads no labels, so that every CoNLL column is input. True refuses a file
+            with no labelled token. By default, labels are read if the first row has room for one.
+        unlabelled: A label, such as "?", that marks an unlabelled token.
+    """
+    layout = Layout(label_column, has_labels, unlabelled)
+    corpus = collect(FORMATS[format_of(path, format)](path, encoding, layout).read())
+    if has_labels:
+        require_labels(corpus.labels, path)
+    return corpus
+
+
+def collect(blocks: Iterable[Block]) -> Corpus:
+    corpus = Corpus([], [])
+    with _collector_paused():
+        for block in blocks:
+            if block.rows:
+                corpus.tokens.append(block.tokens)
+                corpus.labels.append(block.labels)
+    return corpus
+
+
+def require_labels(labels: list[list[Any]], path: StrPath) -> None:
+    if not any(labels):
+        raise InputError("there are no tokens in it. Give a labelled corpus", source_name(path))
+    if all(label is None for sequence in labels for label in sequence):
+        problem = "no token has a label. Give a labelled corpus, or choose another --label-column"
+        raise InputError(problem, source_name(path))
+
+
+def describe(corpus: Corpus) -> str:
+    return f"{count(len(corpus), 'sequence')}, {count(sum(map(len, corpus.tokens)), 'token')}"
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Reading makes many containers and no cycles, so the garbage collector only wastes time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

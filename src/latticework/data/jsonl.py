@@ -1,0 +1,122 @@
+"""JSON Lines: one object for each sequence, with its "tokens" and "labels"."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from latticework.data.blocks import Block, Label, Layout, count, without_marker
+from latticework.data.json_tokens import tokens_from_json, words_kind
+from latticework.data.output import StrPath
+from latticework.data.text import BLANKS, read_lines, source_name, split_ending
+from latticework.errors import InputError
+
+_PREDICTED, _CONFIDENCES = "predicted", "confidences"
+_SHAPE = 'Write one object on each line: {"tokens": [...], "labels": [...]}'
+
+
+class JsonLines:
+    def __init__(self, path: StrPath, encoding: str, layout: Layout) -> None:
+        self._path, self._encoding, self._layout = path, encoding, layout
+        self._name = source_name(path)
+        self._key = "labels" if layout.label_column is None else str(layout.label_column)
+        # What is not known yet, the first sequence fixes for the whole file.
+        self._has_labels = layout.has_labels
+        self._token_kind: tuple[str, str] | None = None  # The kind, and where it comes from.
+        self._label_types: set[type] = set()
+        if layout.n_columns is not None:
+            self._token_kind = words_kind(layout.n_columns), "the model needs"
+
+    def read(self) -> Iterator[Block]:
+        for number, line in enumerate(read_lines(self._path, self._encoding), 1):
+            if not line.strip(BLANKS):
+                yield Block(number, line, (), [], [])
+                continue
+            try:
+                record = _parse(line)
+                tokens, labels = self._tokens(record, number), self._labels(record)
+            except (ValueError, OverflowError, RecursionError) as error:
+                raise InputError(str(error), self._name, number) from None
+            yield Block(number, line, (0,), tokens, labels)
+
+    def annotate(
+        self, block: Block, predicted: Sequence[Label], confidences: Sequence[float] | None = None
+    ) -> str:
+        """Add "predicted" and "confidences", in place of those of an earlier prediction."""
+        content, ending = split_ending(block.text)
+        if not block.rows:
+            return content + ending
+        added: dict[str, Any] = {_PREDICTED: list(predicted)}
+        if confidences is not None:
+            added[_CONFIDENCES] = [round(confidence, 4) for confidence in confidences]
+        escape = content.isascii()
+        if any(f'"{key}"' in content for key in added):
+            record = json.loads(content)
+            if _PREDICTED in record:
+                record.pop(_CONFIDENCES, None)  # They belong to the labels that are replaced.
+            return json.dumps(record | added, ensure_ascii=escape) + ending
+        # Splicing the text keeps the spelling of every number and string.
+        return f"{content[:-1]}, {json.dumps(added, ensure_ascii=escape)[1:]}{ending}"
+
+    def read_annotated(self) -> Iterator[tuple[list[Any], list[Any]]]:
+        for block in self.read():
+            if block.rows:
+                try:
+                    predicted = _label_array(json.loads(block.text), _PREDICTED)
+                except ValueError as error:
+                    raise InputError(str(error), self._name, block.line) from None
+                yield block.labels, predicted
+
+    def _tokens(self, record: dict[str, Any], number: int) -> Any:
+        if not record["tokens"]:
+            return []
+        tokens, kind = tokens_from_json(record["tokens"], record.get("columns"))
+        self._token_kind = self._token_kind or (kind, f"line {number} has")
+        expected, origin = self._token_kind
+        if kind != expected:
+            raise ValueError(f"the tokens are {kind}, but {origin} {expected}. Use one kind")
+        return tokens
+
+    def _labels(self, record: dict[str, Any]) -> list[Any]:
+        if self._has_labels is None:
+            self._has_labels = self._key in record
+        if not self._has_labels:
+            if self._layout.has_labels is None and self._key in record:
+                raise ValueError(
+                    f'it has "{self._key}", but the first sequence has none. '
+                    "Give every sequence labels, with null for an unlabelled token"
+                )
+            return [None] * len(record["tokens"])
+        if self._key not in record:
+            raise ValueError(
+                f'there is no "{self._key}" among the keys {", ".join(record)}. '
+                "Add it, or name the key of the labels with --label-column"
+            )
+        labels = without_marker(_label_array(record, self._key), self._layout.unlabelled)
+        self._label_types.update(map(type, labels))
+        if self._label_types >= {str, int}:
+            raise ValueError("the file's labels mix strings and integers. Use one of the two")
+        return labels
+
+
+def _parse(line: str) -> dict[str, Any]:
+    try:
+        record = json.loads(line.rstrip(BLANKS))
+    except json.JSONDecodeError as error:
+        raise ValueError(f"not JSON at column {error.colno} ({error.msg}). {_SHAPE}") from None
+    if not isinstance(record, dict) or not isinstance(record.get("tokens"), list):
+        raise ValueError(f'there is no "tokens" array. {_SHAPE}')
+    return record
+
+
+def _label_array(record: dict[str, Any], key: str) -> list[Any]:
+    labels = record.get(key)
+    if not isinstance(labels, list) or not set(map(type, labels)) <= {str, int, type(None)}:
+        raise ValueError(f'"{key}" must be an array of strings or integers, one for each token')
+    if len(labels) != len(record["tokens"]):
+        raise ValueError(
+            f'there are {count(len(record["tokens"]), "token")}, but "{key}" has {len(labels)}. '
+            "Give one for each token, with null for an unlabelled one"
+        )
+    if "" in labels:
+        raise ValueError(f'"{key}" has an empty string. Write null for an unlabelled token')
+    return labels
