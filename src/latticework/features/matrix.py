@@ -28,3 +28,15 @@ class TokenMatrix(NamedTuple):
             self.values[entries] if len(self.values) else self.values,
             self.dense[rows],
         )
+
+    def part(self, first: int, last: int) -> "TokenMatrix":
+        """Sequences first to last, exclusive, sharing this matrix's memory."""
+        start, stop = self.offsets[first], self.offsets[last]
+        entries = slice(self.indptr[start], self.indptr[stop])
+        return TokenMatrix(
+            self.offsets[first : last + 1] - start,
+            self.indptr[start : stop + 1] - entries.start,
+            self.indices[entries],
+            self.values[entries],
+            self.dense[start:stop],
+        )

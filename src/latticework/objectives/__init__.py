@@ -1,0 +1,1 @@
+"""Losses on structures on data, as problems that `optim` can solve."""

@@ -1,0 +1,56 @@
+"""Loops over whole weight vectors.
+
+They stand in for NumPy where it would make temporaries, and for BLAS, whose sums depend on its
+thread count.
+"""
+
+import numpy as np
+
+from latticework.arrays import Floats
+from latticework.kernels.jit import kernel
+
+
+@kernel
+def dot(a: Floats, b: Floats) -> float:
+    total = 0.0
+    for j in range(len(a)):
+        total += a[j] * b[j]
+    return total
+
+
+@kernel
+def add_scaled(out: Floats, factor: float, source: Floats) -> None:
+    """out += factor * source"""
+    for j in range(len(out)):
+        out[j] += factor * source[j]
+
+
+@kernel
+def squared_excess(a: Floats, level: float) -> float:
+    """The sum of the squares of max(|a| - level, 0)."""
+    total = 0.0
+    for j in range(len(a)):
+        excess = np.maximum(abs(a[j]) - level, 0.0)
+        total += excess * excess
+    return total
+
+
+@kernel
+def steepest_subgradient(weights: Floats, gradient: Floats, l1: float, out: Floats) -> None:
+    """The shortest subgradient of a smooth function plus l1 * |weights|_1."""
+    for j in range(len(out)):
+        if weights[j] == 0:
+            out[j] = gradient[j] - max(min(gradient[j], l1), -l1)
+        else:
+            out[j] = gradient[j] + (l1 if weights[j] > 0 else -l1)
+
+
+@kernel
+def orthant_step(
+    weights: Floats, direction: Floats, step: float, slope: Floats, out: Floats
+) -> None:
+    """A step that stops each weight at zero, and lets a zero move only down its slope."""
+    for j in range(len(out)):
+        moved = weights[j] + step * direction[j]
+        side = weights[j] if weights[j] != 0 else -slope[j]
+        out[j] = moved if (moved > 0 and side > 0) or (moved < 0 and side < 0) else 0.0

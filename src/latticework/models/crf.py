@@ -1,0 +1,220 @@
+"""The linear-chain conditional random field."""
+
+import math
+import os
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from latticework import metrics
+from latticework.arrays import Floats, split
+from latticework.models.base import warn_unconverged
+from latticework.models.labels import Label, flat_labels
+from latticework.models.linear_chain import LinearChain
+from latticework.models.tagger import ChainTagger
+from latticework.models.training_data import prepare_training, scaling_hint
+from latticework.objectives.chain_likelihood import ChainLikelihood
+from latticework.optim.choice import check_pairing, named_solver
+from latticework.optim.driver import Record, Solver, solve
+from latticework.optim.penalties import ElasticNet
+from latticework.progress import training_progress
+from latticework.settings import check_count, check_number, check_seed, check_switch
+
+
+class Labelling(NamedTuple):
+    labels: list[Label]
+    log_probability: float
+
+    @property
+    def probability(self) -> float:
+        return math.exp(self.log_probability)
+
+
+class Span(NamedTuple):
+    label: str  # the span's type, such as "PER"
+    start: int
+    stop: int  # exclusive
+    probability: float
+
+
+class CRF(ChainTagger):
+    """A tagger that minimises sum(weight * -log p(y | x)) + l1 * sum|w| + l2 * sum(w^2).
+
+    Args:
+        l1, l2: The penalties, equal to CRFsuite's c1 and c2.
+        template: A CRF++ template, as a path or as text. Words get default features without one.
+        all_pairs: Give an attribute a weight for every label, not only those it was seen with.
+        min_count: Keep the attributes that occur at least this many times.
+        tag_constraints: Predict only labellings that fit the training data's tag scheme.
+        constrain_ends: Let the scheme limit the first and last tag too. Turn it off for windows
+            that may begin or end inside a span.
+        solver: "auto", "sdca", "lbfgs", or a solver object from `latticework.optim`.
+        tol: Stop when `gap_ <= tol * objective_`.
+        max_passes: The most passes over the data.
+        class_weight: A weight for each label, as a dict, or "balanced".
+        warm_start: Start from the current weights. The data may bring new labels and attributes.
+        random_state: The seed for the order of the examples.
+        verbose: Show progress on standard error.
+
+    Attributes:
+        objective_: The value reached.
+        gap_: An upper bound on `objective_` minus the optimum. None with unlabelled tokens, or
+            with no penalty.
+        converged_, n_passes_, seconds_: Whether the solver met `tol`, and what that took.
+        history_: A dict for each time that the objective was measured.
+        metadata_: A dict of JSON values that is saved with the model.
+    """
+
+    _kind = "crf"
+
+    def __init__(
+        self,
+        *,
+        l1: float = 0.0,
+        l2: float = 0.3,
+        template: str | os.PathLike[str] | None = None,
+        all_pairs: bool = False,
+        min_count: int = 1,
+        tag_constraints: bool = True,
+        constrain_ends: bool = True,
+        solver: str | Solver = "auto",
+        tol: float = 2e-4,
+        max_passes: int = 5000,
+        class_weight: Mapping[Any, float] | str | None = None,
+        warm_start: bool = False,
+        random_state: int | None = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.l1 = l1
+        self.l2 = l2
+        self.template = template
+        self.all_pairs = all_pairs
+        self.min_count = min_count
+        self.tag_constraints = tag_constraints
+        self.constrain_ends = constrain_ends
+        self.solver = solver
+        self.tol = tol
+        self.max_passes = max_passes
+        self.class_weight = class_weight
+        self.warm_start = warm_start
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, dev: Any = None) -> Self:
+        """Learn from sequences of tokens and their labels. A label of None is unknown.
+
+        `dev` is a pair (X, y). It is scored in `history_`, and has no effect on the fit.
+        """
+        penalty, solver = ElasticNet(self.l1, self.l2), named_solver(self.solver)
+        tol, max_passes = check_number("tol", self.tol), check_count("max_passes", self.max_passes)
+        rng = check_seed(self.random_state)
+        for name in ("tag_constraints", "constrain_ends", "warm_start"):
+            check_switch(name, getattr(self, name))
+        model, examples = prepare_training(
+            X,
+            y,
+            sample_weight,
+            template=self.template,
+            all_pairs=self.all_pairs,
+            min_count=self.min_count,
+            class_weight=self.class_weight,
+        )
+        if self.warm_start and self.__sklearn_is_fitted__():
+            model = model.with_weights_of(self._model)
+        score_dev = self._dev_scorer(model, dev)
+
+        started = time.perf_counter()
+        problem = ChainLikelihood(examples, model.layout)
+        check_pairing(solver, problem, penalty)
+        with training_progress(bool(self.verbose), tol) as show:
+
+            def report(record: Record, weights: Floats) -> None:
+                record.update(score_dev(weights))
+                show(record)
+
+            result = solve(
+                problem,
+                penalty,
+                solver,
+                model.weights,
+                tol=tol,
+                max_passes=max_passes,
+                rng=rng,
+                callback=report,
+                started=started,
+            )
+        self._finish(replace(model, weights=result.weights).pruned(), result)
+        if not self.converged_:
+            warn_unconverged(result, tol, scaling_hint(examples.matrix, model.encoder))
+        return self
+
+    def predict_marginals(self, X: Any, pinned: Any = None) -> list[list[dict[Label, float]]]:
+        """For each token, the probability of each label."""
+        classes, found = self.classes_, []
+        for chains in self._chains(X, pinned):
+            rows = [dict(zip(classes, row, strict=True)) for row in chains.marginals()[0].tolist()]
+            found += split(rows, chains.offsets)
+        return found
+
+    def predict_kbest(self, X: Any, k: int = 5, pinned: Any = None) -> list[list[Labelling]]:
+        """For each sequence, its k most probable labellings in order, or all if it has fewer."""
+        k, classes, found = check_count("k", k), np.array(self.classes_, object), []
+        for chains in self._chains(X, pinned):
+            for i, log_partition in enumerate(chains.marginals()[1]):
+                paths, scores = chains.kbest(i, k)
+                logs = np.minimum(scores - log_partition, 0.0)
+                found.append(list(map(Labelling, classes[paths].tolist(), logs.tolist())))
+        return found
+
+    def predict_spans(self, X: Any, pinned: Any = None) -> list[list[Span]]:
+        """The spans of the best labelling, each with the probability of its type and extent."""
+        tags, found = self._fitted.tags, []
+        if not tags.is_span_tagging:
+            raise ValueError("the labels are not span tags such as B-PER; use predict_marginals")
+        for chains in self._chains(X, pinned):
+            path, offsets = chains.argmax()[0], chains.offsets
+            starts, stops = tags.spans(path, offsets)
+            probabilities = chains.span_probabilities(tags, starts, stops, path[starts])
+            firsts = offsets[np.searchsorted(offsets, starts, side="right") - 1]
+            columns = (
+                np.array(tags.types)[path[starts]],
+                starts - firsts,
+                stops - firsts,
+                probabilities,
+            )
+            spans = list(map(Span, *(column.tolist() for column in columns)))
+            found += split(spans, np.searchsorted(starts, offsets))
+        return found
+
+    def log_probability(self, X: Any, y: Any) -> list[float]:
+        """log p(y | x) for each sequence, summed over the labels of tokens labelled None."""
+        model = self._fitted
+        matrix = model.encoder.transform(X)
+        labels, first = self._label_ids(y, matrix.offsets, "y"), 0
+        found: list[float] = []
+        for chains in self._batches(model, matrix, None):
+            agreeing = chains.pinned(labels[first : first + len(chains.scores)])
+            found += np.minimum(agreeing.marginals()[1] - chains.marginals()[1], 0.0).tolist()
+            first += len(chains.scores)
+        return found
+
+    def _dev_scorer(self, model: LinearChain, dev: Any) -> Callable[[Floats], Record]:
+        if dev is None:
+            return lambda weights: {}
+        if not (isinstance(dev, tuple | list) and len(dev) == 2):
+            raise ValueError("dev must be a pair (X, y)")
+        matrix = model.encoder.transform(dev[0])
+        gold = split(flat_labels(dev[1], matrix.offsets, "dev's y"), matrix.offsets)
+
+        def score(weights: Floats) -> Record:
+            predicted = self._decode(replace(model, weights=weights), matrix)
+            scores = metrics.evaluate(gold, predicted).as_dict()
+            return {f"dev_{name}": scores[name] for name in ("accuracy", "f1") if name in scores}
+
+        return score
+
+    def _settings(self) -> dict[str, Any]:
+        return super()._settings() | {"template": self._fitted.encoder.template_text}

@@ -1,0 +1,148 @@
+"""A fitted linear chain model: all that prediction needs, whichever learner made it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from latticework.arrays import Floats, offsets_from_lengths
+from latticework.features.encoder import FeatureEncoder
+from latticework.features.matrix import TokenMatrix
+from latticework.metrics.tags import TagSet
+from latticework.models.labels import MAX_LABELS, Label
+from latticework.objectives.layout import WeightLayout
+from latticework.structures.chain import Chains
+from latticework.structures.schemes import AllowedTags, allowed_tags
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LinearChain:
+    encoder: FeatureEncoder
+    classes: list[Label]
+    scheme: str | None
+    layout: WeightLayout
+    weights: Floats  # in the layout's order
+
+    @cached_property
+    def transitions(self) -> Floats:
+        """(labels, labels), indexed [previous, current]."""
+        n_labels = len(self.classes)
+        if not self.layout.has_transitions:
+            return np.zeros((n_labels, n_labels))
+        return self.layout.split(self.weights)[0]
+
+    @cached_property
+    def tags(self) -> TagSet:
+        return TagSet(self.classes)
+
+    @cached_property
+    def allowed(self) -> AllowedTags | None:
+        return None if self.scheme is None else allowed_tags(self.classes, self.scheme)
+
+    @cached_property
+    def _table(self) -> Floats:
+        return self.layout.table(self.weights)
+
+    def chains(self, matrix: TokenMatrix) -> Chains:
+        return Chains(self.layout.scores(matrix, self._table), matrix.offsets, self.transitions)
+
+    def state_features(self) -> dict[tuple[str, Label], float]:
+        _, dense, pairs = self.layout.split(self.weights)
+        names, classes = self.encoder.attribute_names(), self.classes
+        keys = zip(self.layout.attributes.tolist(), self.layout.labels.tolist(), strict=True)
+        found = {(names[a], classes[y]): w for (a, y), w in zip(keys, pairs.tolist(), strict=True)}
+        return found | _by_name(self.encoder.dense_names, classes, dense)
+
+    def transition_features(self) -> dict[tuple[Label, Label], float]:
+        return _by_name(self.classes, self.classes, self.transitions)
+
+    def pruned(self) -> Self:
+        """The same model without its zero pairs, and without the attributes left with none."""
+        layout = self.layout
+        pairs = layout.split(self.weights)[2]
+        kept = pairs != 0
+        if kept.all() and np.diff(layout.indptr).all():
+            return self
+        counts = np.bincount(layout.attributes[kept], minlength=self.encoder.n_attributes)
+        shape = layout.n_labels, layout.has_transitions, layout.n_dense
+        return replace(
+            self,
+            encoder=self.encoder.select(counts > 0),
+            layout=WeightLayout(
+                *shape, offsets_from_lengths(counts[counts > 0]), layout.labels[kept]
+            ),
+            weights=np.r_[self.weights[: layout.first_pair], pairs[kept]],
+        )
+
+    def with_weights_of(self, old: "LinearChain") -> Self:
+        """This model with the old one's weight wherever the names match, and zero elsewhere."""
+        weights = np.zeros(self.layout.n_weights)
+        transitions, dense, pairs = self.layout.split(weights)
+        _, old_dense, old_pairs = old.layout.split(old.weights)
+        labels = _positions(self.classes, old.classes)
+        # The padding is what the position -1 selects.
+        if len(transitions):
+            transitions[:] = np.pad(old.transitions, (0, 1))[np.ix_(labels, labels)]
+        columns = _positions(self.encoder.dense_names, old.encoder.dense_names)
+        dense[:] = np.pad(old_dense, (0, 1))[np.ix_(columns, labels)]
+        attributes = self.encoder.ids_in(old.encoder)[self.layout.attributes]
+        places = old.layout.find(attributes, labels[self.layout.labels])
+        pairs[:] = np.append(old_pairs, 0.0)[places]
+        return replace(self, weights=weights)
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """A header for JSON and arrays, from which `from_state` rebuilds the model."""
+        features, arrays = self.encoder.state()
+        transitions, dense, pairs = self.layout.split(self.weights)
+        header = {"classes": self.classes, "scheme": self.scheme, "features": features}
+        return header, arrays | {
+            "transitions": transitions,
+            "dense_weights": dense,
+            "pair_offsets": self.layout.indptr,
+            "pair_labels": self.layout.labels,
+            "pair_weights": pairs,
+        }
+
+    @classmethod
+    def from_state(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self:
+        """Checks everything that a kernel would index with, and raises ValueError."""
+        encoder = FeatureEncoder.from_state(header["features"], arrays)
+        classes = list(header["classes"])
+        n_labels = len(classes)
+        indptr = arrays["pair_offsets"].astype(np.int64, casting="safe")
+        labels = arrays["pair_labels"].astype(np.int32, casting="safe")
+        shapes = {
+            "transitions": (n_labels * encoder.has_transitions, n_labels),
+            "dense_weights": (encoder.n_dense, n_labels),
+            "pair_weights": (labels.size,),
+        }
+        weights = np.concatenate([arrays[name].ravel() for name in shapes], dtype=np.float64)
+        if not (
+            all(isinstance(label, str | int) for label in classes)
+            and 0 < len(set(classes)) == n_labels <= MAX_LABELS
+            and all(arrays[name].shape == shape for name, shape in shapes.items())
+            and indptr.shape == (encoder.n_attributes + 1,)
+            and np.isfinite(weights).all()
+        ):
+            raise ValueError("the labels, attributes and weights disagree")
+        layout = WeightLayout.checked(
+            n_labels, encoder.has_transitions, encoder.n_dense, indptr, labels
+        )
+        if header["scheme"] is not None:
+            allowed_tags(classes, header["scheme"])  # refuses a name that it does not know
+        return cls(encoder, classes, header["scheme"], layout, weights)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A pickle holds what a file holds, and none of the tables derived from it.
+        return type(self).from_state, self.state()
+
+
+def _by_name(rows: list[Any], columns: list[Label], weights: Floats) -> dict[Any, float]:
+    return {(rows[i], columns[j]): float(weights[i, j]) for i, j in np.argwhere(weights)}
+
+
+def _positions(names: list[Any], among: list[Any]) -> Any:
+    found = {name: i for i, name in enumerate(among)}
+    return np.array([found.get(name, -1) for name in names], np.int64)

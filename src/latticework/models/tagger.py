@@ -1,0 +1,120 @@
+"""What every learner of a linear chain offers once it is fitted."""
+
+import warnings
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from latticework import metrics
+from latticework.arrays import Ints, split
+from latticework.features.matrix import TokenMatrix
+from latticework.models.base import Estimator
+from latticework.models.labels import Label, flat_labels, label_ids
+from latticework.models.linear_chain import LinearChain
+from latticework.settings import check_switch
+from latticework.structures.chain import Chains
+from latticework.structures.schemes import AllowedTags
+
+_BATCH_SCORES = 1 << 18  # scores held at once: they stay in cache, and memory stays flat
+
+
+class ChainTagger(Estimator[LinearChain]):
+    tag_constraints: bool
+    constrain_ends: bool
+    _model_type = LinearChain
+
+    @property
+    def classes_(self) -> list[Label]:
+        """The labels of the training data, sorted."""
+        return list(self._fitted.classes)
+
+    @property
+    def tag_scheme_(self) -> str | None:
+        """The tag scheme that the training data follows, if any."""
+        return self._fitted.scheme
+
+    @property
+    def n_columns_(self) -> int | None:
+        """The columns of a token, if tokens are words or tuples."""
+        return self._fitted.encoder.n_columns
+
+    @property
+    def state_features_(self) -> dict[tuple[str, Label], float]:
+        """The non-zero weights by (attribute, label). Each access builds the dict anew."""
+        return self._fitted.state_features()
+
+    @property
+    def transition_features_(self) -> dict[tuple[Label, Label], float]:
+        """The non-zero weights by (previous label, label)."""
+        return self._fitted.transition_features()
+
+    def predict(self, X: Any, pinned: Any = None) -> list[list[Label]]:
+        """The best labels for each sequence.
+
+        `pinned` has a list for each sequence, with the label that a token must get, or None.
+        """
+        return self._decode(self._fitted, self._fitted.encoder.transform(X), pinned)
+
+    def score(self, X: Any, y: Any) -> float:
+        """Token accuracy."""
+        return metrics.accuracy(y, self.predict(X))
+
+    def _decode(
+        self, model: LinearChain, matrix: TokenMatrix, pinned: Any = None
+    ) -> list[list[Label]]:
+        paths = [chains.argmax()[0] for chains in self._batches(model, matrix, pinned)]
+        labels = np.array(model.classes, object)[np.concatenate(paths)] if paths else np.zeros(0)
+        return split(labels.tolist(), matrix.offsets)
+
+    def _chains(self, X: Any, pinned: Any) -> Iterator[Chains]:
+        return self._batches(self._fitted, self._fitted.encoder.transform(X), pinned)
+
+    def _batches(self, model: LinearChain, matrix: TokenMatrix, pinned: Any) -> Iterator[Chains]:
+        """The scored sequences in order, with pins and constraints applied."""
+        offsets, allowed = matrix.offsets, self._allowed(model)
+        pins = None if pinned is None else self._label_ids(pinned, offsets, "pinned")
+        for first, last in pairwise(_batch_bounds(offsets, _BATCH_SCORES // model.layout.width)):
+            chains = model.chains(matrix.part(first, last))
+            if pins is not None:
+                chains = chains.pinned(pins[offsets[first] : offsets[last]])
+            if allowed is None:
+                yield chains
+            elif pins is None:
+                yield chains.constrained(allowed)
+            else:
+                yield from _constrained_where_possible(chains, allowed, first)
+
+    def _label_ids(self, y: Any, offsets: Ints, name: str) -> Ints:
+        return label_ids(flat_labels(y, offsets, name), self._fitted.classes, offsets, name)
+
+    def _allowed(self, model: LinearChain) -> AllowedTags | None:
+        ends = check_switch("constrain_ends", self.constrain_ends)
+        if not check_switch("tag_constraints", self.tag_constraints) or model.allowed is None:
+            return None
+        anything = np.ones(len(model.classes), bool)
+        return model.allowed if ends else model.allowed._replace(first=anything, last=anything)
+
+
+def _batch_bounds(offsets: Ints, n_tokens: int) -> list[int]:
+    """Sequence numbers that cut the data into batches of about `n_tokens`."""
+    cuts = np.searchsorted(offsets, range(0, offsets[-1], n_tokens)).tolist()
+    return sorted({0, *cuts, len(offsets) - 1})
+
+
+def _constrained_where_possible(
+    chains: Chains, allowed: AllowedTags, first: int
+) -> Iterator[Chains]:
+    constrained = chains.constrained(allowed)
+    impossible = constrained.argmax()[1] == -np.inf
+    if not impossible.any():
+        yield constrained
+        return
+    warnings.warn(
+        f"the pinned labels of sequence {first + impossible.argmax()} break the tag scheme. "
+        "Such sequences are tagged without the scheme",
+        stacklevel=2,
+    )
+    for i, free in enumerate(impossible):
+        yield (chains if free else constrained).sequence(i)

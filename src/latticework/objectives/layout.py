@@ -1,0 +1,158 @@
+"""Which weights a linear chain model has, and where the kernels keep them."""
+
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from latticework.arrays import Bools, Floats, Ints, aligned_zeros, offsets_from_lengths
+from latticework.features.matrix import TokenMatrix
+from latticework.kernels.simd import LANES, padded
+from latticework.kernels.table import PackedTokens, batch_scores, count_entries, mark_pairs, pack
+
+_MAX_PLACES = 2**32  # the kernels address the table, and a sequence's scores, with uint32
+
+
+class WeightLayout:
+    """The order of the weight vector, and its map to the kernels' table.
+
+    The vector holds the transitions (labels, labels), the dense columns' weights (columns, labels),
+    and then one weight per pair of attribute and label. Attribute a's labels are
+    `labels[indptr[a]:indptr[a + 1]]`, in rising order.
+    """
+
+    def __init__(
+        self, n_labels: int, has_transitions: bool, n_dense: int, indptr: Ints, labels: Ints
+    ) -> None:
+        self.n_labels, self.has_transitions, self.n_dense = n_labels, has_transitions, n_dense
+        self.indptr, self.labels = indptr, labels
+        self.width = padded(n_labels)
+        self.first_pair = (n_labels * has_transitions + n_dense) * n_labels
+        self.n_weights = self.first_pair + len(labels)
+
+        counts = np.diff(indptr)
+        # A padded row costs about as much as one single for each vector in it.
+        in_row = counts > self.width // LANES
+        rows = n_labels + n_dense + np.cumsum(in_row) - 1
+        self._first_single = (n_labels + n_dense + int(in_row.sum())) * self.width
+        singles = offsets_from_lengths(np.where(in_row, 0, counts))
+        self.table_size = self._first_single + int(singles[-1])
+        if self.table_size >= _MAX_PLACES:
+            raise MemoryError(f"{self.n_weights:,} weights are too many; raise min_count")
+        places = np.where(in_row, rows * self.width, self._first_single + singles[:-1])
+        self._places = places.astype(np.uint32)
+        self._single_counts = np.where(in_row, -1, counts).astype(np.int16)
+        self._single_labels = labels[np.repeat(~in_row, counts)]
+
+    @classmethod
+    def from_data(
+        cls,
+        matrix: TokenMatrix,
+        labels: Ints,
+        n_labels: int,
+        usable: Bools,
+        *,
+        all_pairs: bool,
+        has_transitions: bool,
+    ) -> Self:
+        """Give each usable attribute a weight for the labels it occurs with, or for all labels."""
+        seen = np.full((len(usable), -(-n_labels // 8)), 255 * all_pairs, np.uint8)
+        if not all_pairs:
+            mark_pairs(matrix.indptr, matrix.indices, labels, seen)
+        seen[~usable] = 0
+        # Only the bytes with a bit set are unpacked, since labels may number thousands.
+        filled = np.flatnonzero(seen)
+        bits = np.flatnonzero(np.unpackbits(seen.ravel()[filled], bitorder="little"))
+        attributes, pair_labels = np.divmod(filled[bits >> 3] * 8 + (bits & 7), seen.shape[1] * 8)
+        real = pair_labels < n_labels
+        indptr = offsets_from_lengths(np.bincount(attributes[real], minlength=len(usable)))
+        n_dense = matrix.dense.shape[1]
+        return cls(n_labels, has_transitions, n_dense, indptr, pair_labels[real].astype(np.int32))
+
+    @classmethod
+    def checked(
+        cls, n_labels: int, has_transitions: bool, n_dense: int, indptr: Ints, labels: Ints
+    ) -> Self:
+        """From arrays that came out of a file."""
+        spans_labels = indptr[0] == 0 and labels.shape == (indptr[-1],)
+        in_order = spans_labels and (indptr[:-1] <= indptr[1:]).all()
+        if in_order and ((labels >= 0) & (labels < n_labels)).all():
+            layout = cls(n_labels, has_transitions, n_dense, indptr, labels)
+            if (np.diff(layout._keys()) > 0).all():
+                return layout
+        raise ValueError("the pairs of attribute and label are out of order or out of range")
+
+    @property
+    def attributes(self) -> Ints:
+        """The attribute of each pair."""
+        return np.repeat(np.arange(len(self.indptr) - 1), np.diff(self.indptr))
+
+    def _keys(self) -> Ints:
+        return self.attributes * self.n_labels + self.labels
+
+    def find(self, attributes: Ints, labels: Ints) -> Ints:
+        """The position of each pair among the pairs, or -1. An id of -1 is never found."""
+        keys, wanted = self._keys(), attributes.astype(np.int64) * self.n_labels + labels
+        places = np.searchsorted(keys, wanted)
+        found = (attributes >= 0) & (labels >= 0) & (np.append(keys, -1)[places] == wanted)
+        return np.where(found, places, -1)
+
+    def split(self, weights: Floats) -> tuple[Floats, Floats, Floats]:
+        """Views of the transitions (no rows, in a model without them), dense weights and pairs."""
+        rows = weights[: self.first_pair].reshape(-1, self.n_labels)
+        first_dense = len(rows) - self.n_dense
+        return rows[:first_dense], rows[first_dense:], weights[self.first_pair :]
+
+    @cached_property
+    def slots(self) -> Ints:
+        """Each weight's place in the table."""
+        first_row = 0 if self.has_transitions else self.n_labels
+        rows = np.arange(first_row, self.n_labels + self.n_dense) * self.width
+        counts = np.diff(self.indptr)
+        in_row = np.repeat(self._single_counts < 0, counts)
+        pairs = np.repeat(self._places, counts) + self.labels.astype(np.int64)
+        pairs[~in_row] = np.arange(self._first_single, self.table_size)
+        return np.concatenate([(rows[:, None] + np.arange(self.n_labels)).ravel(), pairs])
+
+    @cached_property
+    def _masks(self) -> Ints:
+        used = np.zeros(self.table_size, bool)
+        used[self.slots] = True
+        return np.packbits(used[: self._first_single], bitorder="little").view("<u2")
+
+    def table(self, weights: Floats, dtype: DTypeLike = np.float64) -> Floats:
+        table = aligned_zeros(self.table_size, dtype)
+        table[self.slots] = weights
+        return table
+
+    def pack(self, matrix: TokenMatrix) -> PackedTokens:
+        if np.diff(matrix.offsets).max(initial=0) * self.width >= _MAX_PLACES:
+            raise MemoryError(f"a sequence is too long for {self.n_labels} labels; split it")
+        n_rows, n_singles = count_entries(matrix.indices, self._single_counts)
+        valued = len(matrix.values) > 0
+        tokens = PackedTokens(
+            self.n_labels,
+            self.width,
+            matrix.offsets,
+            np.zeros(len(matrix.indptr), np.int64),
+            np.empty(n_rows, np.uint32),
+            np.empty(n_rows * valued),
+            np.zeros(len(matrix.offsets), np.int64),
+            np.empty((n_singles, 2), np.uint32),
+            np.empty(n_singles * valued),
+            matrix.dense,
+            self._masks,
+        )
+        singles = (self._single_counts, self._single_labels, self._first_single)
+        pack(matrix.indptr, matrix.indices, matrix.values, self._places, *singles, tokens)
+        return tokens
+
+    def scores(self, matrix: TokenMatrix, table: Floats) -> Floats:
+        """(tokens, width), with minus infinity for padding."""
+        scores = aligned_zeros((len(matrix.indptr) - 1) * self.width, np.float64)
+        blank = np.where(np.arange(self.width) < self.n_labels, 0.0, -np.inf)
+        inputs = np.empty(np.diff(matrix.offsets).max(initial=0) * self.n_dense)
+        if not batch_scores(self.pack(matrix), table, blank, inputs, scores):
+            raise ValueError("a token's score overflows; scale the features as in training")
+        return scores.reshape(-1, self.width)

@@ -1,0 +1,137 @@
+"""L-BFGS (Liu and Nocedal 1989), orthant-wise under an L1 penalty (Andrew and Gao 2007)."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from latticework.arrays import Floats
+from latticework.kernels.vectors import add_scaled, dot, orthant_step, steepest_subgradient
+from latticework.optim.driver import Solver
+from latticework.optim.objective import Objective
+from latticework.optim.penalties import ElasticNet
+from latticework.optim.protocols import Penalty, Problem
+from latticework.settings import check_count
+
+_SUFFICIENT_DECREASE = 1e-4
+_ROUNDING = 1e-12  # relative changes of the objective below this are noise
+_MAX_TRIALS = 30
+_PATIENCE = 50  # steps that improve neither the objective nor the gap, before giving up
+
+
+@dataclass
+class LBFGS(Solver):
+    """Quasi-Newton steps on the full gradient, from the last `memory` steps."""
+
+    memory: int = 10
+    name = "lbfgs"
+
+    def __post_init__(self) -> None:
+        check_count("memory", self.memory)
+
+    def refusal(self, problem: Problem, penalty: Penalty) -> str | None:
+        return None if isinstance(penalty, ElasticNet) else "a penalty given by l1 and l2"
+
+    def run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
+        penalty = cast(ElasticNet, objective.penalty)
+        curvature = _Curvature(self.memory, objective.problem.preconditioner(penalty.l2))
+        point = _evaluate(objective, penalty, objective.best_weights)
+        yield self.name
+        idle = 0
+        while idle < _PATIENCE and math.isfinite(point.value):
+            before = objective.best_value, objective.gap
+            found = _line_search(objective, penalty, point, curvature.direction(point))
+            yield self.name
+            if found is not None:
+                curvature.add(point, found)
+                point = found
+            elif not curvature.forget():
+                return
+            idle = idle + 1 if before == (objective.best_value, objective.gap) else 0
+
+
+class _Point(NamedTuple):
+    weights: Floats
+    value: float
+    gradient: Floats  # of the loss and the squared penalty
+    slope: Floats  # the shortest subgradient of the whole objective
+
+
+def _evaluate(objective: Objective, penalty: ElasticNet, weights: Floats) -> _Point:
+    value, gradient = objective.evaluate(weights)
+    add_scaled(gradient, 2 * penalty.l2, weights)
+    slope = gradient
+    if penalty.l1:
+        slope = np.empty_like(gradient)
+        steepest_subgradient(weights, gradient, penalty.l1, slope)
+    return _Point(weights, value, gradient, slope)
+
+
+class _Curvature:
+    """The last few steps and changes of the gradient, as an estimate of the inverse Hessian."""
+
+    def __init__(self, memory: int, diagonal: Floats) -> None:
+        self._pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=memory)
+        self._diagonal = diagonal
+        self._scale = 1.0
+
+    def add(self, old: _Point, new: _Point) -> None:
+        step, change = new.weights - old.weights, new.gradient - old.gradient
+        if new.slope is not new.gradient:
+            change *= step != 0  # weights that L1 holds at zero are no part of the problem
+        product, size = dot(step, change), dot(change, change * self._diagonal)
+        if product > 0 and size > 0:
+            self._pairs.append((step, change, product))
+            self._scale = product / size
+
+    def forget(self) -> bool:
+        """Returns whether there was anything to forget."""
+        had_pairs = bool(self._pairs)
+        self._pairs.clear()
+        return had_pairs
+
+    def direction(self, point: _Point) -> Floats:
+        direction = -point.slope
+        if not self._pairs:
+            # A first step that would, on a straight line, remove a tenth of the objective.
+            fall = dot(direction, direction * self._diagonal)
+            self._scale = 0.1 * point.value / fall if fall > 0 else 0.0
+        shares = []
+        for step, change, product in reversed(self._pairs):
+            shares.append(dot(step, direction) / product)
+            add_scaled(direction, -shares[-1], change)
+        direction *= self._diagonal
+        direction *= self._scale
+        for step, change, product in self._pairs:
+            add_scaled(direction, shares.pop() - dot(change, direction) / product, step)
+        return direction
+
+
+def _line_search(
+    objective: Objective, penalty: ElasticNet, point: _Point, direction: Floats
+) -> _Point | None:
+    """Backtrack from a full step to one that descends."""
+    step = 1.0
+    for _ in range(min(_MAX_TRIALS, objective.passes_left)):
+        if penalty.l1:
+            weights = np.empty_like(direction)
+            orthant_step(point.weights, direction, step, point.slope, weights)
+        else:
+            weights = point.weights + step * direction
+        move = weights - point.weights
+        promised = dot(point.slope, move)
+        if not promised < 0:
+            step /= 4
+            continue
+        trial = _evaluate(objective, penalty, weights)
+        rise = trial.value - point.value
+        if abs(rise) <= _ROUNDING * point.value:
+            # The values cannot tell, but the gradients still can (Hager and Zhang 2005).
+            rise = promised + (dot(trial.gradient, move) - dot(point.gradient, move)) / 2
+        if rise <= _SUFFICIENT_DECREASE * promised:
+            return trial
+        step *= min(max(promised / (2 * (promised - rise)), 0.02), 0.5)  # a parabola's minimum
+    return None

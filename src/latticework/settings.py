@@ -1,0 +1,35 @@
+"""Checks of the settings that users pass, with errors that name the setting."""
+
+import math
+from numbers import Integral, Real
+
+import numpy as np
+
+
+def check_number(name: str, value: object, *, positive: bool = False) -> float:
+    if isinstance(value, Real) and not isinstance(value, bool):
+        number = float(value)
+        if math.isfinite(number) and (number > 0 if positive else number >= 0):
+            return number
+    bound = "above 0" if positive else "of at least 0"
+    raise ValueError(f"{name} must be a finite number {bound}, not {value!r}")
+
+
+def check_count(name: str, value: object, least: int = 1) -> int:
+    if isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least:
+        return int(value)
+    raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+
+
+def check_switch(name: str, value: object) -> bool:
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    raise ValueError(f"{name} must be True or False, not {value!r}")
+
+
+def check_seed(value: object) -> np.random.Generator:
+    if isinstance(value, np.random.RandomState):
+        value = int(value.randint(2**31))
+    if value is None or isinstance(value, np.random.Generator):
+        return np.random.default_rng(value)
+    return np.random.default_rng(check_count("random_state", value, 0))

@@ -1,0 +1,113 @@
+"""The first-order chain: a score per token and label, and a score per pair of neighbouring labels."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from latticework.arrays import Bools, Floats, Ints
+from latticework.kernels.chain import ChainWork, batch_marginals, chain_work
+from latticework.kernels.simd import padded
+from latticework.kernels.spans import span_probabilities
+from latticework.kernels.viterbi import batch_viterbi, list_viterbi
+from latticework.metrics.tags import TagSet
+from latticework.structures.schemes import AllowedTags
+
+_MAX_KBEST_BYTES = 4 << 30
+
+
+def _pad(scores: Floats, fill: float = -np.inf) -> Floats:
+    rows = np.full((len(scores), padded(scores.shape[1])), fill)
+    rows[:, : scores.shape[1]] = scores
+    return rows
+
+
+class Chains(NamedTuple):
+    """A batch of scored sequences. Minus infinity forbids a label or a pair.
+
+    Constraints and pinned labels are edits that return a new batch; nothing changes in place.
+    """
+
+    scores: Floats  # float64 (tokens, width): the labels, then minus infinity up to a padded width
+    offsets: Ints  # (sequences + 1,)
+    transitions: Floats  # (labels, labels), indexed [previous, current]
+
+    @classmethod
+    def of(cls, scores: Floats, offsets: Ints, transitions: Floats) -> Self:
+        """From scores (tokens, labels) with no padding."""
+        return cls(_pad(scores), offsets, transitions)
+
+    @property
+    def n_labels(self) -> int:
+        return len(self.transitions)
+
+    def sequence(self, i: int) -> Self:
+        start, stop = self.offsets[i : i + 2]
+        return self._replace(scores=self.scores[start:stop], offsets=np.array([0, stop - start]))
+
+    def pinned(self, labels: Ints) -> Self:
+        """Allow only the given label at each token where it is not -1."""
+        others = (labels[:, None] >= 0) & (labels[:, None] != np.arange(self.scores.shape[1]))
+        return self._replace(scores=np.where(others, -np.inf, self.scores))
+
+    def constrained(self, allowed: AllowedTags) -> Self:
+        scores, filled = self.scores.copy(), np.diff(self.offsets) > 0
+        scores[np.ix_(self.offsets[:-1][filled], np.flatnonzero(~allowed.first))] = -np.inf
+        scores[np.ix_(self.offsets[1:][filled] - 1, np.flatnonzero(~allowed.last))] = -np.inf
+        transitions = np.where(allowed.pairs, self.transitions, -np.inf)
+        return self._replace(scores=scores, transitions=transitions)
+
+    def _work(self) -> ChainWork:
+        work = chain_work(self.n_labels, int(np.diff(self.offsets).max(initial=0)), np.float64)
+        work.transitions[: self.n_labels * work.width] = _pad(self.transitions, 0.0).ravel()
+        return work
+
+    def argmax(self) -> tuple[Ints, Floats]:
+        """The best labels (tokens,), and each sequence's score: minus infinity if it has no path."""
+        paths, scores = np.empty(len(self.scores), np.int32), np.empty(len(self.offsets) - 1)
+        batch_viterbi(self._work(), self.scores.ravel(), self.offsets, paths, scores)
+        return paths, scores
+
+    def marginals(self) -> tuple[Floats, Floats]:
+        """Label probabilities (tokens, labels), and each sequence's log-partition."""
+        marginals, log_partitions = self.scores.copy(), np.zeros(len(self.offsets) - 1)
+        batch_marginals(self._work(), marginals.ravel(), self.offsets, log_partitions)
+        marginals = marginals[:, : self.n_labels]
+        # Rounding grows with the scores and the length; this keeps it out of the row sums.
+        totals = marginals.sum(axis=1, keepdims=True)
+        return marginals / np.where(totals > 0, totals, 1.0), log_partitions
+
+    def kbest(self, sequence: int, k: int) -> tuple[Ints, Floats]:
+        """Up to k labellings (paths, length) of one sequence, best first, and their scores."""
+        scores = self.sequence(sequence).scores
+        length, n_labels = len(scores), self.n_labels
+        if length == 0:
+            return np.zeros((1, 0), np.int32), np.zeros(1)
+        k = min(k, n_labels ** min(length, 64))
+        if 4 * (length + 5) * n_labels * k > _MAX_KBEST_BYTES:
+            raise MemoryError(f"the {k} best labellings of {length} tokens need over 4 GB; lower k")
+        incoming = np.vstack([self.transitions.T, np.zeros(n_labels)]).copy()
+        lists, heads = np.empty((2, n_labels, k)), np.empty(n_labels, np.int32)
+        origins = np.empty((length + 1, n_labels, k), np.int32)
+        paths, path_scores = np.empty((k, length), np.int32), np.empty(k)
+        list_viterbi(scores, incoming, lists, origins, heads, paths, path_scores)
+        found = path_scores > -np.inf
+        return paths[found], path_scores[found]
+
+    def span_probabilities(self, tags: TagSet, starts: Ints, stops: Ints, labels: Ints) -> Floats:
+        """The probability that each range of tokens is one whole span, of the type of its label.
+
+        It sums over every way to tag that span. The ranges are in order of position.
+        """
+        types = np.array(tags.types, object)
+        same_type: Bools = types[:, None] == types
+        matrices = (
+            _pad(np.where(same_type, 0.0, -np.inf)),
+            _pad(np.where(tags.continues, self.transitions, -np.inf)).ravel(),
+            _pad(np.where(tags.continues, -np.inf, self.transitions)).ravel(),
+        )
+        spans, out = (
+            np.column_stack([starts, stops, labels]).astype(np.int64),
+            np.empty(len(starts)),
+        )
+        span_probabilities(self._work(), self.scores.flatten(), self.offsets, spans, *matrices, out)
+        return np.minimum(out, 1.0)
