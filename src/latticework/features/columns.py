@@ -1,14 +1,14 @@
 """Words and tuples of strings as integer codes, so that later work is done once per string."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from latticework.arrays import Ints, offsets_of
-from latticework.features.sequences import locate, show, wrong_token
+from latticework.arrays import Ints
+from latticework.features.entries import read_plain
+from latticework.features.sequences import flatten, locate, show, wrong_token
+from latticework.features.strings import Strings
+from latticework.features.table import number_keys
 
 
 class Columns(NamedTuple):
@@ -18,44 +18,32 @@ class Columns(NamedTuple):
 
 
 def read_columns(sequences: list[Any]) -> Columns:
-    """There must be a token. An empty sequence may be an array."""
-    sequences = [sequence if type(sequence) is list else [] for sequence in sequences]
-    offsets = offsets_of(sequences)
-    try:
-        tokens, codes = _number(chain.from_iterable(sequences), int(offsets[-1]))
-        if _are_all(tokens, str):
-            return Columns(offsets, [tokens], [codes])
-        if _are_all(tokens, tuple) and tokens[0] and len(set(map(len, tokens))) == 1:
-            columns = [
-                _number([token[i] for token in tokens], len(tokens)) for i in range(len(tokens[0]))
-            ]
-            if all(_are_all(strings, str) for strings, _ in columns):
-                distinct = [strings for strings, _ in columns]
-                return Columns(offsets, distinct, [inner.take(codes) for _, inner in columns])
-    except TypeError:  # something is unhashable
-        pass
-    raise _first_fault(list(chain.from_iterable(sequences)), offsets)
+    """There must be a token."""
+    tokens, offsets = flatten(sequences)
+    are_words = isinstance(tokens[0], str)
+    keys = _cells(tokens, offsets).hashes()[:, 0].reshape(len(tokens), -1)
+    columns = Columns(offsets, [], [])
+    for column in range(keys.shape[1]):
+        codes, firsts = number_keys(keys[:, column].copy())
+        distinct = [tokens[row] for row in firsts.tolist()]
+        columns.strings.append(distinct if are_words else [token[column] for token in distinct])
+        columns.codes.append(codes)
+    return columns
 
 
-def _number(items: Iterable[Any], size: int) -> tuple[list[Any], Ints]:
-    """The distinct items, and each item's position among them."""
-    numbers: defaultdict[Any, int] = defaultdict(count().__next__)
-    codes = np.fromiter(map(numbers.__getitem__, items), np.int32, size)
-    return list(numbers), codes
-
-
-def _are_all(items: list[Any], kind: type) -> bool:
-    return all(issubclass(found, kind) for found in set(map(type, items)))
-
-
-def _first_fault(tokens: list[Any], offsets: Ints) -> ValueError:
+def _cells(tokens: list[Any], offsets: Ints) -> Strings:
+    """All strings, token by token. Every token has the same number."""
+    if entries := read_plain(tokens):
+        counts = np.diff(entries.indptr)
+        if counts[0] and (counts == counts[0]).all():
+            return entries.strings
     first = tokens[0]
     for row, token in enumerate(tokens):
         if not isinstance(token, str if isinstance(first, str) else tuple):
-            return wrong_token(token, locate(offsets, row), first)
+            raise wrong_token(token, locate(offsets, row), first)
         if isinstance(token, tuple) and (problem := _tuple_problem(token, len(first))):
-            return ValueError(f"{locate(offsets, row)}: {problem}")
-    return ValueError("the tokens must be hashable strings, or tuples of them")
+            raise ValueError(f"{locate(offsets, row)}: {problem}")
+    return Strings.pack(tokens if isinstance(first, str) else [c for row in tokens for c in row])
 
 
 def _tuple_problem(token: tuple[Any, ...], n_columns: int) -> str | None:

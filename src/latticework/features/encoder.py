@@ -10,7 +10,7 @@ import numpy as np
 
 from latticework.arrays import Bools, Ints
 from latticework.errors import InputError
-from latticework.features.columns import Columns, read_columns
+from latticework.features.columns import read_columns
 from latticework.features.defaults import default_template, parse_recipe
 from latticework.features.expansion import Expander
 from latticework.features.matrix import TokenMatrix
@@ -68,7 +68,7 @@ class FeatureEncoder:
                 f"the model was trained on {DESCRIPTIONS[self.kind]}, "
                 f"but these tokens are {DESCRIPTIONS[kind]}"
             )
-        return _without_unknown(self._encode(sequences))
+        return self._encode(sequences)
 
     @property
     def n_attributes(self) -> int:
@@ -141,23 +141,16 @@ class FeatureEncoder:
         return cls(kind, AttributeTable(names), width, template, text, sizes)
 
     def _encode(self, sequences: list[Any]) -> TokenMatrix:
-        """Unknown attributes have the id -1."""
         if self.kind == "columns":
-            return self._expand(read_columns(sequences))
+            columns = read_columns(sequences)
+            self._match_width(len(columns.strings))
+            return self._expander.expand(columns, self.table)
         if self.kind == "attributes":
-            matrix = ReadyMadeReader(sequences, self.table, self.vector_sizes).read()
-        else:
-            self._match_width(width_of(sequences))
-            is_dense = self.kind == "dense"
-            matrix = read_dense(sequences) if is_dense else read_sparse(sequences, self.table)
-        return matrix._replace(values=np.empty(0)) if (matrix.values == 1).all() else matrix
-
-    def _expand(self, columns: Columns) -> TokenMatrix:
-        self._match_width(len(columns.strings))
-        ids = self._expander.expand(columns, self.table)
-        indptr = np.arange(len(ids) + 1) * ids.shape[1]
-        dense = np.empty((len(ids), 0))
-        return TokenMatrix(columns.offsets, indptr, ids.ravel(), np.empty(0), dense)
+            return _tidy(ReadyMadeReader(sequences, self.table, self.vector_sizes).read())
+        self._match_width(width_of(sequences))
+        if self.kind == "dense":
+            return read_dense(sequences)
+        return _tidy(read_sparse(sequences, self.table))
 
     @cached_property
     def _expander(self) -> Expander:
@@ -175,7 +168,9 @@ class FeatureEncoder:
             )
 
 
-def _without_unknown(matrix: TokenMatrix) -> TokenMatrix:
-    values = matrix.values[matrix.indices >= 0] if len(matrix.values) else matrix.values
-    n_entries = drop_unknown(matrix.indptr, matrix.indices)
-    return matrix._replace(indices=matrix.indices[:n_entries], values=values)
+def _tidy(matrix: TokenMatrix) -> TokenMatrix:
+    """Drop the entries whose id is -1, and the values if they are all 1."""
+    known = matrix.indices >= 0
+    values = matrix.values if known.all() else matrix.values[known]
+    indices = matrix.indices[: drop_unknown(matrix.indptr, matrix.indices)]
+    return matrix._replace(indices=indices, values=np.empty(0) if (values == 1).all() else values)

@@ -1,27 +1,32 @@
 """Applies a template to columns of strings, without building the names of known attributes."""
 
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from latticework.arrays import Ints, offsets_from_lengths, ranges
+from latticework.arrays import Ints, offsets_from_lengths
 from latticework.features.columns import Columns
+from latticework.features.matrix import TokenMatrix
 from latticework.features.strings import Strings
 from latticework.features.table import AttributeTable
 from latticework.features.template import Template
 from latticework.features.views import Views
-from latticework.kernels.attributes import line_keys
+from latticework.kernels.attributes_template import distinct_keys, fill_rows, name_parts, pad_column
 
-_BLOCK = 2**15  # keys computed at a time, so that they stay in the cache
+_BLOCK = 2**21  # (token, line) pairs expanded at a time, which bounds the scratch space
+_MEMO_PER_TOKEN = 4
+
+
+class _Input(NamedTuple):
+    """One X in the form that the kernels take."""
+
+    strings: Strings  # the template's literal text, then each view's padding and distinct values
+    hashes: Ints  # (strings, 2)
+    macros: Ints  # (macros, 4)
+    cells: Ints  # the padded columns, end to end
 
 
 class Expander:
-    """A template in the form that `line_keys` takes.
-
-    Every part of a name is a string in one list: first the template's literal text, then for each
-    view of a column its padding and its distinct values.
-    """
-
     def __init__(self, template: Template) -> None:
         macros = [macro for line in template.lines for macro in line.macros]
         self.reach = max((abs(macro.row) for macro in macros), default=0)
@@ -29,65 +34,64 @@ class Expander:
         self.views = list(dict.fromkeys((macro.column, macro.view) for macro in macros))
         self.literals = [line.literals[0] for line in template.lines]
         self.literals += [literal for line in template.lines for literal in line.literals[1:]]
-        bounds = offsets_from_lengths(np.array([len(line.macros) for line in template.lines], int))
-        self.lines = np.column_stack([np.arange(len(template.lines)), bounds[:-1], bounds[1:]])
-        self.rows = np.array([macro.row for macro in macros], np.int64)
-        self.columns = np.array([macro.column for macro in macros], np.int64)
+        counts = [len(line.macros) for line in template.lines]
+        self.max_parts = 2 * max(counts, default=0) + 1
+        bounds = offsets_from_lengths(np.array(counts, np.int64))
+        self.lines = np.column_stack([np.arange(len(counts)), bounds[:-1], bounds[1:]])
+        self.macros = np.zeros((len(macros), 4), np.int64)
+        self.macros[:, 0] = [macro.row for macro in macros]
+        self.macros[:, 3] = np.arange(len(counts), len(self.literals))
         self.view_ids = np.array([self.views.index((m.column, m.view)) for m in macros], np.int64)
 
-    def expand(self, columns: Columns, table: AttributeTable) -> Ints:
-        """The id of each line's attribute at each token, or -1: (tokens, lines)."""
-        strings, bases = self._strings(columns)
-        cells, places = self._pad(columns)
-        macros = np.empty((len(self.rows), 3), np.int64)
-        macros[:, 0] = self.columns * cells.shape[1] + self.rows
-        macros[:, 1] = bases[self.view_ids]
-        macros[:, 2] = np.arange(len(self.lines), len(self.literals))
-        hashes, cells = strings.hashes(), cells.ravel()
-        ids = np.empty((len(places), len(self.lines)), np.int32)
+    def expand(self, columns: Columns, table: AttributeTable) -> TokenMatrix:
+        data, places = self._prepare(columns)
+        indptr = np.zeros(len(places) + 1, np.int64)
+        indices = np.empty(len(places) * len(self.lines), np.int32)
         step = _BLOCK // max(len(self.lines), 1) + 1
         for start in range(0, len(places), step):
-            block = places[start : start + step]
-            keys = np.empty((len(block), len(self.lines)), np.int64)
-            line_keys(self.lines, macros, hashes, cells, block, keys)
-            spell = partial(self._spell, strings, macros, cells, block)
-            table.look_up(keys.ravel(), ids[start : start + step].ravel(), spell)
-        return ids
+            picks, ids = self._expand_block(data, places[start : start + step], table)
+            fill_rows(picks, ids, indptr[start:], indices)
+        dense = np.empty((len(places), 0))
+        return TokenMatrix(columns.offsets, indptr, indices[: indptr[-1]], np.empty(0), dense)
 
-    def _strings(self, columns: Columns) -> tuple[Strings, Ints]:
-        """The parts of all names, and where each view starts among them."""
+    def _prepare(self, columns: Columns) -> tuple[_Input, Ints]:
+        """Also returns each token's place in a padded column."""
+        places = np.empty(columns.offsets[-1], np.int64)
+        n_cells = len(places) + len(self.padding) * (len(columns.offsets) - 1)
+        cells = np.empty((len(columns.codes), n_cells), np.int32)
+        for column, codes in enumerate(columns.codes):
+            pad_column(codes, columns.offsets, self.reach, cells[column], places)
         views = [Views(x=strings) for strings in columns.strings]
-        strings, bases = self.literals.copy(), []
+        parts, layout = self.literals.copy(), []
         for column, view in self.views:
-            bases.append(len(strings))
-            strings += self.padding
-            strings += views[column][view]
-        return Strings.pack(strings), np.array(bases, np.int64)
+            values = views[column][view]
+            layout.append((column * n_cells, len(parts), len(self.padding) + len(values), 0))
+            parts += self.padding
+            parts += values
+        macros = self.macros + np.array(layout, np.int64).reshape(-1, 4).take(self.view_ids, 0)
+        strings = Strings.pack(parts)
+        return _Input(strings, strings.hashes(), macros, cells.ravel()), places
 
-    def _pad(self, columns: Columns) -> tuple[Ints, Ints]:
-        """The codes with padding around each sequence (columns, places), and each token's place."""
-        width, offsets = len(self.padding), columns.offsets
-        starts = offsets + width * np.arange(len(offsets))
-        places = ranges(starts[:-1] + self.reach, np.diff(offsets))
-        cells = np.empty((len(columns.codes), starts[-1]), np.int32)
-        for i in range(self.reach):
-            cells[:, starts[:-1] + i] = i
-            cells[:, starts[1:] - self.reach + i] = self.reach + i
-        for row, codes in zip(cells, columns.codes, strict=True):
-            row[places] = codes + width
-        return cells, places
+    def _expand_block(self, data: _Input, places: Ints, table: AttributeTable) -> tuple[Ints, Ints]:
+        """Attribute ids, and for each line and token a position among them."""
+        picks = np.empty((len(self.lines), len(places)), np.int32)
+        memo = np.empty(_MEMO_PER_TOKEN * len(places), np.int32)
+        origins, keys = np.empty(picks.size, np.int32), np.empty(picks.size, np.int64)
+        n_keys = distinct_keys(
+            self.lines, data.macros, data.hashes, data.cells, places, memo, picks, origins, keys
+        )
+        if not table.learning:
+            return picks, table.find(keys[:n_keys])
+        order = np.argsort(origins[:n_keys], kind="stable")  # from line by line to token by token
+        ids = np.empty(n_keys, np.int32)
+        ids[order] = table.look_up(
+            keys[order], lambda new: self._spell(data, places, origins[order[new]])
+        )
+        return picks, ids
 
-    def _spell(
-        self, strings: Strings, macros: Ints, cells: Ints, places: Ints, chosen: Ints
-    ) -> Strings:
-        """The names at chosen positions of a flattened (places, lines) block."""
-        tokens, lines = np.divmod(chosen, len(self.lines))
-        counts = self.lines[lines, 2] - self.lines[lines, 1]
-        shifts, bases, after = macros[ranges(self.lines[lines, 1], counts)].T
-        values = bases + cells[np.repeat(places[tokens], counts) + shifts]
-        bounds = offsets_from_lengths(2 * counts + 1)
-        parts = np.empty(bounds[-1], np.int64)
-        parts[bounds[:-1]] = self.lines[lines, 0]
-        parts[ranges(bounds[:-1] + 1, 2 * counts)] = np.column_stack([values, after]).ravel()
-        blob, offsets = strings.take(parts)
+    def _spell(self, data: _Input, places: Ints, origins: Ints) -> Strings:
+        parts = np.empty(len(origins) * self.max_parts, np.int64)
+        bounds = np.empty(len(origins) + 1, np.int64)
+        name_parts(self.lines, data.macros, data.cells, places, origins, parts, bounds)
+        blob, offsets = data.strings.take(parts[: bounds[-1]])
         return Strings(blob, offsets[bounds])

@@ -55,18 +55,16 @@ def read_sparse(sequences: list[Any], table: AttributeTable) -> TokenMatrix:
         at = np.argmin(np.isfinite(values))
         row = int(np.searchsorted(indptr, at, "right")) - 1
         raise _not_finite(offsets, row, stacked.indices[at], values[at])
-    columns, codes = np.unique(stacked.indices, return_inverse=True)
-    names = Strings.pack(list(map(str, columns.tolist())))
-    ids = np.empty(len(codes), np.int32)
-    keys, step = names.keys(), 2**15
-    for start in range(0, len(codes), step):
-        block = codes[start : start + step]
-        table.look_up(keys[block], ids[start : start + step], _speller(names, block))
+    ids = _column_ids(stacked.indices, table)
     return TokenMatrix(offsets, indptr, ids, values, np.empty((offsets[-1], 0)))
 
 
-def _speller(names: Strings, codes: Ints) -> Any:
-    return lambda chosen: names.take(codes[chosen])
+def _column_ids(columns: Ints, table: AttributeTable) -> Ints:
+    distinct, firsts, codes = np.unique(columns, return_index=True, return_inverse=True)
+    order = np.argsort(firsts)
+    ids = np.empty(len(distinct), np.int32)
+    ids[order] = table.ids_of(Strings.pack(list(map(str, distinct[order].tolist()))))
+    return ids[codes]
 
 
 def _length(sequence: Any) -> int:

@@ -1,27 +1,26 @@
 """Tokens that bring their own features: python-crfsuite's lists and dicts, and dense vectors."""
 
 from collections.abc import Mapping
-from itertools import chain
+from math import isfinite
 from typing import Any
 
 import numpy as np
 
-from latticework.arrays import Floats, Ints, offsets_of
+from latticework.arrays import Floats
+from latticework.features.entries import Entries, read_plain
 from latticework.features.matrix import TokenMatrix
-from latticework.features.sequences import locate, show, wrong_token
+from latticework.features.sequences import flatten, locate, show, wrong_token
 from latticework.features.strings import Strings
 from latticework.features.table import AttributeTable
 
-_BLOCK = 1024  # tokens whose names exist as Python strings at one time
+_BLOCK = 1024  # tokens whose names are held at one time
 
 
 class ReadyMadeReader:
     """Reads one X. `sizes` gives the length of each dense vector, and grows with the table."""
 
     def __init__(self, sequences: list[Any], table: AttributeTable, sizes: dict[str, int]) -> None:
-        sequences = [sequence if type(sequence) is list else [] for sequence in sequences]
-        self.offsets = offsets_of(sequences)
-        self.tokens = list(chain.from_iterable(sequences))
+        self.tokens, self.offsets = flatten(sequences)
         self.table = table
         self.sizes = sizes
         self.vectors: dict[str, dict[int, Floats]] = {}
@@ -30,48 +29,69 @@ class ReadyMadeReader:
         """Unknown attributes have the id -1."""
         ids, values, counts = [], [], []
         for start in range(0, len(self.tokens), _BLOCK):
-            names, block_values, block_counts = self._read_block(start)
-            ids.append(self.table.ids_of(names))
-            values.append(block_values)
-            counts.append(block_counts)
+            entries = self._read_block(start)
+            ids.append(self.table.ids_of(entries.strings))
+            values.append(entries.values)
+            counts.append(np.diff(entries.indptr))
         indptr = np.cumsum(np.concatenate([[0], *counts]), dtype=np.int64)
         return TokenMatrix(
             self.offsets, indptr, np.concatenate(ids), np.concatenate(values), self._dense()
         )
 
-    def _read_block(self, start: int) -> tuple[Strings, Floats, Ints]:
+    def _read_block(self, start: int) -> Entries:
+        tokens = self.tokens[start : start + _BLOCK]
+        if isinstance(tokens[0], list | dict) and (entries := read_plain(tokens)):
+            return entries
         names: list[str] = []
-        values: list[float] = []
+        values: dict[int, float] = {}  # by position in `names`; the rest are 1
         ends = [0]
-        for row, token in enumerate(self.tokens[start : start + _BLOCK], start):
-            if not isinstance(token, list | Mapping):
-                raise wrong_token(token, locate(self.offsets, row), self.tokens[0])
-            self._flatten(token, "", row, names, values)
-            ends.append(len(names))
-        return Strings.pack(names), np.array(values, np.float64), np.diff(ends)
-
-    def _flatten(
-        self, features: Any, prefix: str, row: int, names: list[str], values: list[float]
-    ) -> None:
-        if not isinstance(features, Mapping):
-            items = [self._text(item, prefix, row) for item in features]
-            names += [
-                prefix + item for item in (items if isinstance(features, list) else sorted(items))
-            ]
-            values += [1.0] * len(items)
-            return
-        for key, value in features.items():
-            name = prefix + self._text(key, prefix, row)
-            if isinstance(value, str | bytes):
-                names.append(f"{name}:{self._text(value, prefix, row)}")
-                values.append(1.0)
-            elif isinstance(value, list | set | frozenset | Mapping):
-                self._flatten(value, f"{name}:", row, names, values)
-            elif isinstance(value, np.ndarray) and value.ndim:
-                self._add_vector(name, value, row)
+        for row, token in enumerate(tokens, start):
+            if type(token) is dict or isinstance(token, Mapping):
+                self._add_dict(token, "", row, names, values)
+            elif isinstance(token, list):
+                names += [self._text(item, "", row) for item in token]
             else:
-                names.append(name)
-                values.append(self._number(name, value, row))
+                raise wrong_token(token, locate(self.offsets, row), self.tokens[0])
+            ends.append(len(names))
+        array = np.ones(len(names))
+        array[np.fromiter(values, np.int64)] = np.fromiter(values.values(), np.float64)
+        return Entries(Strings.pack(names), array, np.array(ends))
+
+    def _add_dict(
+        self, features: Any, prefix: str, row: int, names: list[str], values: dict[int, float]
+    ) -> None:
+        # The common cases come first, and call no method.
+        for key, value in features.items():
+            if prefix or type(key) is not str:
+                key = prefix + self._text(key, prefix, row)
+            if type(value) is str:
+                names.append(f"{key}:{value}")
+            elif value is False:
+                values[len(names)] = 0.0
+                names.append(key)
+            elif value is True:
+                names.append(key)
+            elif type(value) is float and isfinite(value):
+                values[len(names)] = value
+                names.append(key)
+            else:
+                self._add_other(key, value, row, names, values)
+
+    def _add_other(
+        self, key: str, value: Any, row: int, names: list[str], values: dict[int, float]
+    ) -> None:
+        if isinstance(value, np.ndarray) and value.ndim:
+            self._add_vector(key, value, row)
+        elif isinstance(value, str | bytes):
+            names.append(key + ":" + self._text(value, "", row))
+        elif isinstance(value, list | set | frozenset):
+            items = [key + ":" + self._text(item, f"{key}:", row) for item in value]
+            names += items if isinstance(value, list) else sorted(items)
+        elif isinstance(value, Mapping):
+            self._add_dict(value, f"{key}:", row, names, values)
+        else:
+            values[len(names)] = self._number(key, value, row)
+            names.append(key)
 
     def _text(self, item: object, prefix: str, row: int) -> str:
         if isinstance(item, bytes):
@@ -87,7 +107,7 @@ class ReadyMadeReader:
         except (TypeError, ValueError, OverflowError):
             expected = "a string, a number, a list of strings, a dict or a 1-D array"
             raise self._error(row, name, f"{show(value)} is not {expected}") from None
-        if not np.isfinite(number):
+        if not isfinite(number):
             raise self._error(row, name, f"the value is {number}, but must be finite")
         return number
 

@@ -63,6 +63,17 @@ def _as_sequence(item: Any, index: int) -> Any:
     raise ValueError(f"sequence {index} is {show(item)}. {_NESTING}")
 
 
+def flatten(sequences: list[Any]) -> tuple[list[Any], Ints]:
+    """The tokens of lists end to end, and their offsets. Any array among them has no rows."""
+    tokens: list[Any] = []
+    offsets = [0]
+    for sequence in sequences:
+        if type(sequence) is list:
+            tokens += sequence
+        offsets.append(len(tokens))
+    return tokens, np.array(offsets, np.int64)
+
+
 def kind_of_token(token: object) -> Kind | None:
     if isinstance(token, str | tuple):
         return "columns"

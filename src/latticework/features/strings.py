@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from latticework.arrays import Ints, offsets_from_lengths, offsets_of
-from latticework.kernels.attributes import copy_strings, cut_at_nul
+from latticework.kernels.attributes import copy_strings, cut_at_nul, measure_strings
 from latticework.kernels.hashing import hash_strings
 
 _CODEC = ("utf-8", "surrogatepass")  # so that every Python string has an encoding
@@ -56,7 +56,8 @@ class Strings(NamedTuple):
         return [data[start:stop].decode(*_CODEC) for start, stop in pairwise(self.offsets.tolist())]
 
     def take(self, chosen: Ints) -> "Strings":
-        offsets = offsets_from_lengths(self.offsets[chosen + 1] - self.offsets[chosen])
+        offsets = np.empty(len(chosen) + 1, np.int64)
+        measure_strings(self.offsets, chosen, offsets)
         blob = np.empty(offsets[-1], np.uint8)
         copy_strings(self.blob, self.offsets, chosen, blob)
         return Strings(blob, offsets)

@@ -42,6 +42,10 @@ def _shape(patterns: list[str]) -> list[str]:
     return [shapes[pattern] for pattern in patterns]
 
 
+def _length(patterns: list[str]) -> list[str]:
+    return [str(min(len(pattern), 12)) for pattern in patterns]
+
+
 def _cut(part: slice, words: list[str]) -> list[str]:
     return list(map(itemgetter(part), words))
 
@@ -52,6 +56,8 @@ VIEWS: dict[str, tuple[str, Callable[[list[str]], list[str]]]] = {
     "lower": ("x", _lower),
     "pattern": ("x", _pattern),
     "shape": ("pattern", _shape),
+    "length": ("pattern", _length),
+    "initial": ("pattern", partial(_cut, slice(1))),
     **{f"prefix{n}": ("lower", partial(_cut, slice(n))) for n in range(1, 7)},
     **{f"suffix{n}": ("lower", partial(_cut, slice(-n, None))) for n in range(1, 7)},
 }

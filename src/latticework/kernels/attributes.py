@@ -1,9 +1,8 @@
-"""Inner loops that turn tokens into attribute names, keys and rows of ids."""
+"""Inner loops on packed attribute names and on rows of attribute ids."""
 
 from numba import uint64
 
 from latticework.arrays import Ints
-from latticework.kernels.hashing import extend
 from latticework.kernels.jit import kernel
 
 
@@ -23,6 +22,14 @@ def cut_at_nul(blob: Ints, offsets: Ints) -> bool:
 
 
 @kernel
+def measure_strings(offsets: Ints, chosen: Ints, out: Ints) -> None:
+    """Write the offsets that the chosen strings have when they lie end to end."""
+    out[0] = 0
+    for i in range(len(chosen)):
+        out[i + 1] = out[i] + offsets[chosen[i] + 1] - offsets[chosen[i]]
+
+
+@kernel
 def copy_strings(blob: Ints, offsets: Ints, chosen: Ints, out: Ints) -> None:
     """Write the chosen strings end to end."""
     n_bytes = 0
@@ -30,27 +37,6 @@ def copy_strings(blob: Ints, offsets: Ints, chosen: Ints, out: Ints) -> None:
         for at in range(offsets[i], offsets[i + 1]):
             out[uint64(n_bytes)] = blob[uint64(at)]
             n_bytes += 1
-
-
-@kernel
-def line_keys(
-    lines: Ints, macros: Ints, hashes: Ints, cells: Ints, places: Ints, keys: Ints
-) -> None:
-    """Fill `keys` (tokens, lines) with the key of each template line at each token.
-
-    A line is (its leading string, its first macro, its last macro + 1). A macro is (shift, base,
-    the string after it), and stands for string `base + cells[place + shift]`.
-    """
-    for line in range(len(lines)):
-        for token in range(len(places)):
-            keys[token, line] = hashes[lines[line, 0], 0]
-        for macro in range(lines[line, 1], lines[line, 2]):
-            shift, base, after = macros[macro, 0], macros[macro, 1], macros[macro, 2]
-            after_key, after_power = hashes[after, 0], hashes[after, 1]
-            for token in range(len(places)):
-                string = uint64(base + cells[uint64(places[token] + shift)])
-                key = extend(keys[token, line], hashes[string, 1], hashes[string, 0])
-                keys[token, line] = extend(key, after_power, after_key) if after_power != 1 else key
 
 
 @kernel

@@ -7,6 +7,7 @@ being built. Keys are never saved, and the constants may change.
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types, uint64
 from numba.extending import intrinsic
@@ -18,6 +19,8 @@ PRIME = 2**61 - 1
 BASE = 0x0B7E151628AED2A7
 FREE = -1  # the key and the id of an empty slot
 
+_RUN = 64
+_POWERS = np.array([pow(BASE, n, PRIME) for n in range(_RUN + 1)], np.int64)
 _SCATTER = 0x1E3779B97F4A7C15
 _LOOK_AHEAD = 24  # probes that are in flight, to hide the wait for memory
 
@@ -59,9 +62,18 @@ def hash_strings(blob: Ints, offsets: Ints, hashes: Ints) -> None:
     """Fill `hashes` (strings, 2) with each string's key and power."""
     for i in range(len(hashes)):
         key, power = 0, 1
-        for at in range(offsets[i], offsets[i + 1]):
-            key = extend(key, BASE, blob[uint64(at)] + 1)  # + 1, or leading NULs would not count
-            power = extend(power, BASE, 0)
+        for start in range(offsets[i], offsets[i + 1], _RUN):
+            stop = min(start + _RUN, offsets[i + 1])
+            # Over a short run, sums of half words need no reduction.
+            high, low = 0, 0
+            for at in range(start, stop):
+                digit = blob[uint64(at)] + 1  # or leading NULs would not count
+                weight = _POWERS[uint64(stop - 1 - at)]
+                high += digit * (weight >> 32)
+                low += digit * (weight & 0xFFFFFFFF)
+            run_power = _POWERS[uint64(stop - start)]
+            key = extend(key, run_power, extend(high, 1 << 32, low))
+            power = extend(power, run_power, 0)
         hashes[i, 0], hashes[i, 1] = key, power
 
 

@@ -1,0 +1,48 @@
+"""The strings of many tokens in arrays, and the quick way to get them from ordinary tokens."""
+
+import sys
+import sysconfig
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from latticework.arrays import Floats, Ints
+from latticework.features.strings import Strings
+from latticework.kernels.attributes_python import (
+    ADDRESSES,
+    N_BYTES,
+    N_STRINGS,
+    STATE_SIZE,
+    read_tokens,
+)
+
+# The kernel relies on 64-bit CPython, and on the GIL to keep other threads off the tokens.
+_HAS_KERNEL = (
+    sys.implementation.name == "cpython"
+    and sys.maxsize > 2**32
+    and not sysconfig.get_config_var("Py_GIL_DISABLED")
+)
+
+
+class Entries(NamedTuple):
+    strings: Strings  # a tuple's columns, or the names of ready-made attributes
+    values: Floats  # (strings,)
+    indptr: Ints  # (tokens + 1,): each token's first string
+
+
+def read_plain(tokens: list[Any]) -> Entries | None:
+    """None unless the tokens have one built-in type, and hold only strings and finite numbers."""
+    if not _HAS_KERNEL or type(tokens[0]) not in (str, tuple, list, dict):
+        return None
+    state, indptr = np.empty(STATE_SIZE, np.int64), np.empty(len(tokens) + 1, np.int64)
+    n_strings = len(tokens) * {str: 1, tuple: 4}.get(type(tokens[0]), 64)
+    n_bytes = 32 * n_strings
+    while True:  # a second time if the guesses were too small
+        blob, offsets = np.empty(n_bytes, np.uint8), np.empty(n_strings + 1, np.int64)
+        values = np.empty(n_strings)
+        if not read_tokens(id(tokens), ADDRESSES, state, blob, offsets, values, indptr):
+            return None
+        n_strings, n_bytes = int(state[N_STRINGS]), int(state[N_BYTES])
+        if n_strings <= len(values) and n_bytes <= len(blob):
+            strings = Strings(blob[:n_bytes], offsets[: n_strings + 1])
+            return Entries(strings, values[:n_strings].copy(), indptr)
