@@ -21,6 +21,8 @@ class JsonLines:
         self._key = "labels" if layout.label_column is None else str(layout.label_column)
         # What is not known yet, the first sequence fixes for the whole file.
         self._has_labels = layout.has_labels
+        if layout.has_labels is None and layout.label_column is not None:
+            self._has_labels = True
         self._token_kind: tuple[str, str] | None = None  # The kind, and where it comes from.
         self._label_types: set[type] = set()
         if layout.n_columns is not None:

@@ -1,5 +1,8 @@
 """Files that would pass for CoNLL columns and give wrong tokens or labels."""
 
+import re
+
+_COMMENT = re.compile(r"# \w+(:| =) ")  # Such as "# id = 7". A bare "#" is a token.
 _TOKEN_HEADINGS = {"word", "words", "token", "tokens", "form", "text"}
 _LABEL_HEADINGS = {
     *("label", "labels", "tag", "tags", "gold", "pred", "predicted", "prediction"),
@@ -13,10 +16,12 @@ def lookalike(rows: list[list[str]], label_column_given: bool) -> str | None:
     first = rows[0]
     if first[0].startswith(('{"', '[{"')):
         return "this looks like JSON. For JSON Lines, give --format jsonl"
-    if (len(first) > 2 and first[:2] in _CONLLU_STARTS) or (
-        not label_column_given and _has_numbered_words(rows)
-    ):
+    if len(first) > 2 and first[:2] in _CONLLU_STARTS:
         return "this looks like CoNLL-U. Give --format conllu"
+    if not label_column_given and _has_numbered_words(rows):
+        return "this looks like CoNLL-U. Give --format conllu, or else a --label-column"
+    if _COMMENT.match(" ".join(first)):
+        return "this looks like a comment. Delete it: every row of a CoNLL file is a token"
     if _is_header(first):
         return "this looks like a header row. Delete it: every row of a CoNLL file is a token"
     if len(rows) > 2 and _is_spreadsheet_export(rows):
@@ -40,10 +45,10 @@ def _is_header(row: list[str]) -> bool:
 
 
 def _is_spreadsheet_export(rows: list[list[str]]) -> bool:
-    """Every row has a comma or a semicolon stuck to its first field, or that field is quoted."""
+    """The first field always has a comma or a semicolon stuck to it, or is mostly quoted."""
     firsts = [row[0] for row in rows]
     if len(set(firsts)) == 1:
         return False
     separated = any(all(mark in field[1:] for field in firsts) for mark in ",;")
-    quoted = all(len(field) > 2 and field[0] == field[-1] == '"' for field in firsts)
+    quoted = 2 * sum(len(f) > 2 and f[0] == f[-1] == '"' for f in firsts) > len(firsts)
     return quoted or (separated and any(map(str.isalpha, "".join(firsts))))

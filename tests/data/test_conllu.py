@@ -1,0 +1,90 @@
+import pytest
+
+from latticework.data import Corpus, read_corpus
+from latticework.data.blocks import Layout
+from latticework.data.conllu import Conllu
+from latticework.errors import InputError
+
+SAMPLE = """\
+# text = Can't # 1 000
+1-2|Can't|_|_|_|_|_|_|_|_
+1|Ca|can|AUX|MD|VerbForm=Fin|0|root|_|_
+2|n't|not|_|RB|_|1|advmod|_|SpaceAfter=No
+2.1|go|go|VERB|_|_|_|_|1:conj|_
+3|#|_|SYM|_|_|1|dep|_|_
+4|1 000|1 000|NUM|CD|_|1|obj|_|_
+
+1|_|_|SYM|NFP|_|0|root|_|_
+
+""".replace("|", "\t")
+EXPECTED = Corpus([["Ca", "n't", "#", "1 000"], ["_"]], [["AUX", None, "SYM", "NUM"], ["SYM"]])
+
+
+def written_back(path):
+    conllu = Conllu(path, "utf-8", Layout())
+    return "".join(conllu.annotate(block, block.labels) for block in conllu.read()).encode()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [SAMPLE, SAMPLE.replace("\n", "\r\n"), SAMPLE.replace("\n", "\t\n"), "\n" + SAMPLE.rstrip()],
+)
+def test_words_are_read_and_every_line_is_kept(file_with, content):
+    path = file_with(content, "a.conllu")
+    assert read_corpus(path) == EXPECTED
+    assert written_back(path) == content.encode()
+
+
+@pytest.mark.parametrize(
+    ("column", "labels"),
+    [
+        ("xpos", [["MD", "RB", None, "CD"], ["NFP"]]),
+        ("FEATS", [["VerbForm=Fin", "_", "_", "_"], ["_"]]),
+        ("MISC", [["_", "SpaceAfter=No", "_", "_"], ["_"]]),
+        ("LEMMA", [["can", "not", None, "1 000"], ["_"]]),
+    ],
+)
+def test_an_underscore_is_no_label_unless_it_is_a_value(file_with, column, labels):
+    assert read_corpus(file_with(SAMPLE, "a.conllu"), label_column=column).labels == labels
+
+
+@pytest.mark.parametrize("column", ["FORM", "POS", 3])
+def test_an_unusable_label_column_lists_the_choices(file_with, column):
+    with pytest.raises(ValueError, match="one of LEMMA, UPOS"):
+        read_corpus(file_with(SAMPLE, "a.conllu"), label_column=column)
+
+
+def test_annotation_fills_in_words_only(file_with):
+    conllu = Conllu(file_with(SAMPLE.replace("No", "No|Confidence=0.1")), "utf-8", Layout("XPOS"))
+    lines = conllu.annotate(next(conllu.read()), "ABCD", [1, 0.25, 0, 0]).split("\n")
+    assert lines[2] == "1\tCa\tcan\tAUX\tA\tVerbForm=Fin\t0\troot\t_\tConfidence=1.0000"
+    assert lines[3] == "2\tn't\tnot\t_\tB\t_\t1\tadvmod\t_\tSpaceAfter=No|Confidence=0.2500"
+    assert [lines[row] for row in (0, 1, 4)] == [SAMPLE.split("\n")[row] for row in (0, 1, 4)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("\tMD", "", "line 3: the row has 9 columns"),
+        ("\t", " ", "line 2: the row has 1 column.*tabs"),
+        ("\n\n", "\n", "line 8: the word's ID is '1', not 5"),
+        ("\n3", "\n\n3", "line 7: the word's ID is '3', not 1"),
+        ("AUX", "", "line 3: UPOS is empty"),
+    ],
+)
+def test_a_malformed_row_names_its_line(file_with, old, new, message):
+    with pytest.raises(InputError, match=message):
+        read_corpus(file_with(SAMPLE.replace(old, new), "a.conllu"))
+
+
+def test_valid_files_write_back_byte_for_byte(data_file):
+    paths = sorted(data_file("format-cases/conllu-valid").glob("*.conllu"))
+    assert len(paths) == 9
+    for path in paths:
+        assert written_back(path) == path.read_bytes()
+
+
+def test_a_treebank_with_ranges_and_empty_nodes(data_file):
+    path = data_file("ud-english-ewt/en_ewt-ud-dev.conllu")
+    assert repr(read_corpus(path)) == "<Corpus of 2,001 sequences, 25,147 tokens>"
+    assert written_back(path) == path.read_bytes()
