@@ -20,9 +20,9 @@ class Terminal(io.StringIO):
 def test_a_description_has_only_what_is_known():
     assert describe(record(gap=None)) == "pass 3  objective 200  1.0 s"
     assert describe(record(dev_accuracy=0.9, dev_f1=0.8)) == (
-        "pass 3  objective 200  relative gap 1.0e-02  dev F1 80.00%  1.0 s"
+        "pass 3  objective 200  rel. gap 1.0e-02  dev F1 80.00%  1.0 s"
     )
-    assert "dev accuracy 90.00%" in describe(record(dev_accuracy=0.9))
+    assert "dev acc. 90.00%" in describe(record(dev_accuracy=0.9))
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_a_terminal_gets_a_bar(monkeypatch):
     with training_progress(True, 1e-4) as show:
         show(record(gap=None))
         show(record(passes=4))
-    assert "pass 4  objective 200  relative gap 1.0e-02" in terminal.getvalue()
+    assert "pass 4  objective 200  rel. gap 1.0e-02" in terminal.getvalue()
     assert "\x1b[" in terminal.getvalue()
 
 

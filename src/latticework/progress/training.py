@@ -28,11 +28,11 @@ def describe(record: Record) -> str:
     if record.get("objective") is not None:
         parts.append(f"objective {record['objective']:.7g}")
     if (gap := _relative_gap(record)) is not None:
-        parts.append(f"relative gap {gap:.1e}")
+        parts.append(f"rel. gap {gap:.1e}")
     if record.get("dev_f1") is not None:
         parts.append(f"dev F1 {record['dev_f1']:.2%}")
     elif record.get("dev_accuracy") is not None:
-        parts.append(f"dev accuracy {record['dev_accuracy']:.2%}")
+        parts.append(f"dev acc. {record['dev_accuracy']:.2%}")
     return "  ".join([*parts, f"{record['seconds']:.1f} s"])
 
 

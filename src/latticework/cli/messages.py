@@ -1,0 +1,64 @@
+"""How mistakes, warnings and interruptions reach the user: as one plain line on standard error."""
+
+import os
+import sys
+import warnings
+from collections.abc import Callable
+
+_FAILED = 1
+_INTERRUPTED = 130
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def run_plainly(run: Callable[[], None]) -> int:
+    """Run a command and return its exit status. Only a fault in the program gives a traceback."""
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            status = _exit_status(run)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        status = _INTERRUPTED
+    except BrokenPipeError:
+        _discard_unwritten_output()
+        return _FAILED
+    except OSError as error:
+        _discard_unwritten_output()
+        place = "" if error.filename is None else f"{error.filename}: "
+        return _fail(f"{place}{error.strerror or error}")
+    except MemoryError as error:
+        detail = f" ({error})" if str(error) else ""
+        return _fail(f"out of memory{detail}. Use less data, or train with a higher --min-count")
+    except ValueError as error:
+        return _fail(str(error))
+    if status == _INTERRUPTED:
+        say("interrupted")
+    return status
+
+
+def _exit_status(run: Callable[[], None]) -> int:
+    try:
+        run()
+    except SystemExit as request:
+        return int(request.code or 0)
+    return 0
+
+
+def _fail(message: str) -> int:
+    say(f"error: {message}")
+    return _FAILED
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    say(f"warning: {' '.join(str(message).splitlines())}")
+
+
+def _discard_unwritten_output() -> None:
+    """Python flushes standard output again at exit, and would report the same failure loudly."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

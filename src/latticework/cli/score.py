@@ -1,0 +1,39 @@
+"""The `score` command."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from latticework.cli import options
+from latticework.cli.files import CorpusFile
+from latticework.cli.scores import print_scores
+
+
+def score(
+    file: options.File,
+    as_json: options.Json = False,
+    format: options.Format = None,
+    encoding: options.Encoding = "utf-8",
+    label_column: options.LabelColumn = None,
+    unlabelled: options.Unlabelled = None,
+) -> None:
+    """Score a file whose last two columns are gold and predicted labels, as conlleval does."""
+    reader = CorpusFile(file, format, encoding, label_column, unlabelled).open(has_labels=True)
+    print_scores(_warning_if_unrelated(reader.read_annotated()), file, as_json)
+
+
+def _warning_if_unrelated(
+    pairs: Iterable[tuple[list[Any], list[Any]]],
+) -> Iterator[tuple[list[Any], list[Any]]]:
+    """The file most often given by mistake is one without predictions."""
+    seen_gold: set[str] = set()
+    seen_predicted: set[str] = set()
+    for gold, predicted in pairs:
+        seen_gold.update(map(str, gold))
+        seen_predicted.update(map(str, predicted))
+        yield gold, predicted
+    if 10 * len(seen_gold & seen_predicted) < min(len(seen_gold), len(seen_predicted)):
+        warnings.warn(
+            "the gold and predicted columns share few labels or none. Score what `predict` wrote",
+            stacklevel=1,
+        )

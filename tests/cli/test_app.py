@@ -1,0 +1,67 @@
+import os
+import warnings
+
+import pytest
+
+import latticework
+from latticework.cli.messages import run_plainly
+
+
+def test_version(run):
+    assert run("--version") == (0, f"latticework {latticework.__version__}\n", "")
+
+
+@pytest.mark.parametrize("command", ["demo", "train", "train crf", "predict", "evaluate", "score"])
+def test_every_command_has_help(run, command):
+    result = run(*command.split(), "--help")
+    assert result.status == 0
+    assert f"latticework {command}" in result.out
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["score", "-"]])
+def test_light_commands_load_no_heavy_library(spawn, arguments):
+    result = spawn(*arguments, python_flags=["-X", "importtime"], input="O O\n")
+    imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+    assert result.returncode == 0
+    assert "typer" in imported
+    assert imported.isdisjoint({"numba", "scipy", "sklearn", "torch"})
+
+
+def test_users_text_is_not_markup(run):
+    assert run("score", "[/red]:smile:").error().startswith("error: [/red]:smile:: No such file")
+    result = run("[/red]")
+    assert result.status == 2
+    assert "[/red]" in result.err
+
+
+def test_a_closed_pipe_ends_quietly(spawn):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer) as closed:
+        result = spawn("score", "-", input="O O\n", stdout=closed)
+    assert (result.returncode, result.stderr) == (1, "")
+
+
+@pytest.mark.parametrize(
+    ("failure", "status", "message"),
+    [
+        (ValueError("l2 is negative"), 1, "error: l2 is negative\n"),
+        (OSError(28, "No space left", "m.lw"), 1, "error: m.lw: No space left\n"),
+        (MemoryError(), 1, "error: out of memory. "),
+        (KeyboardInterrupt(), 130, "interrupted\n"),
+    ],
+)
+def test_failures_are_one_line(capsys, failure, status, message):
+    def fail():
+        raise failure
+
+    assert run_plainly(fail) == status
+    err = capsys.readouterr().err
+    assert err.startswith(message)
+    assert err.count("\n") == 1
+
+
+@pytest.mark.filterwarnings("always")
+def test_a_warning_is_one_line(capsys):
+    assert run_plainly(lambda: warnings.warn("two\nlines", stacklevel=1)) == 0
+    assert capsys.readouterr().err == "warning: two lines\n"
