@@ -5,11 +5,17 @@ import re
 from latticework.features.template import Template, parse_template
 from latticework.features.views import VIEWS
 
-# Each item is one attribute per token: views at relative positions, joined by slashes.
+# Each item is one attribute per token: views at relative positions, joined by slashes. A range gives
+# an attribute for each position in it, under one name, so that only presence in the range counts.
 WORD_FEATURES = """
-    lower[-2] lower[-1] lower[0] lower[1] lower[2] lower[-1]/lower[0] lower[0]/lower[1]
-    shape[-2] shape[-1] shape[0] shape[1] shape[2]
-    prefix1[0] prefix2[0] prefix3[0] prefix4[0] suffix1[0] suffix2[0] suffix3[0] suffix4[0]
+    word[0] lower[0] pattern[0] length[0]
+    prefix1[0] prefix2[0] prefix3[0] prefix4[0] prefix5[0] prefix6[0]
+    suffix1[0] suffix2[0] suffix3[0] suffix4[0] suffix5[0] suffix6[0]
+    prefix3[0]/shape[0] suffix2[0]/shape[0] suffix3[0]/shape[0]
+    word[-1] lower[-1] lower[1] lower[-4..-1]
+    lower[-2]/lower[-1] lower[-1]/lower[0] lower[0]/lower[1] lower[1]/lower[2]
+    shape[-2] shape[-1] shape[0] shape[1] shape[2] shape[-1]/shape[0]/shape[1]
+    lower[-1]/shape[0] shape[0]/lower[1] shape[-1]/lower[0] lower[0]/shape[1]
 """
 
 # These are repeated for each column after the word.
@@ -17,15 +23,17 @@ COLUMN_FEATURES = """
     column[-2] column[-1] column[0] column[1] column[2]
     column[-2]/column[-1] column[-1]/column[0] column[0]/column[1] column[1]/column[2]
     column[-2]/column[-1]/column[0] column[-1]/column[0]/column[1] column[0]/column[1]/column[2]
+    column[-1]/lower[0] lower[0]/column[0] lower[0]/column[1] lower[-1]/column[0] column[0]/lower[1]
 """
 
 _TERM = re.compile(r"(\w+)\[(-?\d)\]")
+_WINDOW = re.compile(r"(\w+)\[(-?\d)\.\.(-?\d)\]")
 
 
 def default_template(n_columns: int) -> Template:
-    lines = [_line(feature, 0) for feature in WORD_FEATURES.split()]
-    for column in range(1, n_columns):
-        lines += [_line(feature, column) for feature in COLUMN_FEATURES.split()]
+    features = [(feature, 0) for feature in WORD_FEATURES.split()]
+    features += [(feature, i) for i in range(1, n_columns) for feature in COLUMN_FEATURES.split()]
+    lines = [line for feature, column in features for line in _lines(feature, column)]
     return parse_recipe("\n".join(["U:bias", *lines, "B"]))
 
 
@@ -34,9 +42,14 @@ def parse_recipe(text: str) -> Template:
     return parse_template(text, "the default features", ["x", *VIEWS])
 
 
-def _line(feature: str, column: int) -> str:
-    macros = [
-        f"%x[{row},{column}]" if view == "column" else f"%{view}[{row},0]"
-        for view, row in _TERM.findall(feature)
-    ]
-    return f"U:{feature.replace('column', f'column{column}')}={'/'.join(macros)}"
+def _lines(feature: str, column: int) -> list[str]:
+    name = feature.replace("column", f"column{column}")
+    if window := _WINDOW.fullmatch(feature):
+        rows = range(int(window[2]), int(window[3]) + 1)
+        return [f"U:{name}={_macro(window[1], row, column)}" for row in rows]
+    macros = [_macro(view, int(row), column) for view, row in _TERM.findall(feature)]
+    return [f"U:{name}={'/'.join(macros)}"]
+
+
+def _macro(view: str, row: int, column: int) -> str:
+    return f"%x[{row},{column}]" if view == "column" else f"%{view}[{row},0]"

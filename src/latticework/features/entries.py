@@ -23,6 +23,8 @@ _HAS_KERNEL = (
     and not sysconfig.get_config_var("Py_GIL_DISABLED")
 )
 
+_STRINGS_PER_TOKEN: dict[type, int] = {str: 1, tuple: 4, list: 64, dict: 64}  # first guesses
+
 
 class Entries(NamedTuple):
     strings: Strings  # a tuple's columns, or the names of ready-made attributes
@@ -32,10 +34,10 @@ class Entries(NamedTuple):
 
 def read_plain(tokens: list[Any]) -> Entries | None:
     """None unless the tokens have one built-in type, and hold only strings and finite numbers."""
-    if not _HAS_KERNEL or type(tokens[0]) not in (str, tuple, list, dict):
+    if not _HAS_KERNEL or type(tokens[0]) not in _STRINGS_PER_TOKEN:
         return None
     state, indptr = np.empty(STATE_SIZE, np.int64), np.empty(len(tokens) + 1, np.int64)
-    n_strings = len(tokens) * {str: 1, tuple: 4}.get(type(tokens[0]), 64)
+    n_strings = len(tokens) * _STRINGS_PER_TOKEN[type(tokens[0])]
     n_bytes = 32 * n_strings
     while True:  # a second time if the guesses were too small
         blob, offsets = np.empty(n_bytes, np.uint8), np.empty(n_strings + 1, np.int64)

@@ -1,7 +1,9 @@
 """Tokens that bring their own features: python-crfsuite's lists and dicts, and dense vectors."""
 
 from collections.abc import Mapping
-from math import isfinite
+from decimal import Decimal
+from math import inf, isfinite
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -102,11 +104,13 @@ class ReadyMadeReader:
         raise self._error(row, prefix[:-1] if prefix else None, problem)
 
     def _number(self, name: str, value: Any, row: int) -> float:
+        if not _is_real(value):
+            expected = "a string, a real number, a list of strings, a dict or a 1-D array"
+            raise self._error(row, name, f"{show(value)} is not {expected}")
         try:
             number = float(value)
-        except (TypeError, ValueError, OverflowError):
-            expected = "a string, a number, a list of strings, a dict or a 1-D array"
-            raise self._error(row, name, f"{show(value)} is not {expected}") from None
+        except OverflowError:
+            number = inf
         if not isfinite(number):
             raise self._error(row, name, f"the value is {number}, but must be finite")
         return number
@@ -143,3 +147,9 @@ class ReadyMadeReader:
     def _error(self, row: int, key: str | None, problem: str) -> ValueError:
         place = locate(self.offsets, row) + ("" if key is None else f", key {key!r}")
         return ValueError(f"{place}: {problem}")
+
+
+def _is_real(value: object) -> bool:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.dtype.kind in "biuf"
+    return isinstance(value, Real | Decimal)

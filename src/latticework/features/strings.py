@@ -42,7 +42,10 @@ class Strings(NamedTuple):
         ends_fit = len(offsets) and offsets[0] == 0 and offsets[-1] == len(blob)
         if not ends_fit or (offsets[1:] < offsets[:-1]).any():
             raise ValueError("the offsets of the attribute names are inconsistent")
-        blob.tobytes().decode(*_CODEC)
+        try:
+            blob.tobytes().decode(*_CODEC)
+        except UnicodeDecodeError:
+            raise ValueError("an attribute name is not UTF-8") from None
         if (blob[offsets[offsets < len(blob)]] >> 6 == 0b10).any():
             raise ValueError("an attribute name starts in the middle of a character")
         return cls(blob.copy(), offsets.astype(np.int64))

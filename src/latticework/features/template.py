@@ -12,6 +12,7 @@ MAX_REACH = 8
 
 _MACRO = re.compile(r"%(\w+)\[(-?[0-9]{1,9}),([0-9]{1,9})\]")
 _WAPITI_MACRO = re.compile(r"%[tmXTM]\[|%x\[[+@]")
+_TRAILING_COMMENT = re.compile(r"\s#")
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -94,10 +95,12 @@ def _find_problem(line: str, views: Collection[str]) -> str | None:
         return "is Wapiti syntax; write CRF++ lines, such as U00:%x[-1,0] or a bare B"
     if line[0] not in "UB":
         return "must start with U (an attribute), B (transitions) or # (a comment)"
+    if _TRAILING_COMMENT.search(line):
+        return "ends in a comment; give the comment a line of its own"
     if line[0] == "B" and "%" in line:
-        return (
-            "asks for transitions that depend on the input, which are not supported; use a bare B"
-        )
+        return "makes transitions depend on the input, which is not supported; use a bare B"
+    if line[0] == "B" and len(line.split()) > 1:
+        return "is not a template line; for transitions, use a bare B"
     macros = _MACRO.findall(line)
     if len(macros) != line.count("%") or any(view not in views for view, _, _ in macros):
         return "has a % that does not start a macro; write %x[row,column], with no spaces"

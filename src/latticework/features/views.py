@@ -7,9 +7,9 @@ import re
 import unicodedata
 from collections.abc import Callable
 from functools import partial
-from operator import itemgetter
 
 _CLASSES = {"Lu": "A", "Lt": "A", "Ll": "a", "Lm": "x", "Lo": "x", "Nd": "0", "Nl": "0", "No": "0"}
+_LONG = 12
 _REPEATED = re.compile(r"(.)(?=\1)", re.DOTALL)
 
 
@@ -26,10 +26,10 @@ _CHARACTER_CLASSES = _CharacterClasses()
 
 
 def _lower(words: list[str]) -> list[str]:
-    return [unicodedata.normalize("NFC", word).lower() for word in words]
+    return list(map(str.lower, words))
 
 
-def _cased(words: list[str]) -> list[str]:
+def _composed(words: list[str]) -> list[str]:
     return [unicodedata.normalize("NFC", word) for word in words]
 
 
@@ -43,21 +43,20 @@ def _shape(patterns: list[str]) -> list[str]:
 
 
 def _length(patterns: list[str]) -> list[str]:
-    return [str(min(len(pattern), 12)) for pattern in patterns]
+    return [str(n) if n < _LONG else f"{_LONG}+" for n in map(len, patterns)]
 
 
 def _cut(part: slice, words: list[str]) -> list[str]:
-    return list(map(itemgetter(part), words))
+    return [word[part] for word in words]
 
 
 # Each view is a function of another view. "x" is the string itself.
 VIEWS: dict[str, tuple[str, Callable[[list[str]], list[str]]]] = {
-    "word": ("x", _cased),
-    "lower": ("x", _lower),
-    "pattern": ("x", _pattern),
+    "word": ("x", _composed),
+    "lower": ("word", _lower),
+    "pattern": ("word", _pattern),
     "shape": ("pattern", _shape),
     "length": ("pattern", _length),
-    "initial": ("pattern", partial(_cut, slice(1))),
     **{f"prefix{n}": ("lower", partial(_cut, slice(n))) for n in range(1, 7)},
     **{f"suffix{n}": ("lower", partial(_cut, slice(-n, None))) for n in range(1, 7)},
 }

@@ -65,7 +65,7 @@ _from_float = _c_function("PyFloat_AsDouble", ir.DoubleType(), _POINTER)
 _from_int = _c_function("PyLong_AsDouble", ir.DoubleType(), _POINTER)
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _type_of(_: Any, address: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         field = builder.add(arguments[0], _WORD(_TYPE_OFFSET))
@@ -74,7 +74,7 @@ def _type_of(_: Any, address: Any) -> Any:
     return types.int64(types.int64), generate
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _copy_bytes(_: Any, target: Any, source: Any, size: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pointers = [builder.inttoptr(address, _POINTER) for address in arguments[:2]]

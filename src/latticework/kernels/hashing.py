@@ -25,7 +25,7 @@ _SCATTER = 0x1E3779B97F4A7C15
 _LOOK_AHEAD = 24  # probes that are in flight, to hide the wait for memory
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _multiply(_: Any, a: Any, b: Any) -> Any:
     """A number below 2 * PRIME that is congruent to a * b."""
 
@@ -38,7 +38,7 @@ def _multiply(_: Any, a: Any, b: Any) -> Any:
     return types.int64(types.int64, types.int64), generate
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _prefetch(_: Any, address: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)

@@ -1,0 +1,16 @@
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from latticework.features.strings import Strings
+from latticework.kernels.hashing import BASE, PRIME
+
+
+@given(st.lists(st.text()))
+@example(["", "\0", "\0\0", "\U0010ffff" * 100, "a" * 64, "a" * 65])
+def test_keys_agree_with_exact_arithmetic(texts):
+    strings = Strings.pack(texts)
+    assert strings.unpack() == texts
+    for text, (key, power) in zip(texts, strings.hashes().tolist(), strict=True):
+        data = text.encode()
+        assert key == sum((byte + 1) * BASE**i for i, byte in enumerate(data[::-1])) % PRIME
+        assert power == pow(BASE, len(data), PRIME)
