@@ -5,8 +5,8 @@ import re
 from latticework.features.template import Template, parse_template
 from latticework.features.views import VIEWS
 
-# Each item is one attribute per token: views at relative positions, joined by slashes. A range gives
-# an attribute for each position in it, under one name, so that only presence in the range counts.
+# Each item is one attribute per token: views at relative positions, joined by slashes. A range
+# gives an attribute for each position in it, all under one name: a bag of words.
 WORD_FEATURES = """
     word[0] lower[0] pattern[0] length[0]
     prefix1[0] prefix2[0] prefix3[0] prefix4[0] prefix5[0] prefix6[0]

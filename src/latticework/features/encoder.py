@@ -140,10 +140,16 @@ class FeatureEncoder:
             template.check_columns(width)
         return cls(kind, AttributeTable(names), width, template, text, sizes)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_expander"}
+
     def _encode(self, sequences: list[Any]) -> TokenMatrix:
         if self.kind == "columns":
             columns = read_columns(sequences)
             self._match_width(len(columns.strings))
+            if self.table.learning:
+                self.template = self.template or default_template(self.width)
+                self.template.check_columns(self.width)
             return self._expander.expand(columns, self.table)
         if self.kind == "attributes":
             return _tidy(ReadyMadeReader(sequences, self.table, self.vector_sizes).read())
@@ -154,8 +160,7 @@ class FeatureEncoder:
 
     @cached_property
     def _expander(self) -> Expander:
-        self.template = self.template or default_template(self.width)
-        self.template.check_columns(self.width)
+        assert self.template is not None
         return Expander(self.template)
 
     def _match_width(self, width: int) -> None:

@@ -40,3 +40,11 @@ class TokenMatrix(NamedTuple):
             self.values[entries],
             self.dense[start:stop],
         )
+
+    def squared_norms(self) -> Floats:
+        """The sum of each row's squared values, without the dense columns."""
+        counts = np.diff(self.indptr)
+        if not len(self.values):
+            return counts.astype(np.float64)
+        rows = np.repeat(np.arange(len(counts)), counts)
+        return np.bincount(rows, self.values**2, len(counts)).astype(np.float64)
