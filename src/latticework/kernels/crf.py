@@ -1,4 +1,4 @@
-"""Passes of the chain's log-loss over a corpus: the gradient, and dual-free SDCA."""
+"""The chain's log-loss and its gradient, on a table of weights."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from latticework.arrays import Bools, Floats, Ints, aligned_zeros
 from latticework.kernels.chain import ChainWork, marginals, prepare
 from latticework.kernels.jit import inline, inner, kernel
 from latticework.kernels.rows import add_rows, copy_rows, outer_products
-from latticework.kernels.simd import LANES, full, lane_sum, load, one_hot, prefetch, store
+from latticework.kernels.simd import LANES, full, load, store
 from latticework.kernels.table import (
     PackedTokens,
     add_attributes,
@@ -51,7 +51,7 @@ def _pin(scores: Floats, at: int, width: int, label: int) -> None:
 
 
 @inner
-def _score(
+def score_sequence(
     tokens: PackedTokens,
     targets: ChainTargets,
     i: int,
@@ -74,7 +74,7 @@ def _score(
 
 
 @inner
-def _subtract_labels(labels: Ints, chain: ChainWork, nodes: Floats) -> None:
+def subtract_labels(labels: Ints, chain: ChainWork, nodes: Floats) -> None:
     """Turn the marginals in `nodes` and `chain.edges` into the loss's gradient in the scores."""
     for t in range(len(labels)):
         nodes[t * chain.width + labels[t]] -= 1
@@ -93,16 +93,16 @@ def _path_score(labels: Ints, chain: ChainWork, scores: Floats) -> float:
 
 
 @inner
-def _dense_products(tokens: PackedTokens, length: int, nodes: Floats, work: LossWork) -> None:
+def dense_products(tokens: PackedTokens, length: int, nodes: Floats, work: LossWork) -> None:
     n_dense = tokens.dense.shape[1]
     outer_products(work.inputs, n_dense, n_dense, nodes, tokens.width, length, work.dense)
 
 
 @inner
-def _add_sequence(
+def add_sequence(
     tokens: PackedTokens, i: int, nodes: Floats, factor: float, work: LossWork, table: Floats
 ) -> None:
-    """table += factor * features' nodes, after `_dense_products`. Scales `nodes` in place."""
+    """table += factor * features' nodes, after `dense_products`. Scales `nodes` in place."""
     width = tokens.width
     for j in range(0, (tokens.offsets[i + 1] - tokens.offsets[i]) * width, LANES):
         store(nodes, j, load(nodes, j) * full(nodes, factor))
@@ -131,7 +131,7 @@ def loss_and_gradient(
         length, partial = len(labels), False
         for label in labels:
             partial |= label < 0
-        _score(tokens, targets, i, table, 0.0, chain, work)
+        score_sequence(tokens, targets, i, table, 0.0, chain, work)
         if partial:
             # The truth is every labelling that agrees with the known labels.
             copy_rows(work.scores, length * width, work.spare)
@@ -149,109 +149,8 @@ def loss_and_gradient(
         if partial:
             add_rows(work.spare, length * width, -1.0, work.scores)
         else:
-            _subtract_labels(labels, chain, work.scores)
+            subtract_labels(labels, chain, work.scores)
         add_rows(chain.edges, n_pairs, weight, gradient)
-        _dense_products(tokens, length, work.scores, work)
-        _add_sequence(tokens, i, work.scores, weight, work, gradient)
+        dense_products(tokens, length, work.scores, work)
+        add_sequence(tokens, i, work.scores, weight, work, gradient)
     return total
-
-
-class ChainDuals(NamedTuple):
-    """Each sequence's running gradient in its scores. The weights are a linear function of them."""
-
-    nodes: Floats  # (tokens, width)
-    edges: Floats  # (sequences, labels, width)
-    masses: Floats  # (tokens,): the squared norm of a token's attributes
-    distances: Floats  # (sequences,): how far each was from its fresh gradient at its last visit
-
-
-@inner
-def _differences(
-    labels: Ints, width: int, running: Floats, masses: Floats, work: LossWork
-) -> tuple[float, float, float]:
-    """Set work.spare = d = fresh - running gradient, from the marginals in work.scores.
-
-    Returns |d|^2, the summed variances of each token's d, and that sum weighted by `masses`.
-    The variance is taken halfway between the fresh marginals and the running ones.
-    """
-    zero = full(running, 0)
-    squares, variances, weighted = zero, zero, zero
-    mean_squares = weighted_mean_squares = 0.0
-    for t in range(len(labels)):
-        at, first, second = t * width, zero, zero
-        for j in range(at, at + width, LANES):
-            fresh = load(work.scores, j)
-            change = fresh - load(running, j) - one_hot(fresh, at + labels[t] - j)
-            store(work.spare, j, change)
-            moment = (fresh - full(fresh, 0.5) * change) * change
-            first += moment
-            second += moment * change
-            squares += change * change
-        mean = lane_sum(first)
-        variances += second
-        weighted += second * full(second, masses[t])
-        mean_squares += mean * mean
-        weighted_mean_squares += mean * mean * masses[t]
-    return (
-        float(lane_sum(squares)),
-        lane_sum(variances) - mean_squares,
-        lane_sum(weighted) - weighted_mean_squares,
-    )
-
-
-@inner
-def _squared_norm(rows: Floats, size: int) -> float:
-    total = full(rows, 0)
-    for j in range(0, size, LANES):
-        total += load(rows, j) * load(rows, j)
-    return float(lane_sum(total))
-
-
-@kernel
-def dual_sweep(
-    tokens: PackedTokens,
-    targets: ChainTargets,
-    duals: ChainDuals,
-    order: Ints,
-    table: Floats,
-    target: Floats,
-    l1: float,
-    l2: float,
-    damping: float,
-    chain: ChainWork,
-    work: LossWork,
-) -> None:
-    """Visit sequences in `order`, moving each running gradient toward the fresh one.
-
-    This is dual-free SDCA (Shalev-Shwartz 2016). The table holds -(summed running gradients) /
-    (2 l2), and its soft threshold is the weights. The step 1 / (1 + damping * curvature / (2 l2))
-    estimates SDCA's exact line search; it is a heuristic, so the caller has to watch the objective.
-    Changes go to `target`, which is the table itself except in a warm start.
-    """
-    width, n_pairs, threshold = tokens.width, tokens.n_labels * tokens.width, l1 / (2 * l2)
-    for i in order:
-        first, stop = tokens.offsets[i], tokens.offsets[i + 1]
-        labels, length, reach = (
-            targets.labels[first:stop],
-            stop - first,
-            targets.weights[i] / (2 * l2),
-        )
-        nodes, edges = duals.nodes[first * width :], duals.edges[i * n_pairs :]
-        shrink_rows(table, n_pairs, threshold, chain.transitions)
-        shift = prepare(chain)
-        _score(tokens, targets, i, table, threshold, chain, work)
-        marginals(chain, shift, work.scores, length, targets.has_transitions)
-        size, variance, curvature = _differences(labels, width, nodes, duals.masses[first:], work)
-        duals.distances[i] = np.sqrt(size)
-        if not size > 0:
-            continue
-        _dense_products(tokens, length, work.spare, work)
-        curvature += variance * _squared_norm(work.dense, tokens.dense.shape[1] * width) / size
-        step = 1 / (1 + damping * reach * max(curvature, 0.0) / size)
-        add_rows(work.spare, length * width, step, nodes)
-        _add_sequence(tokens, i, work.spare, -step * reach, work, target)
-        if targets.has_transitions:
-            _subtract_labels(labels, chain, work.scores)
-            add_rows(edges, n_pairs, -1.0, chain.edges)
-            add_rows(chain.edges, n_pairs, step, edges)
-            add_rows(chain.edges, n_pairs, -step * reach, target)

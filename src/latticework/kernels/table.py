@@ -20,6 +20,7 @@ from latticework.kernels.simd import (
     load,
     maximum,
     minimum,
+    prefetch,
     rounded,
     store,
 )
@@ -84,6 +85,17 @@ def pack(
                     n_singles += 1
             out.row_indptr[t + 1] = n_rows
         out.single_indptr[i + 1] = n_singles
+
+
+@inner
+def prefetch_sequence(tokens: PackedTokens, i: int) -> None:
+    """Start loading a sequence's entries, which the processor cannot foresee in a shuffled pass."""
+    start, stop = tokens.row_indptr[tokens.offsets[i]], tokens.row_indptr[tokens.offsets[i + 1]]
+    for k in range(start, min(stop, start + 1024), 16):
+        prefetch(tokens.rows, k)
+    start, stop = 2 * tokens.single_indptr[i], 2 * tokens.single_indptr[i + 1]
+    for k in range(start, min(stop, start + 1024), 16):
+        prefetch(tokens.singles, k)
 
 
 @inline

@@ -1,23 +1,22 @@
 """The negative log-likelihood of a linear-chain CRF (Lafferty, McCallum and Pereira 2001)."""
 
-from functools import cached_property
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import DTypeLike
-from scipy import sparse
 
 from latticework.arrays import Floats, Ints, aligned_zeros
 from latticework.kernels.chain import ChainWork, chain_work
 from latticework.kernels.crf import (
-    ChainDuals,
     ChainTargets,
     LossWork,
-    dual_sweep,
     loss_and_gradient,
     loss_work,
 )
+from latticework.kernels.crf_duals import ChainDuals, dual_sweep
 from latticework.objectives.examples import ChainExamples
 from latticework.objectives.layout import WeightLayout
+from latticework.objectives.preconditioner import ChainPreconditioner
 from latticework.optim.penalties import soft_threshold
 
 
@@ -55,29 +54,8 @@ class ChainLikelihood:
         self._gradient.fill(0.0)
         return self._loss(weights, self._gradient), self._gradient[self.layout.slots]
 
-    @cached_property
-    def squares(self) -> sparse.csr_array:
-        """The squared attribute values, (tokens, attributes)."""
-        matrix = self.examples.matrix
-        values = matrix.values**2 if len(matrix.values) else np.ones(len(matrix.indices))
-        shape = len(matrix.indptr) - 1, len(self.layout.indptr) - 1
-        return sparse.csr_array((values, matrix.indices, matrix.indptr), shape)
-
-    def preconditioner(self, l2: float) -> Floats:
-        layout, dense = self.layout, self.examples.matrix.dense
-        weights = np.repeat(self.examples.weights, np.diff(self.tokens.offsets))
-        pairs = np.full(layout.n_labels * layout.has_transitions, weights.sum() / layout.n_labels)
-        sizes = np.r_[pairs, np.einsum("t,tj,tj->j", weights, dense, dense), weights @ self.squares]
-        counts = np.r_[pairs, weights @ (dense != 0), weights @ (self.squares != 0)]
-        # A feature's scale is divided out in full. Its frequency is divided out by the root only,
-        # because frequent features are also the ones that overlap.
-        variance = 0.05  # of a label's indicator, at a typical token
-        floor = 2 * l2 + 1e-8 * weights.mean()
-        diagonal = np.sqrt(variance * counts + floor) / (variance * sizes + floor)
-        repeats = np.r_[
-            np.full(len(pairs) + layout.n_dense, layout.n_labels), np.diff(layout.indptr)
-        ]
-        return np.repeat(diagonal, repeats)
+    def preconditioner(self, l2: float) -> Callable[[Floats], Floats]:
+        return ChainPreconditioner(self.examples, self.layout, l2)
 
     def duals(self, l1: float, l2: float, precise: bool) -> "_Duals":
         return _Duals(self, l1, l2, np.float64 if precise else np.float32)
@@ -90,12 +68,14 @@ class _Duals:
         self._buffers = problem.buffers(dtype)
         self._table = aligned_zeros(layout.table_size, dtype)
         self._sum, self._count = np.zeros_like(self._table), 0
-        masses = problem.squares.sum(axis=1) if len(matrix.values) else np.diff(matrix.indptr)
+        masses = matrix.squared_norms()
         self._state = ChainDuals(
             nodes=aligned_zeros(len(masses) * layout.width, dtype),
             edges=aligned_zeros(problem.n_examples * layout.n_labels * layout.width, dtype),
             masses=masses + 1.0,  # a transition counts as one more attribute
             distances=np.zeros(problem.n_examples),
+            dampings=np.ones(problem.n_examples),
+            trail=np.zeros(len(masses)),
         )
 
     @property

@@ -1,5 +1,6 @@
 """Solvers by name, and the automatic choice among them."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import cast
@@ -12,6 +13,7 @@ from latticework.optim.objective import Objective
 from latticework.optim.protocols import DualProblem, Penalty, Problem
 from latticework.optim.sdca import SDCA
 
+_PATIENCE = 40  # passes
 _FEWEST_EXAMPLES = 50
 _MOST_DUAL_BYTES = 2 << 30
 
@@ -27,11 +29,19 @@ class Auto(Solver):
 
     def run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
         if _suits_sdca(objective.problem, objective.penalty):
-            for name in SDCA().run(objective, rng):
-                yield name
-                if objective.passes > 100:
-                    break
+            yield from _while_gaining(SDCA().run(objective, rng), objective)
         yield from LBFGS().run(objective, rng)
+
+
+def _while_gaining(steps: Iterator[str], objective: Objective) -> Iterator[str]:
+    """Ends when the gap has not halved for a long time."""
+    goal, deadline = math.inf, _PATIENCE
+    for name in steps:
+        yield name
+        if (gap := cast(float, objective.gap)) < goal:
+            goal, deadline = gap / 2, objective.passes + _PATIENCE
+        elif objective.passes >= deadline:
+            return
 
 
 def _suits_sdca(problem: Problem, penalty: Penalty) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, cast
 
@@ -19,30 +19,35 @@ from latticework.settings import check_count
 _SUFFICIENT_DECREASE = 1e-4
 _ROUNDING = 1e-12  # relative changes of the objective below this are noise
 _MAX_TRIALS = 30
-_PATIENCE = 50  # steps that improve neither the objective nor the gap, before giving up
+_PATIENCE = 200  # steps that lower neither the objective nor the gradient, before giving up
 
 
 @dataclass
 class LBFGS(Solver):
-    """Quasi-Newton steps on the full gradient, from the last `memory` steps."""
+    """Quasi-Newton steps on the full gradient, from the last `memory` steps.
 
-    memory: int = 10
+    By default that is 10 for a large model, and up to 100 for a small one, where it costs little.
+    """
+
+    memory: int | None = None
     name = "lbfgs"
 
     def __post_init__(self) -> None:
-        check_count("memory", self.memory)
+        if self.memory is not None:
+            check_count("memory", self.memory)
 
     def refusal(self, problem: Problem, penalty: Penalty) -> str | None:
         return None if isinstance(penalty, ElasticNet) else "a penalty given by l1 and l2"
 
     def run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
         penalty = cast(ElasticNet, objective.penalty)
-        curvature = _Curvature(self.memory, objective.problem.preconditioner(penalty.l2))
+        memory = self.memory or min(max(2_000_000 // (objective.problem.n_weights + 1), 10), 100)
+        curvature = _Curvature(int(memory), objective.problem.preconditioner(penalty.l2))
         point = _evaluate(objective, penalty, objective.best_weights)
         yield self.name
-        idle = 0
+        idle, flattest = 0, math.inf
         while idle < _PATIENCE and math.isfinite(point.value):
-            before = objective.best_value, objective.gap
+            before = objective.best_value
             found = _line_search(objective, penalty, point, curvature.direction(point))
             yield self.name
             if found is not None:
@@ -50,7 +55,10 @@ class LBFGS(Solver):
                 point = found
             elif not curvature.forget():
                 return
-            idle = idle + 1 if before == (objective.best_value, objective.gap) else 0
+            # Long after the value has settled, a falling gradient still tightens the gap.
+            steepness = dot(point.slope, point.slope)
+            idle = 0 if objective.best_value < before or steepness < flattest else idle + 1
+            flattest = min(flattest, steepness)
 
 
 class _Point(NamedTuple):
@@ -73,16 +81,16 @@ def _evaluate(objective: Objective, penalty: ElasticNet, weights: Floats) -> _Po
 class _Curvature:
     """The last few steps and changes of the gradient, as an estimate of the inverse Hessian."""
 
-    def __init__(self, memory: int, diagonal: Floats) -> None:
+    def __init__(self, memory: int, precondition: Callable[[Floats], Floats]) -> None:
         self._pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=memory)
-        self._diagonal = diagonal
+        self._precondition = precondition
         self._scale = 1.0
 
     def add(self, old: _Point, new: _Point) -> None:
         step, change = new.weights - old.weights, new.gradient - old.gradient
         if new.slope is not new.gradient:
             change *= step != 0  # weights that L1 holds at zero are no part of the problem
-        product, size = dot(step, change), dot(change, change * self._diagonal)
+        product, size = dot(step, change), dot(change, self._precondition(change))
         if product > 0 and size > 0:
             self._pairs.append((step, change, product))
             self._scale = product / size
@@ -97,13 +105,13 @@ class _Curvature:
         direction = -point.slope
         if not self._pairs:
             # A first step that would, on a straight line, remove a tenth of the objective.
-            fall = dot(direction, direction * self._diagonal)
+            fall = dot(direction, self._precondition(direction))
             self._scale = 0.1 * point.value / fall if fall > 0 else 0.0
         shares = []
         for step, change, product in reversed(self._pairs):
             shares.append(dot(step, direction) / product)
             add_scaled(direction, -shares[-1], change)
-        direction *= self._diagonal
+        direction = self._precondition(direction)
         direction *= self._scale
         for step, change, product in self._pairs:
             add_scaled(direction, shares.pop() - dot(change, direction) / product, step)

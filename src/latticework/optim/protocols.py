@@ -1,5 +1,6 @@
 """What a problem and a penalty supply to the solvers."""
 
+from collections.abc import Callable
 from typing import Protocol, runtime_checkable
 
 from latticework.arrays import Floats, Ints
@@ -15,8 +16,8 @@ class Problem(Protocol):
 
     def value_and_gradient(self, weights: Floats) -> tuple[float, Floats]: ...
 
-    def preconditioner(self, l2: float) -> Floats:
-        """A guess at the diagonal of the inverse Hessian, up to a factor."""
+    def preconditioner(self, l2: float) -> Callable[[Floats], Floats]:
+        """Multiplies a vector by a positive definite guess at the inverse Hessian, up to a factor."""
 
 
 class Duals(Protocol):

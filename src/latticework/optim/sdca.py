@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 
 from latticework.arrays import Floats, Ints
+from latticework.kernels.vectors import dot
 from latticework.optim.driver import Solver
 from latticework.optim.objective import Objective
 from latticework.optim.penalties import ElasticNet
@@ -15,7 +16,9 @@ from latticework.optim.protocols import DualProblem, Duals, Penalty, Problem
 from latticework.settings import check_count
 
 _SNAPSHOTS = 16  # points of a pass that are averaged
-_ADAPTIVE_SHARE = 0.8  # of the draws; the rest are uniform
+_DAMPING = 1.2
+_LONGEST_WAIT = 10  # passes between checks
+_ADAPTIVE_SHARE = 0.6  # of the draws; the rest are uniform
 _FLOAT32_TOL = 1e-6  # float32 can certify relative gaps down to this
 
 
@@ -52,21 +55,47 @@ class SDCA(Solver):
         if start.any() and objective.passes_left > 2:
             objective.passes += 1
             offset = duals.adopt(start)
-        damping, sweeps, last_value = 2.0, 6, math.inf
+        schedule, damping, last_value = _Schedule(self.check_every), _DAMPING, math.inf
         while True:
-            sweeps = min(self.check_every or sweeps, objective.passes_left - 1)
-            for left in reversed(range(sweeps)):
-                _sweep(duals, _draw(duals.distances, rng), damping, offset, remember=left == 0)
+            due = False
+            while not due and objective.passes_left > 1:
+                due = schedule.is_due() or objective.passes_left == 2
+                _sweep(duals, _draw(duals.distances, rng), damping, offset, remember=due)
                 objective.passes, offset = objective.passes + 1, None
-            if sweeps == 0:
+                schedule.swept(duals.distances)
+            if not due:
                 duals.remember()
             value, _ = objective.evaluate(duals.average())
             yield self.name
-            if not value < last_value:
-                damping *= 1.5
+            schedule.checked(objective)
+            if not value < last_value * (1 + objective.tol):
+                damping *= 1.5  # the steps are a heuristic, and short enough ones always converge
             last_value = value
-            excess = cast(float, objective.gap) / (objective.tol * objective.best_value)
-            sweeps = int(min(max(math.log(excess) / math.log(2.5), 2), 10))
+
+
+class _Schedule:
+    """Foresees when the gap will be small enough: it falls with the duals' squared distances."""
+
+    def __init__(self, every: int | None) -> None:
+        self._every, self._sweeps = every, 0
+        self._size = self._rate = 1.0
+        self._goal = 0.0  # the size at which the gap should meet the tolerance
+
+    def is_due(self) -> bool:
+        """Whether to check after the coming sweep."""
+        if self._every is not None:
+            return self._sweeps + 1 >= self._every
+        return self._sweeps + 1 >= _LONGEST_WAIT or self._size * self._rate < self._goal
+
+    def swept(self, distances: Floats) -> None:
+        size = dot(distances, distances)
+        self._rate, self._size = size / self._size if self._size else 1.0, size
+        self._sweeps += 1
+
+    def checked(self, objective: Objective) -> None:
+        self._sweeps = 0
+        if objective.gap:
+            self._goal = 0.7 * self._size * objective.tol * objective.best_value / objective.gap
 
 
 def _draw(distances: Floats, rng: np.random.Generator) -> Ints:
