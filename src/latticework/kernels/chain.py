@@ -192,9 +192,14 @@ def _log_marginals(work: ChainWork, scores: Floats, length: int, with_edges: boo
     n_labels, width, alpha, beta = work.n_labels, work.width, work.alpha, work.beta
     log_partition = log_forward_backward(work, scores, length)
     for at in range(0, length * width, width):
-        # A forbidden label gives NaN here, which `exp` turns to 0.
         for j in range(at, at + width, LANES):
-            store(scores, j, exp(load(alpha, j) + (load(beta, j) - load(scores, j))))
+            row = load(alpha, j) + (load(beta, j) - load(scores, j))
+            store(scores, j, maximum(row, full(row, -np.inf)))  # a forbidden label gave NaN
+        # The row sums to 1 already, but for rounding, which grows with the scores.
+        lower_to_zero(scores, at, width)
+        excess = full(scores, log_sum_exp(scores, at, width))
+        for j in range(at, at + width, LANES):
+            store(scores, j, exp(load(scores, j) - excess))
     for i in range(n_labels if with_edges else 0):
         for j in range(0, width, LANES):
             pair, total = load(work.transitions, i * width + j), full(scores, 0)
@@ -217,10 +222,12 @@ def marginals(
 
 
 @kernel
-def batch_marginals(work: ChainWork, scores: Floats, offsets: Ints, log_partitions: Floats) -> None:
+def batch_marginals(
+    work: ChainWork, scores: Floats, offsets: Ints, with_edges: bool, log_partitions: Floats
+) -> None:
     shift = prepare(work)
     for i in range(len(offsets) - 1):
         length = offsets[i + 1] - offsets[i]
         if length > 0:
             rows = scores[offsets[i] * work.width :]
-            log_partitions[i] = marginals(work, shift, rows, length, np.bool_(False))
+            log_partitions[i] = marginals(work, shift, rows, length, with_edges)

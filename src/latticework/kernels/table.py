@@ -203,7 +203,7 @@ def batch_scores(
 
 @kernel
 def mark_pairs(indptr: Ints, indices: Ints, labels: Ints, seen: Ints) -> None:
-    """Set a bit of `seen`, uint8 (attributes, labels / 8), for each attribute of a labelled token."""
+    """Set a bit of `seen`, uint8 (attributes, labels / 8), for each pair that occurs."""
     for t in range(len(labels)):
         if labels[t] >= 0:
             for k in range(indptr[t], indptr[t + 1]):

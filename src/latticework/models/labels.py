@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from latticework.arrays import Floats, Ints, offsets_of
+from latticework.features.sequences import locate
 from latticework.settings import check_number
 
 Label: TypeAlias = str | int
@@ -36,7 +37,7 @@ def flat_labels(y: Any, offsets: Ints, name: str) -> list[Any]:
     if odd := {kind for kind in set(map(type, labels)) if not issubclass(kind, _LABEL_TYPES)}:
         at = next(at for at, label in enumerate(labels) if type(label) in odd)
         problem = f"a label is a string, an integer or None, not {labels[at]!r}"
-        raise ValueError(f"{name}, {place(at, offsets)}: {problem}")
+        raise ValueError(f"{name}, {locate(offsets, at)}: {problem}")
     return labels
 
 
@@ -45,11 +46,6 @@ _LABEL_TYPES = (str, Integral, np.bool_, type(None))
 
 def _is_collection(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | set)
-
-
-def place(token: int, offsets: Ints) -> str:
-    sequence = np.searchsorted(offsets, token, side="right") - 1
-    return f"sequence {sequence}, token {token - offsets[sequence]}"
 
 
 def distinct_labels(labels: list[Any]) -> list[Label]:
@@ -71,7 +67,7 @@ def label_ids(labels: list[Any], classes: Sequence[Label], offsets: Ints, name: 
     try:
         return np.fromiter(map(ids.__getitem__, labels), np.int32, len(labels))
     except KeyError as error:
-        where = place(labels.index(error.args[0]), offsets)
+        where = locate(offsets, labels.index(error.args[0]))
         raise ValueError(f"{name}, {where}: the model has no label {error.args[0]!r}") from None
 
 
@@ -96,7 +92,7 @@ def class_weights(setting: Any, classes: Sequence[Label], ids: Ints, weights: Fl
     if isinstance(setting, str) and setting == "balanced":
         totals = np.bincount(ids[ids >= 0], weights[ids >= 0], len(classes))
         share = totals.sum() / max(np.count_nonzero(totals), 1)
-        return np.divide(share, totals, out=np.ones(len(classes)), where=totals > 0)
+        return np.asarray(share / np.where(totals > 0, totals, share))
     if not isinstance(setting, Mapping):
         raise ValueError(f'class_weight must be None, "balanced" or a dict, not {setting!r}')
     # A fold may lack a label. That is told from a misspelling as scikit-learn tells it.

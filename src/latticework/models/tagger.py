@@ -65,7 +65,7 @@ class ChainTagger(Estimator[LinearChain]):
         self, model: LinearChain, matrix: TokenMatrix, pinned: Any = None
     ) -> list[list[Label]]:
         paths = [chains.argmax()[0] for chains in self._batches(model, matrix, pinned)]
-        labels = np.array(model.classes, object)[np.concatenate(paths)] if paths else np.zeros(0)
+        labels = np.array(model.classes, object)[np.concatenate(paths) if paths else []]
         return split(labels.tolist(), matrix.offsets)
 
     def _chains(self, X: Any, pinned: Any) -> Iterator[Chains]:

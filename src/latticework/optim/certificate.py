@@ -19,7 +19,8 @@ class Certificate:
 
     def __init__(self, penalty: Penalty, n_weights: int) -> None:
         self._penalty = penalty
-        self._offset, self._slope = 0.0, np.zeros(n_weights)  # the loss is never negative
+        self._offset = 0.0  # the loss is never negative
+        self._slope: Floats = np.zeros(n_weights)
         self.bound = penalty.lower_bound(self._offset, self._slope)
 
     def add(self, weights: Floats, loss: float, gradient: Floats) -> None:
@@ -37,8 +38,9 @@ class Certificate:
             return -(self._penalty.lower_bound(mix(share), mixed) or 0.0)
 
         with np.errstate(all="ignore"):  # a wild trial point may overflow
-            options = {"maxiter": 8, "xatol": 1e-4}
-            search = minimize_scalar(cost, bounds=(0, 1), method="bounded", options=options)
+            search = minimize_scalar(
+                cost, bounds=(0, 1), method="bounded", options={"maxiter": 8, "xatol": 1e-4}
+            )
         alone = self._penalty.lower_bound(offset, gradient) or 0.0
         if alone > self.bound and not -search.fun > alone:
             self._offset, self._slope, self.bound = offset, gradient.copy(), alone

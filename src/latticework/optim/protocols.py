@@ -17,7 +17,7 @@ class Problem(Protocol):
     def value_and_gradient(self, weights: Floats) -> tuple[float, Floats]: ...
 
     def preconditioner(self, l2: float) -> Callable[[Floats], Floats]:
-        """Multiplies a vector by a positive definite guess at the inverse Hessian, up to a factor."""
+        """Multiplies by a positive definite guess at the inverse Hessian, up to a factor."""
 
 
 class Duals(Protocol):

@@ -1,4 +1,4 @@
-"""The first-order chain: a score per token and label, and a score per pair of neighbouring labels."""
+"""The first-order chain: scores for each token's label, and for each pair of neighbours."""
 
 from typing import NamedTuple, Self
 
@@ -62,7 +62,7 @@ class Chains(NamedTuple):
         return work
 
     def argmax(self) -> tuple[Ints, Floats]:
-        """The best labels (tokens,), and each sequence's score: minus infinity if it has no path."""
+        """The best labels (tokens,), and each sequence's score: minus infinity if it has none."""
         paths, scores = np.empty(len(self.scores), np.int32), np.empty(len(self.offsets) - 1)
         batch_viterbi(self._work(), self.scores.ravel(), self.offsets, paths, scores)
         return paths, scores
@@ -70,11 +70,8 @@ class Chains(NamedTuple):
     def marginals(self) -> tuple[Floats, Floats]:
         """Label probabilities (tokens, labels), and each sequence's log-partition."""
         marginals, log_partitions = self.scores.copy(), np.zeros(len(self.offsets) - 1)
-        batch_marginals(self._work(), marginals.ravel(), self.offsets, log_partitions)
-        marginals = marginals[:, : self.n_labels]
-        # Rounding grows with the scores and the length; this keeps it out of the row sums.
-        totals = marginals.sum(axis=1, keepdims=True)
-        return marginals / np.where(totals > 0, totals, 1.0), log_partitions
+        batch_marginals(self._work(), marginals.ravel(), self.offsets, False, log_partitions)
+        return np.minimum(marginals[:, : self.n_labels], 1.0), log_partitions
 
     def kbest(self, sequence: int, k: int) -> tuple[Ints, Floats]:
         """Up to k labellings (paths, length) of one sequence, best first, and their scores."""

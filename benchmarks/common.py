@@ -1,0 +1,48 @@
+"""What the benchmarks share. Import it before NumPy, so that every side gets one thread."""
+
+import os
+import platform
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+for _variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+    os.environ[_variable] = "1"
+
+ROOT = Path(__file__).parents[1]
+DATA = Path(os.environ.get("LATTICEWORK_DATA", ROOT.parent / "shared" / "data"))
+COMMAND = [sys.executable, "-m", "latticework"]
+
+# A child's peak memory starts from its parent's, so a small process stands in between.
+_MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def data_file(name):
+    if not (DATA / name).exists():
+        sys.exit(f"{DATA / name} is missing; docs/benchmarks.md says where to get it")
+    return DATA / name
+
+
+def timed(function):
+    start = time.perf_counter()
+    result = function()
+    return time.perf_counter() - start, result
+
+
+def process(*command):
+    """The seconds and the peak megabytes of a whole process."""
+    output = subprocess.check_output([sys.executable, "-c", _MEASURE, *map(str, command)])
+    seconds, peak = map(float, output.split())
+    return seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6
+
+
+def print_table(header, rows):
+    print(f"\n{platform.platform(terse=True)}, Python {platform.python_version()}, one thread\n")
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(row) + " |")

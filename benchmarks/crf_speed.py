@@ -1,0 +1,116 @@
+"""The CRF beside python-crfsuite on CoNLL-2000: `python -m benchmarks.crf_speed`.
+
+Both sides minimise the same objective. The peer is handed ready-made attributes, and the time to
+make them is not counted against it. Short timings are medians; the peer trains once.
+"""
+
+from benchmarks.common import COMMAND, data_file, print_table, process, timed  # isort: skip
+
+import pickle
+import re
+import sys
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import pycrfsuite
+
+import latticework as lw
+
+# A bias; words within two tokens and their bigrams; POS tags within two, up to trigrams.
+WORD_WINDOWS = [[-2], [-1], [0], [1], [2], [-1, 0], [0, 1]]
+TAG_WINDOWS = [list(range(start, start + n)) for n in (1, 2, 3) for start in range(-2, 4 - n)]
+MACROS = [
+    "/".join(f"%x[{offset},{column}]" for offset in window)
+    for column, windows in enumerate((WORD_WINDOWS, TAG_WINDOWS))
+    for window in windows
+]
+LINES = ["Ubias", *(f"U{i:02}:{macros}" for i, macros in enumerate(MACROS))]
+TEMPLATE = "\n".join([*LINES, "B", ""])
+
+PEER_PROCESS = """
+import pickle, sys, time, pycrfsuite
+trainer = pycrfsuite.Trainer("lbfgs", {"c2": 1, "feature.possible_transitions": True}, False)
+for tokens, labels in pickle.load(open(sys.argv[1], "rb")):
+    trainer.append(tokens, labels)
+trainer.train(sys.argv[2])
+log = trainer.logparser
+pickle.dump((log.training_seconds, log.last_iteration["loss"]), open(sys.argv[3], "wb"))
+"""
+
+
+def expand(sentence):
+    """The template's attributes as strings, made independently of latticework."""
+
+    def cell(position, column):
+        if position < 0:
+            return f"_B{position}"
+        beyond = position - len(sentence) + 1
+        return f"_B+{beyond}" if beyond > 0 else sentence[position][column]
+
+    def fill(line, t):
+        return re.sub(r"%x\[(-?\d),(\d)\]", lambda m: cell(t + int(m[1]), int(m[2])), line)
+
+    return [[fill(line, t) for line in LINES] for t in range(len(sentence))]
+
+
+def row(case, peer, ours, unit="s"):
+    return [case, f"{peer:.3g} {unit}", f"{ours:.3g} {unit}", f"{peer / ours:.3g}"]
+
+
+def training_rows(folder, train_file):
+    train = lw.read_corpus(train_file)
+    attributes, template, log = folder / "attributes", folder / "template", folder / "log"
+    attributes.write_bytes(
+        pickle.dumps(list(zip(map(expand, train.tokens), train.labels, strict=True)))
+    )
+    template.write_text(TEMPLATE)
+    peer = process(sys.executable, "-c", PEER_PROCESS, attributes, folder / "peer.crfsuite", log)
+    peer_seconds, peer_objective = pickle.loads(log.read_bytes())
+
+    crfs = (lw.CRF(l2=1, template=TEMPLATE, random_state=seed) for seed in range(6))
+    fits = [crf.fit(train.tokens, train.labels) for crf in crfs][1:]  # the first may compile
+    gap, objective = max((fit.gap_ / fit.objective_, fit.objective_) for fit in fits)
+    flags = ["--template", template, "--l2", 1, "-o", folder / "ours.lw"]
+    runs = [process(*COMMAND, "train", "crf", train_file, *flags) for _ in range(3)]
+    seconds, megabytes = map(median, zip(*runs, strict=True))
+    return [
+        row("Solver, with its stopping tests", peer_seconds, median(f.seconds_ for f in fits)),
+        ["Objective", f"{peer_objective:.2f}", f"{objective:.2f}, relative gap {gap:.1e}", ""],
+        row("Whole `train` process", peer[0], seconds),
+        row("Peak memory of that process", peer[1], megabytes, "MB"),
+    ]
+
+
+def tagging_rows(folder, test_file):
+    test = lw.read_corpus(test_file)
+    attributes, per_token = list(map(expand, test.tokens)), 1e6 / sum(map(len, test.tokens))
+    tagger, crf = pycrfsuite.Tagger(), lw.load(folder / "ours.lw")
+    tagger.open(str(folder / "peer.crfsuite"))
+    sides = (lambda: list(map(tagger.tag, attributes)), lambda: crf.predict(test.tokens))
+    runs = [[timed(side) for side in sides] for _ in range(11)]
+    times = [median(run[side][0] for run in runs) * per_token for side in (0, 1)]
+    scores = [f"{100 * lw.metrics.span_f1(test.labels, tags):.2f}" for _, tags in runs[0]]
+    return [row("Tagging, per token", *times, "µs"), ["Test F1", *scores, ""]]
+
+
+def start_up_row(folder):
+    sentence = folder / "sentence.conll"
+    sentence.write_text("It PRP\nworks VBZ\n. .\n")
+    imports = [sys.executable, "-c", "import numba, scipy.sparse, sklearn.base"]
+    predict = [*COMMAND, "predict", folder / "ours.lw", sentence]
+    runs = [[process(*command)[0] for command in (imports, predict)] for _ in range(7)]
+    case = "`predict` process on one sentence, beside importing Numba, SciPy and scikit-learn"
+    return row(case, *map(median, zip(*runs, strict=True)))
+
+
+def main():
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        rows = training_rows(folder, data_file("conll2000/train.txt"))
+        rows += [*tagging_rows(folder, data_file("conll2000/test.txt")), start_up_row(folder)]
+    print_table(["Case", "CRFsuite", "latticework", "Ratio"], rows)
+
+
+if __name__ == "__main__":
+    main()
