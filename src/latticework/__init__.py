@@ -7,15 +7,25 @@ if TYPE_CHECKING:
     from latticework import metrics, optim
     from latticework.data import Corpus, read_corpus
     from latticework.errors import InputError
-    from latticework.models import CRF, load
+    from latticework.models.crf import CRF
+    from latticework.models.loading import load
 
 __version__ = "0.1.0"
 __all__ = ["CRF", "Corpus", "InputError", "load", "metrics", "optim", "read_corpus"]
 
 # Names resolve on first use, so that importing the package loads neither Numba nor scikit-learn.
-_PACKAGES = ("metrics", "optim")
+_PACKAGES = ("metrics", "optim", "search")
 _HOMES = {
     "CRF": "models",
+    "DependencyParser": "models",
+    "LatentSVM": "models",
+    "LinearClassifier": "models",
+    "LinearRegressor": "models",
+    "SearchLearner": "models",
+    "SearchTagger": "models",
+    "StructuredPerceptron": "models",
+    "StructuredSVM": "models",
+    "compare": "report",
     "load": "models",
     "Corpus": "data",
     "read_corpus": "data",

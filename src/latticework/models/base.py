@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from latticework.data.container import StoredModel, write_model
+from latticework.errors import InputError
 from latticework.optim.choice import named_solver
 from latticework.optim.driver import Result, Solver
 
@@ -25,6 +26,8 @@ class Model(Protocol):
 
 
 M = TypeVar("M", bound=Model)
+
+USER_CODE = "<user's code>"
 
 _FIT_RECORD = ("objective", "gap", "n_passes", "converged", "seconds", "history")
 
@@ -64,13 +67,20 @@ class Estimator(BaseEstimator, Generic[M]):  # type: ignore[misc]
         write_model(path, self._kind, header, arrays)
 
     def _settings(self) -> dict[str, Any]:
-        """The arguments to save."""
+        """The arguments to save. USER_CODE stands for one that `load` must be handed."""
         return dict(self.get_params(deep=False))
 
     @classmethod
-    def _restore(cls, stored: StoredModel) -> Self:
+    def _restore(cls, stored: StoredModel, code: dict[str, Any]) -> Self:
         header = stored.header
-        estimator = cls(**{name: _from_json(value) for name, value in header["settings"].items()})
+        needed = {name for name, value in header["settings"].items() if value == USER_CODE}
+        for name in needed - code.keys():
+            problem = f"the model needs your own {name}. Load it with load(path, {name}=...)"
+            raise InputError(problem, stored.name)
+        for name in code.keys() - needed:
+            raise InputError(f"the model takes no {name}. Leave that argument out", stored.name)
+        settings = {k: _from_json(v) for k, v in header["settings"].items() if k not in needed}
+        estimator = cls(**settings, **code)
         estimator._model = estimator._model_type.from_state(header["model"], stored.arrays)
         for name in _FIT_RECORD:
             setattr(estimator, f"{name}_", header["fit"][name])
