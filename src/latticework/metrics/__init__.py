@@ -1,5 +1,6 @@
 """Scores for predicted label sequences. Every function takes one list of labels per sequence."""
 
+from latticework.metrics.attachment import attachment_scores
 from latticework.metrics.report import Report
 from latticework.metrics.scorers import accuracy_scorer, span_f1_scorer
 from latticework.metrics.scores import evaluate, span_f1, span_precision, span_recall
@@ -9,6 +10,7 @@ __all__ = [
     "Report",
     "accuracy",
     "accuracy_scorer",
+    "attachment_scores",
     "confusion_matrix",
     "evaluate",
     "span_f1",
