@@ -1,6 +1,7 @@
 """Checks of the settings that users pass, with errors that name the setting."""
 
 import math
+from collections.abc import Collection
 from numbers import Integral, Real
 
 import numpy as np
@@ -33,3 +34,9 @@ def check_seed(value: object) -> np.random.Generator:
     if value is None or isinstance(value, np.random.Generator):
         return np.random.default_rng(value)
     return np.random.default_rng(check_count("random_state", value, 0))
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> str:
+    if isinstance(value, str) and value in choices:
+        return value
+    raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")

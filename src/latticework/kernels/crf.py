@@ -33,12 +33,14 @@ class LossWork(NamedTuple):
     spare: Floats  # (length, width)
     inputs: Floats  # (length, dense columns)
     dense: Floats  # (dense columns, width): their weights, or a change to them
+    spare_edges: Floats  # (labels, width)
 
 
 def loss_work(tokens: PackedTokens, length: int, dtype: DTypeLike) -> LossWork:
     n_dense = tokens.dense.shape[1]
     # `outer_products` reads and writes up to three columns too many.
     sizes = [length * tokens.width] * 2 + [length * n_dense + 3, (n_dense + 3) * tokens.width]
+    sizes.append(tokens.n_labels * tokens.width)
     return LossWork(*(aligned_zeros(size, dtype) for size in sizes))
 
 
@@ -110,6 +112,42 @@ def add_sequence(
     add_rows(work.dense, tokens.dense.shape[1] * width, factor, table[tokens.n_labels * width :])
 
 
+@inner
+def sequence_loss(
+    tokens: PackedTokens,
+    targets: ChainTargets,
+    i: int,
+    table: Floats,
+    shift: float,
+    chain: ChainWork,
+    work: LossWork,
+    wanted: bool,
+) -> float:
+    """The unweighted loss. If `wanted`, its gradient is left in work.scores and chain.edges."""
+    labels, width = targets.labels[tokens.offsets[i] : tokens.offsets[i + 1]], tokens.width
+    length, n_pairs, partial = len(labels), tokens.n_labels * width, False
+    for label in labels:
+        partial |= label < 0
+    score_sequence(tokens, targets, i, table, 0.0, chain, work)
+    if partial:
+        # The truth is every labelling that agrees with the known labels.
+        copy_rows(work.scores, length * width, work.spare)
+        for t in range(length):
+            if labels[t] >= 0:
+                _pin(work.spare, t * width, width, labels[t])
+        truth = marginals(chain, shift, work.spare, length, wanted)
+        copy_rows(chain.edges, n_pairs, work.spare_edges)
+    else:
+        truth = _path_score(labels, chain, work.scores)
+    loss = marginals(chain, shift, work.scores, length, wanted) - truth
+    if wanted and partial:
+        add_rows(work.spare, length * width, -1.0, work.scores)
+        add_rows(work.spare_edges, n_pairs, -1.0, chain.edges)
+    elif wanted:
+        subtract_labels(labels, chain, work.scores)
+    return loss
+
+
 @kernel
 def loss_and_gradient(
     tokens: PackedTokens,
@@ -120,37 +158,13 @@ def loss_and_gradient(
     gradient: Floats,
 ) -> float:
     """The weighted loss. Adds its gradient to `gradient`, a table, unless that is empty."""
-    width, n_pairs = tokens.width, tokens.n_labels * tokens.width
+    n_pairs = tokens.n_labels * tokens.width
     copy_rows(table, n_pairs, chain.transitions)
     shift, total, wanted = prepare(chain), 0.0, len(gradient) > 0
-    for i in range(len(targets.weights)):
-        labels, weight = (
-            targets.labels[tokens.offsets[i] : tokens.offsets[i + 1]],
-            targets.weights[i],
-        )
-        length, partial = len(labels), False
-        for label in labels:
-            partial |= label < 0
-        score_sequence(tokens, targets, i, table, 0.0, chain, work)
-        if partial:
-            # The truth is every labelling that agrees with the known labels.
-            copy_rows(work.scores, length * width, work.spare)
-            for t in range(length):
-                if labels[t] >= 0:
-                    _pin(work.spare, t * width, width, labels[t])
-            truth = marginals(chain, shift, work.spare, length, wanted)
-            if wanted:
-                add_rows(chain.edges, n_pairs, -weight, gradient)
-        else:
-            truth = _path_score(labels, chain, work.scores)
-        total += weight * (marginals(chain, shift, work.scores, length, wanted) - truth)
-        if not wanted:
-            continue
-        if partial:
-            add_rows(work.spare, length * width, -1.0, work.scores)
-        else:
-            subtract_labels(labels, chain, work.scores)
-        add_rows(chain.edges, n_pairs, weight, gradient)
-        dense_products(tokens, length, work.scores, work)
-        add_sequence(tokens, i, work.scores, weight, work, gradient)
+    for i, weight in enumerate(targets.weights):
+        total += weight * sequence_loss(tokens, targets, i, table, shift, chain, work, wanted)
+        if wanted:
+            add_rows(chain.edges, n_pairs, weight, gradient)
+            dense_products(tokens, tokens.offsets[i + 1] - tokens.offsets[i], work.scores, work)
+            add_sequence(tokens, i, work.scores, weight, work, gradient)
     return total

@@ -96,7 +96,7 @@ def _adapt_damping(
     if new_size * old_size > 0:
         cosine = product / np.sqrt(new_size * old_size)
         factor = np.exp(-cosine * (0.4 if cosine < 0 else 0.2))
-        duals.dampings[i] = max(duals.dampings[i] * factor, 0.3)
+        duals.dampings[i] = max(duals.dampings[i] * factor, 0.36)
 
 
 @kernel

@@ -26,6 +26,9 @@ _OPTIONS = {
     "_nrt": False,
 }
 
+# The `jit_options` of an `@overload`.
+OVERLOAD = _OPTIONS
+
 
 @cache
 def _digest(path: Path) -> str:

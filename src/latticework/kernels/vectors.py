@@ -46,11 +46,9 @@ def steepest_subgradient(weights: Floats, gradient: Floats, l1: float, out: Floa
 
 
 @kernel
-def orthant_step(
-    weights: Floats, direction: Floats, step: float, slope: Floats, out: Floats
-) -> None:
-    """A step that stops each weight at zero, and lets a zero move only down its slope."""
-    for j in range(len(out)):
-        moved = weights[j] + step * direction[j]
+def stay_in_orthant(moved: Floats, weights: Floats, slope: Floats) -> None:
+    """Stop each weight at zero, and let a zero move only down its slope."""
+    for j in range(len(moved)):
         side = weights[j] if weights[j] != 0 else -slope[j]
-        out[j] = moved if (moved > 0 and side > 0) or (moved < 0 and side < 0) else 0.0
+        if not ((moved[j] > 0 and side > 0) or (moved[j] < 0 and side < 0)):
+            moved[j] = 0.0

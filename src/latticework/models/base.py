@@ -1,19 +1,16 @@
 """What all estimators share: the fitted state, the record of the fit, and the model file."""
 
-import dataclasses
 import os
-import warnings
 from collections.abc import Mapping
 from typing import Any, BinaryIO, ClassVar, Generic, Protocol, Self, TypeVar
 
-import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.exceptions import NotFittedError
 
 from latticework.data.container import StoredModel, write_model
 from latticework.errors import InputError
-from latticework.optim.choice import named_solver
-from latticework.optim.driver import Result, Solver
+from latticework.models.saved_settings import from_json, to_json
+from latticework.optim.driver import Result
 
 
 class Model(Protocol):
@@ -59,7 +56,7 @@ class Estimator(BaseEstimator, Generic[M]):  # type: ignore[misc]
         """Write the model to one file, which `latticework.load` reads. It holds no pickle."""
         model, arrays = self._fitted.state()
         header = {
-            "settings": {name: _to_json(value) for name, value in self._settings().items()},
+            "settings": {name: to_json(value) for name, value in self._settings().items()},
             "fit": {name: getattr(self, f"{name}_") for name in _FIT_RECORD},
             "metadata": self.metadata_,
             "model": model,
@@ -79,40 +76,10 @@ class Estimator(BaseEstimator, Generic[M]):  # type: ignore[misc]
             raise InputError(problem, stored.name)
         for name in code.keys() - needed:
             raise InputError(f"the model takes no {name}. Leave that argument out", stored.name)
-        settings = {k: _from_json(v) for k, v in header["settings"].items() if k not in needed}
+        settings = {k: from_json(v) for k, v in header["settings"].items() if k not in needed}
         estimator = cls(**settings, **code)
         estimator._model = estimator._model_type.from_state(header["model"], stored.arrays)
         for name in _FIT_RECORD:
             setattr(estimator, f"{name}_", header["fit"][name])
         estimator.metadata_ = dict(header["metadata"])
         return estimator
-
-
-def warn_unconverged(result: Result, tol: float, hint: str) -> None:
-    if result.gap is None:
-        state = "the objective was still falling"
-    else:
-        state = f"the relative gap is {result.gap / result.objective:.2g}, above tol={tol:g}"
-    remedy = "Raise max_passes or tol" if result.status == "out of passes" else "Raise tol"
-    message = f"the fit stopped after {result.passes} passes, and {state}. {remedy}.{hint}"
-    warnings.warn(message, ConvergenceWarning, stacklevel=3)
-
-
-def _to_json(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, Mapping):  # as pairs, because JSON would turn integer keys to strings
-        return {"pairs": [[_to_json(key), _to_json(item)] for key, item in value.items()]}
-    if isinstance(value, Solver) and dataclasses.is_dataclass(value):
-        return {"solver": value.name, "settings": _to_json(dataclasses.asdict(value))}
-    if isinstance(value, np.random.Generator | np.random.RandomState):
-        return None
-    return value
-
-
-def _from_json(value: Any) -> Any:
-    if not isinstance(value, dict):
-        return value
-    if "pairs" in value:
-        return dict(value["pairs"])
-    return type(named_solver(value["solver"]))(**_from_json(value["settings"]))

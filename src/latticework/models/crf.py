@@ -3,25 +3,23 @@
 import math
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from latticework import metrics
-from latticework.arrays import Floats, split
-from latticework.models.base import warn_unconverged
-from latticework.models.labels import Label, flat_labels
-from latticework.models.linear_chain import LinearChain
+from latticework.arrays import split
+from latticework.models.fitting import Fit
+from latticework.models.labels import Label
 from latticework.models.tagger import ChainTagger
 from latticework.models.training_data import prepare_training, scaling_hint
 from latticework.objectives.chain_likelihood import ChainLikelihood
-from latticework.optim.choice import check_pairing, named_solver
-from latticework.optim.driver import Record, Solver, solve
-from latticework.optim.penalties import ElasticNet
-from latticework.progress import training_progress
-from latticework.settings import check_count, check_number, check_seed, check_switch
+from latticework.optim import Constraint, Penalty
+from latticework.optim.driver import Solver
+from latticework.settings import check_count, check_switch
+
+_DEFAULT_L2 = 0.3
 
 
 class Labelling(NamedTuple):
@@ -44,14 +42,17 @@ class CRF(ChainTagger):
     """A tagger that minimises sum(weight * -log p(y | x)) + l1 * sum|w| + l2 * sum(w^2).
 
     Args:
-        l1, l2: The penalties, equal to CRFsuite's c1 and c2.
+        l1, l2: The penalties, equal to CRFsuite's c1 and c2. An l2 of None is 0.3, or 0 when
+            `penalty` or `constraint` is given.
+        penalty: An object from `latticework.optim`, in place of l1 and l2.
+        constraint: An object from `latticework.optim`, such as `L2Ball(radius)`.
         template: A CRF++ template, as a path or as text. Words get default features without one.
         all_pairs: Give an attribute a weight for every label, not only those it was seen with.
         min_count: Keep the attributes that occur at least this many times.
         tag_constraints: Predict only labellings that fit the training data's tag scheme.
         constrain_ends: Let the scheme limit the first and last tag too. Turn it off for windows
             that may begin or end inside a span.
-        solver: "auto", "sdca", "lbfgs", or a solver object from `latticework.optim`.
+        solver: A name such as "auto", "sdca" or "lbfgs", or an object from `latticework.optim`.
         tol: Stop when `gap_ <= tol * objective_`.
         max_passes: The most passes over the data.
         class_weight: A weight for each label, as a dict, or "balanced".
@@ -74,7 +75,9 @@ class CRF(ChainTagger):
         self,
         *,
         l1: float = 0.0,
-        l2: float = 0.3,
+        l2: float | None = None,
+        penalty: Penalty | None = None,
+        constraint: Constraint | None = None,
         template: str | os.PathLike[str] | None = None,
         all_pairs: bool = False,
         min_count: int = 1,
@@ -90,6 +93,8 @@ class CRF(ChainTagger):
     ) -> None:
         self.l1 = l1
         self.l2 = l2
+        self.penalty = penalty
+        self.constraint = constraint
         self.template = template
         self.all_pairs = all_pairs
         self.min_count = min_count
@@ -108,9 +113,7 @@ class CRF(ChainTagger):
 
         `dev` is a pair (X, y). It is scored in `history_`, and has no effect on the fit.
         """
-        penalty, solver = ElasticNet(self.l1, self.l2), named_solver(self.solver)
-        tol, max_passes = check_number("tol", self.tol), check_count("max_passes", self.max_passes)
-        rng = check_seed(self.random_state)
+        fit = Fit.of(self, default_l2=_DEFAULT_L2)
         for name in ("tag_constraints", "constrain_ends", "warm_start"):
             check_switch(name, getattr(self, name))
         model, examples = prepare_training(
@@ -127,28 +130,11 @@ class CRF(ChainTagger):
         score_dev = self._dev_scorer(model, dev)
 
         started = time.perf_counter()
-        problem = ChainLikelihood(examples, model.layout)
-        check_pairing(solver, problem, penalty)
-        with training_progress(bool(self.verbose), tol) as show:
-
-            def report(record: Record, weights: Floats) -> None:
-                record.update(score_dev(weights))
-                show(record)
-
-            result = solve(
-                problem,
-                penalty,
-                solver,
-                model.weights,
-                tol=tol,
-                max_passes=max_passes,
-                rng=rng,
-                callback=report,
-                started=started,
-            )
+        result = fit.solve(
+            ChainLikelihood(examples, model.layout), model.weights, started, score_dev
+        )
         self._finish(replace(model, weights=result.weights).pruned(), result)
-        if not self.converged_:
-            warn_unconverged(result, tol, scaling_hint(examples.matrix, model.encoder))
+        fit.warn_if_short(result, lambda: scaling_hint(examples.matrix, model.encoder))
         return self
 
     def predict_marginals(self, X: Any, pinned: Any = None) -> list[list[dict[Label, float]]]:
@@ -200,21 +186,3 @@ class CRF(ChainTagger):
             found += np.minimum(agreeing.marginals()[1] - chains.marginals()[1], 0.0).tolist()
             first += len(chains.scores)
         return found
-
-    def _dev_scorer(self, model: LinearChain, dev: Any) -> Callable[[Floats], Record]:
-        if dev is None:
-            return lambda weights: {}
-        if not (isinstance(dev, tuple | list) and len(dev) == 2):
-            raise ValueError("dev must be a pair (X, y)")
-        matrix = model.encoder.transform(dev[0])
-        gold = split(flat_labels(dev[1], matrix.offsets, "dev's y"), matrix.offsets)
-
-        def score(weights: Floats) -> Record:
-            predicted = self._decode(replace(model, weights=weights), matrix)
-            scores = metrics.evaluate(gold, predicted).as_dict()
-            return {f"dev_{name}": scores[name] for name in ("accuracy", "f1") if name in scores}
-
-        return score
-
-    def _settings(self) -> dict[str, Any]:
-        return super()._settings() | {"template": self._fitted.encoder.template_text}

@@ -1,18 +1,20 @@
 """What every learner of a linear chain offers once it is fitted."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from latticework import metrics
-from latticework.arrays import Ints, split
+from latticework.arrays import Floats, Ints, split
 from latticework.features.matrix import TokenMatrix
 from latticework.models.base import Estimator
 from latticework.models.labels import Label, flat_labels, label_ids
 from latticework.models.linear_chain import LinearChain
+from latticework.optim.driver import Record
 from latticework.settings import check_switch
 from latticework.structures.chain import Chains
 from latticework.structures.schemes import AllowedTags
@@ -95,6 +97,24 @@ class ChainTagger(Estimator[LinearChain]):
             return None
         anything = np.ones(len(model.classes), bool)
         return model.allowed if ends else model.allowed._replace(first=anything, last=anything)
+
+    def _dev_scorer(self, model: LinearChain, dev: Any) -> Callable[[Floats], Record]:
+        if dev is None:
+            return lambda weights: {}
+        if not (isinstance(dev, tuple | list) and len(dev) == 2):
+            raise ValueError("dev must be a pair (X, y)")
+        matrix = model.encoder.transform(dev[0])
+        gold = split(flat_labels(dev[1], matrix.offsets, "dev's y"), matrix.offsets)
+
+        def score(weights: Floats) -> Record:
+            predicted = self._decode(replace(model, weights=weights), matrix)
+            scores = metrics.evaluate(gold, predicted).as_dict()
+            return {f"dev_{name}": scores[name] for name in ("accuracy", "f1") if name in scores}
+
+        return score
+
+    def _settings(self) -> dict[str, Any]:
+        return super()._settings() | {"template": self._fitted.encoder.template_text}
 
 
 def _batch_bounds(offsets: Ints, n_tokens: int) -> list[int]:

@@ -1,9 +1,11 @@
 """The negative log-likelihood of a linear-chain CRF (Lafferty, McCallum and Pereira 2001)."""
 
 from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import DTypeLike
+from scipy import sparse
 
 from latticework.arrays import Floats, Ints, aligned_zeros
 from latticework.kernels.chain import ChainWork, chain_work
@@ -13,18 +15,32 @@ from latticework.kernels.crf import (
     loss_and_gradient,
     loss_work,
 )
-from latticework.kernels.crf_duals import ChainDuals, dual_sweep
+from latticework.kernels.crf_examples import ChainSum, chain_steps
+from latticework.kernels.incremental import Touched
+from latticework.objectives.chain_duals import RunningGradients
 from latticework.objectives.examples import ChainExamples
 from latticework.objectives.layout import WeightLayout
 from latticework.objectives.preconditioner import ChainPreconditioner
-from latticework.optim.penalties import soft_threshold
+from latticework.optim.choice import Fallback
+from latticework.optim.driver import Solver
+from latticework.optim.lbfgs import LBFGS
+from latticework.optim.problem import Duals, Examples, Problem
+from latticework.optim.regulariser import Regulariser
+from latticework.optim.sdca import SDCA
+
+_FEWEST_EXAMPLES = 50  # for SDCA to beat L-BFGS
+_MOST_DUAL_BYTES = 2 << 30
+_VARIANCE = 0.25  # of a label in doubt
 
 
-class ChainLikelihood:
+class ChainLikelihood(Problem):
     """The sum over sequences of weight * -log p(known labels | tokens, given labels)."""
 
+    has_examples = True
+    dual_bytes: int
+
     def __init__(self, examples: ChainExamples, layout: WeightLayout) -> None:
-        self.examples, self.layout = examples, layout
+        self.data, self.layout = examples, layout
         self.n_weights, self.n_examples = layout.n_weights, len(examples.weights)
         self.convex = bool((examples.labels >= 0).all())
         self.dual_bytes = (
@@ -55,60 +71,66 @@ class ChainLikelihood:
         return self._loss(weights, self._gradient), self._gradient[self.layout.slots]
 
     def preconditioner(self, l2: float) -> Callable[[Floats], Floats]:
-        return ChainPreconditioner(self.examples, self.layout, l2)
+        return ChainPreconditioner(self.data, self.layout, l2)
 
-    def duals(self, l1: float, l2: float, precise: bool) -> "_Duals":
-        return _Duals(self, l1, l2, np.float64 if precise else np.float32)
+    def features(self) -> Ints:
+        return self.layout.features
 
-
-class _Duals:
-    def __init__(self, problem: ChainLikelihood, l1: float, l2: float, dtype: DTypeLike) -> None:
-        layout, matrix = problem.layout, problem.examples.matrix
-        self._problem, self._l1, self._l2 = problem, l1, l2
-        self._buffers = problem.buffers(dtype)
-        self._table = aligned_zeros(layout.table_size, dtype)
-        self._sum, self._count = np.zeros_like(self._table), 0
-        masses = matrix.squared_norms()
-        self._state = ChainDuals(
-            nodes=aligned_zeros(len(masses) * layout.width, dtype),
-            edges=aligned_zeros(problem.n_examples * layout.n_labels * layout.width, dtype),
-            masses=masses + 1.0,  # a transition counts as one more attribute
-            distances=np.zeros(problem.n_examples),
-            dampings=np.ones(problem.n_examples),
-            trail=np.zeros(len(masses)),
+    def automatic(self, regulariser: Regulariser) -> Solver | None:
+        fits = self.n_examples >= _FEWEST_EXAMPLES and self.dual_bytes <= _MOST_DUAL_BYTES
+        return (
+            Fallback(SDCA(), LBFGS()) if fits and not SDCA()._refusal(self, regulariser) else None
         )
 
-    @property
-    def distances(self) -> Floats:
-        return self._state.distances * self._problem.examples.weights
+    @cached_property
+    def _attribute_sums(self) -> sparse.csr_array:
+        """Each sequence's sum of |value| for each attribute: (sequences, attributes)."""
+        matrix = self.data.matrix
+        values = np.abs(matrix.values) if len(matrix.values) else np.ones(len(matrix.indices))
+        shape = self.n_examples, len(self.layout.indptr) - 1
+        sums = sparse.csr_array(
+            (values, matrix.indices.copy(), matrix.indptr[matrix.offsets]), shape
+        )
+        sums.sum_duplicates()
+        return sums
 
-    def visit(self, order: Ints, damping: float) -> None:
-        self._sweep(order, damping, self._table)
+    def example_smoothness(self) -> Floats:
+        # The true bound grows with the square of the length, and is never approached. This is the
+        # curvature when a few tokens are in doubt, or when all share one doubt; solvers guard it.
+        matrix, starts = self.data.matrix, self.tokens.offsets[:-1]
+        masses = matrix.squared_norms() + np.einsum("tj,tj->t", matrix.dense, matrix.dense) + 1
+        shared = self._attribute_sums.power(2).sum(axis=1)
+        shared += np.square(np.add.reduceat(matrix.dense, starts, dtype=np.float64)).sum(axis=1)
+        curvature = np.maximum(
+            np.maximum.reduceat(masses, starts), shared / np.diff(matrix.offsets)
+        )
+        return np.asarray(_VARIANCE * curvature * self.data.weights)
 
-    def _sweep(self, order: Ints, damping: float, target: Floats) -> None:
-        data = self._problem.tokens, self._problem.targets, self._state
-        dual_sweep(*data, order, self._table, target, self._l1, self._l2, damping, *self._buffers)
+    def examples(self, memory: bool) -> Examples:
+        layout, n = self.layout, self.n_examples
+        # Block 0 is the transitions and the dense weights, which every sequence touches.
+        blocks = sparse.hstack(
+            [sparse.csr_array(np.ones((n, 1))), self._attribute_sums], format="csr"
+        )
+        starts = np.r_[0, layout.first_pair + layout.indptr]
+        touched = Touched(
+            blocks.indptr.astype(np.int64), blocks.indices.astype(np.int32), 0, starts
+        )
+        rows = (len(self.data.labels), n * layout.n_labels) if memory else (0, 0)
+        sizes = layout.table_size, layout.table_size, *(count * layout.width for count in rows)
+        table, changes, nodes, edges = (aligned_zeros(size, np.float64) for size in sizes)
+        data = ChainSum(
+            self.tokens,
+            self.targets,
+            touched,
+            layout.slots,
+            table,
+            changes,
+            nodes,
+            edges,
+            *self._buffers,
+        )
+        return Examples(partial(chain_steps, data), touched)
 
-    def shift(self, offset: Floats) -> None:
-        self._table[self._problem.layout.slots] += offset
-
-    def adopt(self, weights: Floats) -> Floats:
-        slots, level = self._problem.layout.slots, self._l1 / (2 * self._l2)
-        self._table[slots] = point = weights + level * np.sign(weights)
-        implied = np.zeros_like(self._table)
-        self._sweep(np.arange(self._problem.n_examples), 0.0, implied)
-        # A zero weight stays zero anywhere below the threshold.
-        point = np.where(weights == 0, np.clip(implied[slots], -level, level), point)
-        self._table[slots] = point
-        offset: Floats = implied[slots] - point
-        return offset
-
-    def remember(self) -> None:
-        self._sum += self._table
-        self._count += 1
-
-    def average(self) -> Floats:
-        point = self._sum[self._problem.layout.slots].astype(np.float64) / self._count
-        self._sum.fill(0)
-        self._count = 0
-        return soft_threshold(point, self._l1 / (2 * self._l2))
+    def duals(self, l1: float, l2: float, precise: bool) -> Duals:
+        return RunningGradients(self, l1, l2, np.float64 if precise else np.float32)

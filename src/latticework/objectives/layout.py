@@ -88,6 +88,12 @@ class WeightLayout:
         """The attribute of each pair."""
         return np.repeat(np.arange(len(self.indptr) - 1), np.diff(self.indptr))
 
+    @property
+    def features(self) -> Ints:
+        """Each weight's feature: a previous label, then a dense column, then an attribute."""
+        n_rows = self.first_pair // self.n_labels
+        return np.r_[np.repeat(np.arange(n_rows), self.n_labels), n_rows + self.attributes]
+
     def _keys(self) -> Ints:
         return self.attributes * self.n_labels + self.labels
 

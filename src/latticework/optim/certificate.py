@@ -1,15 +1,17 @@
 """A lower bound on the optimum, built from the gradients that a solver computes anyway."""
 
+import math
+
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from latticework.arrays import Floats
-from latticework.kernels.vectors import add_scaled, dot
-from latticework.optim.protocols import Penalty
+from latticework.kernels.vectors import add_scaled
+from latticework.optim.problem import Plane
+from latticework.optim.regulariser import Regulariser
 
 
 class Certificate:
-    """Keeps one plane, offset + slope . w, that lies below a convex loss everywhere.
+    """Keeps one plane that lies below a convex loss everywhere.
 
     Every tangent is such a plane, and so is any mixture of them. The minimum of a plane plus the
     penalty has a closed form, and cannot exceed the optimum. For a single tangent this is the usual
@@ -17,32 +19,39 @@ class Certificate:
     bundle methods do (Kiwiel 1983), cancels the steep directions that make that gap loose.
     """
 
-    def __init__(self, penalty: Penalty, n_weights: int) -> None:
-        self._penalty = penalty
-        self._offset = 0.0  # the loss is never negative
-        self._slope: Floats = np.zeros(n_weights)
-        self.bound = penalty.lower_bound(self._offset, self._slope)
+    def __init__(self, regulariser: Regulariser, n_penalised: int, floor: float) -> None:
+        self._regulariser, self._floor = regulariser, floor
+        self._plane = Plane(floor, np.zeros(n_penalised))
+        self.bound = regulariser.lower_bound(self._plane, floor)  # None if there is no gap
 
-    def add(self, weights: Floats, loss: float, gradient: Floats) -> None:
+    def add(self, plane: Plane, mix: bool = True) -> None:
         if self.bound is None:
             return
-        offset = loss - dot(gradient, weights)
-        change, mixed = gradient - self._slope, np.empty_like(gradient)
-
-        def mix(share: float) -> float:
-            np.copyto(mixed, self._slope)
-            add_scaled(mixed, share, change)
-            return self._offset + share * (offset - self._offset)
-
-        def cost(share: float) -> float:
-            return -(self._penalty.lower_bound(mix(share), mixed) or 0.0)
-
         with np.errstate(all="ignore"):  # a wild trial point may overflow
-            search = minimize_scalar(
-                cost, bounds=(0, 1), method="bounded", options={"maxiter": 8, "xatol": 1e-4}
-            )
-        alone = self._penalty.lower_bound(offset, gradient) or 0.0
-        if alone > self.bound and not -search.fun > alone:
-            self._offset, self._slope, self.bound = offset, gradient.copy(), alone
-        elif -search.fun > self.bound:
-            self._offset, self._slope, self.bound = mix(search.x), mixed, float(-search.fun)
+            found = [(-self._cost(plane), plane)]
+            if mix and math.isfinite(self._plane.offset):
+                found.append(self._best_mixture(plane))
+        for bound, (offset, slope) in found:
+            if bound > self.bound:
+                self.bound, self._plane = bound, Plane(offset, slope.copy())
+
+    def _cost(self, plane: Plane) -> float:
+        bound = self._regulariser.lower_bound(plane, self._floor)
+        return math.inf if bound is None else -bound
+
+    def _best_mixture(self, new: Plane) -> tuple[float, Plane]:
+        old = self._plane
+        change, slope = new.slope - old.slope, np.empty_like(old.slope)
+
+        def mixture(share: float) -> Plane:
+            np.copyto(slope, old.slope)
+            add_scaled(slope, share, change)
+            return Plane(old.offset + share * (new.offset - old.offset), slope)
+
+        search = minimize_scalar(
+            lambda share: self._cost(mixture(share)),
+            bounds=(0, 1),
+            method="bounded",
+            options={"maxiter": 8, "xatol": 1e-4},
+        )
+        return -float(search.fun), mixture(float(search.x))

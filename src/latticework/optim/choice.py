@@ -1,70 +1,88 @@
 """Solvers by name, and the automatic choice among them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import cast
+from functools import partial
 
 import numpy as np
 
+from latticework.optim.catalyst import Catalyst, ProximalPoint
 from latticework.optim.driver import Solver
+from latticework.optim.frank_wolfe import AwayFrankWolfe, FrankWolfe
 from latticework.optim.lbfgs import LBFGS
+from latticework.optim.method import Method
 from latticework.optim.objective import Objective
-from latticework.optim.protocols import DualProblem, Penalty, Problem
+from latticework.optim.problem import Problem
+from latticework.optim.proximal import FISTA, ISTA
+from latticework.optim.regulariser import Regulariser
 from latticework.optim.sdca import SDCA
-
-_PATIENCE = 40  # passes
-_FEWEST_EXAMPLES = 50
-_MOST_DUAL_BYTES = 2 << 30
+from latticework.optim.subgradient import SGD, Subgradient
+from latticework.optim.variance_reduced import SAGA, SVRG
+from latticework.settings import check_choice
 
 
 @dataclass
 class Auto(Solver):
-    """SDCA where it applies and for as long as it gains ground, and then L-BFGS."""
+    """The problem's own choice, or else the first general solver that can run."""
 
-    name = "auto"
+    def _choice(self, problem: Problem, regulariser: Regulariser) -> Solver:
+        general = (LBFGS(), FISTA(), ISTA(), SGD())
+        able = (solver for solver in general if not solver._refusal(problem, regulariser))
+        return problem.automatic(regulariser) or next(able, Subgradient())
 
-    def refusal(self, problem: Problem, penalty: Penalty) -> str | None:
-        return LBFGS().refusal(problem, penalty)
+    def _refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
+        return self._choice(problem, regulariser)._refusal(problem, regulariser)
 
-    def run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
-        if _suits_sdca(objective.problem, objective.penalty):
-            yield from _while_gaining(SDCA().run(objective, rng), objective)
-        yield from LBFGS().run(objective, rng)
-
-
-def _while_gaining(steps: Iterator[str], objective: Objective) -> Iterator[str]:
-    """Ends when the gap has not halved for a long time."""
-    goal, deadline = math.inf, _PATIENCE
-    for name in steps:
-        yield name
-        if (gap := cast(float, objective.gap)) < goal:
-            goal, deadline = gap / 2, objective.passes + _PATIENCE
-        elif objective.passes >= deadline:
-            return
+    def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
+        return self._choice(objective.problem, objective.regulariser)._run(objective, rng)
 
 
-def _suits_sdca(problem: Problem, penalty: Penalty) -> bool:
-    if SDCA().refusal(problem, penalty):
-        return False
-    problem = cast(DualProblem, problem)
-    return problem.n_examples >= _FEWEST_EXAMPLES and problem.dual_bytes <= _MOST_DUAL_BYTES
+@dataclass
+class Fallback(Solver):
+    """The first solver until its gap has not halved for `patience` passes, and then the second."""
+
+    first: Solver
+    second: Solver
+    patience: int = 40
+
+    def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
+        goal, deadline = math.inf, objective.passes + self.patience
+        for name in self.first._run(objective, rng):
+            yield name
+            if objective.gap is not None and objective.gap < goal:
+                goal, deadline = objective.gap / 2, objective.passes + self.patience
+            elif objective.passes >= deadline:
+                break
+        yield from self.second._run(objective, rng)
 
 
-_SOLVERS: dict[str, type[Solver]] = {solver.name: solver for solver in (Auto, LBFGS, SDCA)}
+def _catalyst(inner: Callable[[], Method]) -> Solver:
+    return Catalyst(inner())
+
+
+_METHODS: list[type[Method]] = [ISTA, SAGA, SVRG, SDCA, AwayFrankWolfe]
+_MAKERS: list[Callable[[], Solver]] = [
+    *(Auto, Subgradient, SGD, FISTA, ProximalPoint, LBFGS, FrankWolfe),
+    *_METHODS,
+    *(partial(_catalyst, method) for method in _METHODS),
+]
+SOLVERS = {make().name: make for make in _MAKERS}
 
 
 def named_solver(solver: object) -> Solver:
     """The solver that a `solver` argument stands for."""
     if isinstance(solver, Solver):
         return solver
-    if isinstance(solver, str) and solver.lower() in _SOLVERS:
-        return _SOLVERS[solver.lower()]()
-    raise ValueError(f"solver must be one of {', '.join(_SOLVERS)}, not {solver!r}")
+    name = solver.lower() if isinstance(solver, str) else solver
+    return SOLVERS[check_choice("solver", name, SOLVERS)]()
 
 
-def check_pairing(solver: Solver, problem: Problem, penalty: Penalty) -> None:
+def check_pairing(solver: Solver, problem: Problem, regulariser: Regulariser) -> None:
     """Refuse a solver that cannot work here, and name those that can."""
-    if need := solver.refusal(problem, penalty):
-        able = [name for name, other in _SOLVERS.items() if not other().refusal(problem, penalty)]
-        raise ValueError(f"the solver {solver.name} needs {need}; use {' or '.join(able)}")
+    if need := solver._refusal(problem, regulariser):
+        able = [name for name, make in SOLVERS.items() if not make()._refusal(problem, regulariser)]
+        remedy = (
+            f"These can run: {', '.join(able)}" if able else "No solver can run on this pairing"
+        )
+        raise ValueError(f"the solver {solver.name} needs {need}. {remedy}")

@@ -4,34 +4,42 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, TypeAlias
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from latticework.arrays import Floats
-from latticework.optim.objective import Objective
-from latticework.optim.protocols import Penalty, Problem
+from latticework.optim.objective import Objective, OutOfPasses
+from latticework.optim.problem import Problem
+from latticework.optim.regulariser import Regulariser
 
 Record: TypeAlias = dict[str, Any]
-Status: TypeAlias = Literal["converged", "out of passes", "stalled"]
+Callback: TypeAlias = Callable[[Record, Floats], None]
+Status: TypeAlias = Literal["converged", "out of passes", "stalled", "diverged"]
 
 # Where no gap exists, the residual is the fall of the objective over this many records.
 _WINDOW = 10
 
 
+class Diverged(Exception):
+    """Ends a solver whose weights have run away."""
+
+
 class Solver(ABC):
     """A method and its settings. It holds no state, so one object serves many fits."""
 
-    name: ClassVar[str]
+    @property
+    def name(self) -> str:
+        return type(self).__name__.lower()
 
-    @abstractmethod
-    def refusal(self, problem: Problem, penalty: Penalty) -> str | None:
+    def _refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
         """What this solver needs and does not get here, or None if it can run."""
+        return None
 
     @abstractmethod
-    def run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
-        """Search from `objective.best_weights`, within `objective.passes_left`.
+    def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
+        """Search from `objective.best_weights`.
 
         Yields the name of the method at work after each round of evaluations, and returns when
         it can make no more progress.
@@ -46,41 +54,48 @@ class Result:
     passes: int
     seconds: float
     status: Status
-    history: list[Record]
+    history: list[Record] = field(repr=False)
+
+    @property
+    def converged(self) -> bool:
+        return self.status == "converged"
 
 
 def _converged(history: list[Record], tol: float) -> bool:
     value, gap = history[-1]["objective"], history[-1]["gap"]
+    if not math.isfinite(value):
+        return False
     if gap is not None:
-        return bool(gap <= tol * value)
+        return bool(gap <= tol * abs(value))
+    recent = [record["objective"] for record in history[-1 - _WINDOW :]]
     # The floor of 1 lets a loss stop that is on its way to zero.
-    return len(history) > _WINDOW and history[-1 - _WINDOW]["objective"] - value <= tol * max(
-        value, 1
-    )
+    return len(recent) > _WINDOW and max(recent) - min(recent) < tol * max(abs(value), 1)
 
 
 def solve(
     problem: Problem,
-    penalty: Penalty,
+    regulariser: Regulariser,
     solver: Solver,
     start: Floats,
     *,
     tol: float,
     max_passes: int,
     rng: np.random.Generator,
-    callback: Callable[[Record, Floats], None] | None = None,
+    callback: Callback | None = None,
     started: float | None = None,
 ) -> Result:
-    """Minimise the loss plus the penalty until gap <= tol * objective.
+    """Minimise the loss plus the regulariser, already `on` it, until gap <= tol * |objective|.
 
     `callback` gets each record of the history, to which it may add, and the best weights so far.
     `started` is the `perf_counter` time from which seconds count, if set-up came before.
     """
     started = time.perf_counter() if started is None else started
-    objective = Objective(problem, penalty, start, tol, max_passes)
+    if not math.isfinite(regulariser.value(start)):
+        start = regulariser.prox(start, 0.0)
+    objective = Objective(problem, regulariser, start, tol, max_passes)
     history: list[Record] = []
-    status: Status = "stalled"
-    for name in solver.run(objective, rng):
+
+    def note(name: str) -> bool:
         record = {
             "passes": objective.passes,
             "seconds": time.perf_counter() - started,
@@ -91,16 +106,33 @@ def solve(
         history.append(record)
         if callback is not None:
             callback(record, objective.best_weights)
-        if math.isfinite(objective.best_value) and _converged(history, tol):
-            status = "converged"
-            break
-        if objective.passes_left <= 0:
-            status = "out of passes"
-            break
+        return _converged(history, tol)
+
+    status = _drive(solver._run(objective, rng), objective, note)
     if not math.isfinite(objective.best_value):
-        raise ValueError("the objective overflows; scale the features and the weights down")
-    if status == "stalled" and objective.gap is None:
+        objective.measure(start)
+    if not math.isfinite(objective.best_value):
+        raise ValueError("the objective is not finite; scale the features and the weights down")
+    best, value, gap = objective.best_weights, objective.best_value, objective.gap
+    last = history[-1] if history else {"solver": solver.name}
+    if (last.get("passes"), last.get("objective")) != (objective.passes, value):
+        status = "converged" if note(last["solver"]) and gap is not None else status
+    if status == "stalled" and gap is None:
         status = "converged"  # nothing falls any more, which is all that the residual asks
-    seconds = time.perf_counter() - started
-    best, value = objective.best_weights, objective.best_value
-    return Result(best, value, objective.gap, objective.passes, seconds, status, history)
+    return Result(
+        best, value, gap, objective.passes, time.perf_counter() - started, status, history
+    )
+
+
+def _drive(rounds: Iterator[str], objective: Objective, note: Callable[[str], bool]) -> Status:
+    try:
+        for name in rounds:
+            if note(name):
+                return "converged"
+            if objective.passes_left <= 0:
+                return "out of passes"
+    except OutOfPasses:
+        return "out of passes"
+    except Diverged:
+        return "diverged"
+    return "stalled"

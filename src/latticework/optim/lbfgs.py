@@ -4,16 +4,16 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from latticework.arrays import Floats
-from latticework.kernels.vectors import add_scaled, dot, orthant_step, steepest_subgradient
+from latticework.kernels.vectors import add_scaled, dot, stay_in_orthant, steepest_subgradient
 from latticework.optim.driver import Solver
 from latticework.optim.objective import Objective
-from latticework.optim.penalties import ElasticNet
-from latticework.optim.protocols import Penalty, Problem
+from latticework.optim.problem import Problem
+from latticework.optim.regulariser import Regulariser
 from latticework.settings import check_count
 
 _SUFFICIENT_DECREASE = 1e-4
@@ -22,7 +22,7 @@ _MAX_TRIALS = 30
 _PATIENCE = 200  # steps that lower neither the objective nor the gradient, before giving up
 
 
-@dataclass
+@dataclass(kw_only=True)
 class LBFGS(Solver):
     """Quasi-Newton steps on the full gradient, from the last `memory` steps.
 
@@ -30,25 +30,27 @@ class LBFGS(Solver):
     """
 
     memory: int | None = None
-    name = "lbfgs"
 
     def __post_init__(self) -> None:
         if self.memory is not None:
             check_count("memory", self.memory)
 
-    def refusal(self, problem: Problem, penalty: Penalty) -> str | None:
-        return None if isinstance(penalty, ElasticNet) else "a penalty given by l1 and l2"
+    def _refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
+        if not problem.smooth:
+            return "a smooth loss"
+        return None if regulariser.other is None else "a penalty given by l1 and l2"
 
-    def run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
-        penalty = cast(ElasticNet, objective.penalty)
+    def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
         memory = self.memory or min(max(2_000_000 // (objective.problem.n_weights + 1), 10), 100)
-        curvature = _Curvature(int(memory), objective.problem.preconditioner(penalty.l2))
-        point = _evaluate(objective, penalty, objective.best_weights)
+        curvature = _Curvature(
+            int(memory), objective.problem.preconditioner(objective.regulariser.l2)
+        )
+        point = _evaluate(objective, objective.best_weights)
         yield self.name
         idle, flattest = 0, math.inf
         while idle < _PATIENCE and math.isfinite(point.value):
             before = objective.best_value
-            found = _line_search(objective, penalty, point, curvature.direction(point))
+            found = _line_search(objective, point, curvature.direction(point))
             yield self.name
             if found is not None:
                 curvature.add(point, found)
@@ -68,14 +70,14 @@ class _Point(NamedTuple):
     slope: Floats  # the shortest subgradient of the whole objective
 
 
-def _evaluate(objective: Objective, penalty: ElasticNet, weights: Floats) -> _Point:
-    value, gradient = objective.evaluate(weights)
-    add_scaled(gradient, 2 * penalty.l2, weights)
-    slope = gradient
+def _evaluate(objective: Objective, weights: Floats) -> _Point:
+    found, penalty = objective.evaluate(weights), objective.regulariser
+    slope = gradient = found.gradient.copy()
+    add_scaled(penalty.penalised(gradient), 2 * penalty.l2, weights)
     if penalty.l1:
-        slope = np.empty_like(gradient)
-        steepest_subgradient(weights, gradient, penalty.l1, slope)
-    return _Point(weights, value, gradient, slope)
+        slope = gradient.copy()
+        steepest_subgradient(weights, gradient, penalty.l1, penalty.penalised(slope))
+    return _Point(weights, found.value, gradient, slope)
 
 
 class _Curvature:
@@ -106,7 +108,7 @@ class _Curvature:
         if not self._pairs:
             # A first step that would, on a straight line, remove a tenth of the objective.
             fall = dot(direction, self._precondition(direction))
-            self._scale = 0.1 * point.value / fall if fall > 0 else 0.0
+            self._scale = 0.1 * (abs(point.value) or 1.0) / fall if fall > 0 else 0.0
         shares = []
         for step, change, product in reversed(self._pairs):
             shares.append(dot(step, direction) / product)
@@ -118,25 +120,21 @@ class _Curvature:
         return direction
 
 
-def _line_search(
-    objective: Objective, penalty: ElasticNet, point: _Point, direction: Floats
-) -> _Point | None:
+def _line_search(objective: Objective, point: _Point, direction: Floats) -> _Point | None:
     """Backtrack from a full step to one that descends."""
-    step = 1.0
-    for _ in range(min(_MAX_TRIALS, objective.passes_left)):
+    step, penalty = 1.0, objective.regulariser
+    for _ in range(_MAX_TRIALS):
+        weights = point.weights + step * direction
         if penalty.l1:
-            weights = np.empty_like(direction)
-            orthant_step(point.weights, direction, step, point.slope, weights)
-        else:
-            weights = point.weights + step * direction
+            stay_in_orthant(penalty.penalised(weights), point.weights, point.slope)
         move = weights - point.weights
         promised = dot(point.slope, move)
         if not promised < 0:
             step /= 4
             continue
-        trial = _evaluate(objective, penalty, weights)
+        trial = _evaluate(objective, weights)
         rise = trial.value - point.value
-        if abs(rise) <= _ROUNDING * point.value:
+        if abs(rise) <= _ROUNDING * abs(point.value):
             # The values cannot tell, but the gradients still can (Hager and Zhang 2005).
             rise = promised + (dot(trial.gradient, move) - dot(point.gradient, move)) / 2
         if rise <= _SUFFICIENT_DECREASE * promised:

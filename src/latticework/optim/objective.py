@@ -1,12 +1,27 @@
-"""A problem and its penalty as a solver sees them, with the record of the search so far."""
+"""A problem and its regulariser as a solver sees them, with the record of the search so far."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from latticework.arrays import Floats
 from latticework.optim.certificate import Certificate
-from latticework.optim.protocols import Penalty, Problem
+from latticework.optim.problem import Plane, Problem
+from latticework.optim.regulariser import Regulariser
+
+
+class OutOfPasses(Exception):
+    """Ends a solver, wherever it is, when it asks for a pass too many."""
+
+
+class Evaluation(NamedTuple):
+    """Solvers share these arrays, and must not change them."""
+
+    weights: Floats
+    loss: float
+    gradient: Floats  # of the loss alone
+    value: float  # with the regulariser. Infinite on overflow, and outside a constraint
 
 
 class Objective:
@@ -16,13 +31,18 @@ class Objective:
     """
 
     def __init__(
-        self, problem: Problem, penalty: Penalty, start: Floats, tol: float, max_passes: int
+        self, problem: Problem, regulariser: Regulariser, start: Floats, tol: float, max_passes: int
     ) -> None:
-        self.problem, self.penalty, self.tol, self.max_passes = problem, penalty, tol, max_passes
+        self.problem, self.regulariser = problem, regulariser
+        self.tol, self.max_passes = tol, max_passes
         self.passes = 0
+        self.looks = 0  # how often the gap has been brought up to date
         self.best_weights, self.best_value = start, math.inf
-        convex = problem.convex and penalty.convex
-        self._certificate = Certificate(penalty, problem.n_weights) if convex else None
+        self._last: Evaluation | None = None
+        self._certificate = None
+        if problem.convex and regulariser.convex and not problem.keeps_last:
+            n_penalised = problem.n_weights - problem.n_free
+            self._certificate = Certificate(regulariser, n_penalised, problem.floor)
 
     @property
     def passes_left(self) -> int:
@@ -35,18 +55,58 @@ class Objective:
             return None
         return max(self.best_value - self._certificate.bound, 0.0)
 
-    def evaluate(self, weights: Floats) -> tuple[float, Floats]:
-        """The penalised value, infinite on overflow, and the gradient of the loss alone.
+    @property
+    def excess(self) -> float | None:
+        """The gap, as a multiple of the gap that would end the fit."""
+        if (gap := self.gap) is None:
+            return None
+        wanted = self.tol * abs(self.best_value)
+        return gap / wanted if 0 < wanted < math.inf else math.inf
 
-        `weights` may be kept, so the caller must not change it afterwards.
-        """
+    def spend_pass(self) -> None:
+        """Call before a sweep that computes gradients outside `evaluate`."""
+        if self.passes_left <= 0:
+            raise OutOfPasses
         self.passes += 1
-        loss, gradient = self.problem.value_and_gradient(weights)
-        value = loss + self.penalty.value(weights)
-        if not (math.isfinite(value) and np.isfinite(gradient).all()):
-            return math.inf, gradient
-        if value < self.best_value:
-            self.best_weights, self.best_value = weights, value
+
+    def evaluate(self, weights: Floats) -> Evaluation:
+        """The loss and its gradient, at the cost of a pass unless this was the last point too."""
+        if self._last is not None and np.array_equal(weights, self._last.weights):
+            return self._last
+        self.spend_pass()
+        return self.observe(weights, *self.problem.value_and_gradient(weights))
+
+    def observe(self, weights: Floats, loss: float, gradient: Floats) -> Evaluation:
+        """Take in a loss and gradient that were computed elsewhere."""
+        self.looks += 1
+        if not (math.isfinite(loss) and np.isfinite(gradient).all()):
+            return Evaluation(weights, math.inf, gradient, math.inf)
+        weights = weights.copy()
+        self._last = Evaluation(weights, loss, gradient, self.record(weights, loss))
+        if self._certificate is not None and self._certificate.bound is not None:
+            if plane := self.problem.plane(weights, loss, gradient):
+                self._certificate.add(plane)
+        return self._last
+
+    def measure(self, weights: Floats) -> tuple[float, float]:
+        """The loss and the value. Without a gradient, this is not counted as a pass."""
+        if self._last is not None and np.array_equal(weights, self._last.weights):
+            return self._last.loss, self._last.value
+        loss = self.problem.value(weights)
+        return (loss, self.record(weights, loss)) if math.isfinite(loss) else (math.inf, math.inf)
+
+    def record(self, weights: Floats, loss: float) -> float:
+        """Take in a loss that was computed elsewhere, and return the value."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            value = loss + self.regulariser.value(weights)
+        if not math.isfinite(value):
+            return math.inf
+        if value < self.best_value or self.problem.keeps_last:
+            self.best_weights, self.best_value = weights.copy(), value
+        return value
+
+    def certify(self, plane: Plane, mix: bool = False) -> None:
+        """Take in the plane of a dual solver."""
+        self.looks += 1
         if self._certificate is not None:
-            self._certificate.add(weights, loss, gradient)
-        return value, gradient
+            self._certificate.add(plane, mix)

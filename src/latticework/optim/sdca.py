@@ -1,119 +1,110 @@
 """Stochastic dual coordinate ascent (Shalev-Shwartz and Zhang 2013), with adaptive sampling."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import cast
 
 import numpy as np
 
-from latticework.arrays import Floats, Ints
+from latticework.arrays import Floats
 from latticework.kernels.vectors import dot
-from latticework.optim.driver import Solver
-from latticework.optim.objective import Objective
-from latticework.optim.penalties import ElasticNet
-from latticework.optim.protocols import DualProblem, Duals, Penalty, Problem
-from latticework.settings import check_count
+from latticework.optim.incremental import IncrementalMethod, draw
+from latticework.optim.method import Run, Subproblem
+from latticework.optim.problem import Problem
+from latticework.optim.regulariser import Regulariser
 
 _SNAPSHOTS = 16  # points of a pass that are averaged
-_DAMPING = 1.2
 _LONGEST_WAIT = 10  # passes between checks
 _ADAPTIVE_SHARE = 0.6  # of the draws; the rest are uniform
 _FLOAT32_TOL = 1e-6  # float32 can certify relative gaps down to this
 
 
-@dataclass
-class SDCA(Solver):
-    """Updates one example's dual variables at a time. It needs l2 > 0 and a convex loss.
+@dataclass(kw_only=True)
+class SDCA(IncrementalMethod):
+    """Updates one example's dual variables at a time. It needs l2 > 0 and a convex loss."""
 
-    Measuring the objective and the gap takes a pass of its own, so by default it is done only when
-    the fit may be near its end. `check_every` asks for it after a fixed number of passes.
-    """
+    def _refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
+        if not problem.convex or problem.keeps_last:
+            return "a convex loss with a certificate, so no unlabelled tokens"
+        if problem.dual_bytes is None:
+            return "a loss with a dual variable for each example"
+        if regulariser.other is not None:
+            return "a penalty given by l1 and l2"
+        return None if regulariser.l2 else "l2 above 0"
 
-    check_every: int | None = None
-    name = "sdca"
-
-    def __post_init__(self) -> None:
-        if self.check_every is not None:
-            check_count("check_every", self.check_every)
-
-    def refusal(self, problem: Problem, penalty: Penalty) -> str | None:
-        if not (isinstance(problem, DualProblem) and problem.convex):
-            return "a convex loss, so no unlabelled tokens"
-        if not (isinstance(penalty, ElasticNet) and penalty.l2 > 0):
-            return "l2 above 0"
-        return None
-
-    def run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
-        problem, penalty = cast(DualProblem, objective.problem), cast(ElasticNet, objective.penalty)
-        start = objective.best_weights
-        if start.any() or objective.passes_left < 2:
-            objective.evaluate(start)
-            yield self.name
-        duals = problem.duals(penalty.l1, penalty.l2, precise=objective.tol < _FLOAT32_TOL)
-        offset = None
-        if start.any() and objective.passes_left > 2:
-            objective.passes += 1
-            offset = duals.adopt(start)
-        schedule, damping, last_value = _Schedule(self.check_every), _DAMPING, math.inf
-        while True:
-            due = False
-            while not due and objective.passes_left > 1:
-                due = schedule.is_due() or objective.passes_left == 2
-                _sweep(duals, _draw(duals.distances, rng), damping, offset, remember=due)
-                objective.passes, offset = objective.passes + 1, None
-                schedule.swept(duals.distances)
-            if not due:
-                duals.remember()
-            value, _ = objective.evaluate(duals.average())
-            yield self.name
-            schedule.checked(objective)
-            if not value < last_value * (1 + objective.tol):
-                damping *= 1.5  # the steps are a heuristic, and short enough ones always converge
-            last_value = value
+    def start(self, problem: Subproblem, rng: np.random.Generator) -> Run:
+        return _DualRun(problem, rng, self.check_every)
 
 
-class _Schedule:
-    """Foresees when the gap will be small enough: it falls with the duals' squared distances."""
+class _DualRun(Run):
+    follows_start = False
 
-    def __init__(self, every: int | None) -> None:
-        self._every, self._sweeps = every, 0
-        self._size = self._rate = 1.0
+    def __init__(self, problem: Subproblem, rng: np.random.Generator, every: int | None) -> None:
+        super().__init__(problem)
+        objective, self._rng, self.check_every = self.objective, rng, every
+        self._l2 = objective.regulariser.l2 + problem.kappa / 2
+        precise = objective.tol < _FLOAT32_TOL
+        self._duals = objective.problem.duals(objective.regulariser.l1, self._l2, precise)
+        self._is_exact = self._duals.plane() is not None
+        self._centre: Floats = np.zeros_like(problem.centre)
+        self._offset: Floats | None = None  # of a warm start, taken off during the first pass
+        if objective.best_weights.any():
+            objective.spend_pass()
+            self._centre = problem.centre
+            self._offset = self._duals.adopt(objective.best_weights) + self._share * self._centre
+        self._damping, self._due = 1.0, False
+        self._size = self._rate = 1.0  # of the squared distances, with which the gap falls
         self._goal = 0.0  # the size at which the gap should meet the tolerance
 
-    def is_due(self) -> bool:
-        """Whether to check after the coming sweep."""
-        if self._every is not None:
-            return self._sweeps + 1 >= self._every
-        return self._sweeps + 1 >= _LONGEST_WAIT or self._size * self._rate < self._goal
+    @property
+    def _share(self) -> float:
+        """How far the point follows the centre of the proximal term."""
+        return self.problem.kappa / (2 * self._l2)
 
-    def swept(self, distances: Floats) -> None:
-        size = dot(distances, distances)
+    def __call__(self, weights: Floats) -> Floats:
+        self.objective.spend_pass()
+        duals, offset = self._duals, self._offset
+        if self.problem.kappa:
+            duals.shift(self._share * (self.problem.centre - self._centre))
+            self._centre = self.problem.centre
+        order = draw(duals.distances, _ADAPTIVE_SHARE, self._rng)
+        in_parts = offset is not None or (self._due and not self._is_exact)
+        for part in np.array_split(order, _SNAPSHOTS if in_parts else 1):
+            if offset is not None:
+                duals.shift(offset / _SNAPSHOTS)
+            duals.visit(part, self._damping)
+            if self._due:
+                duals.remember()
+        size = dot(duals.distances, duals.distances)
         self._rate, self._size = size / self._size if self._size else 1.0, size
-        self._sweeps += 1
+        self._offset = None
+        return duals.weights()
 
-    def checked(self, objective: Objective) -> None:
-        self._sweeps = 0
-        if objective.gap:
-            self._goal = 0.7 * self._size * objective.tol * objective.best_value / objective.gap
+    def plan_check(self) -> bool:
+        self._due = super().plan_check() or (
+            not self.check_every and self._size * self._rate < self._goal
+        )
+        if not (self._is_exact or self.check_every or self.objective.looks):
+            self._due = self._waited >= _LONGEST_WAIT or self.objective.passes_left <= 2
+        return self._due
 
+    def check(self, weights: Floats) -> float:
+        if plane := self._duals.plane():
+            self.objective.certify(plane)
+            return self.objective.measure(weights)[1]
+        value = super().check(self._duals.average() if self._due else weights)
+        if self.is_failing(value):
+            self._damping *= 1.5  # the steps are a heuristic, and short enough ones converge
+        return value
 
-def _draw(distances: Floats, rng: np.random.Generator) -> Ints:
-    """A pass's worth of examples, in proportion to their distances, by systematic sampling."""
-    n, total = len(distances), distances.sum()
-    if not 0 < total < math.inf:
-        return rng.permutation(n)
-    expected = np.cumsum(distances * (_ADAPTIVE_SHARE * n / total) + (1 - _ADAPTIVE_SHARE))
-    counts = np.diff(np.floor(expected + rng.random()).astype(np.int64), prepend=0)
-    return rng.permutation(np.repeat(np.arange(n), counts))
+    def checked(self) -> None:
+        super().checked()
+        if not self._is_exact:
+            self._wait = _LONGEST_WAIT
+            self._goal = 0.7 * self._size / (self.objective.excess or math.inf)
 
-
-def _sweep(
-    duals: Duals, order: Ints, damping: float, offset: Floats | None, remember: bool
-) -> None:
-    for part in np.array_split(order, _SNAPSHOTS):
-        if offset is not None:
-            duals.shift(offset / _SNAPSHOTS)
-        duals.visit(part, damping)
-        if remember:
-            duals.remember()
+    def error(self, weights: Floats) -> float:
+        if plane := self._duals.plane():
+            self.objective.certify(plane)
+            value = self.objective.measure(weights)[1] + self.problem._pull(weights)
+            return value - self.problem._minimum(plane)
+        return super().error(weights)

@@ -1,0 +1,119 @@
+"""What a loss supplies to the solvers. Beyond its value and gradient, everything is optional."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from latticework.arrays import Floats, Ints
+from latticework.kernels.incremental import Steps, Touched
+from latticework.kernels.vectors import dot
+
+if TYPE_CHECKING:
+    from latticework.optim.driver import Solver
+    from latticework.optim.regulariser import Regulariser
+
+
+class Plane(NamedTuple):
+    """offset + slope . w, over the penalised weights. It lies below the loss everywhere."""
+
+    offset: float
+    slope: Floats
+
+
+class Examples(NamedTuple):
+    """A loss as the incremental solvers see it."""
+
+    run: Callable[[Steps, Ints], float]  # `kernels.incremental.take_steps`, on the loss's data
+    touched: Touched | None  # None for Python code, whose `run` is only asked to sum changes
+
+
+class Duals(ABC):
+    """Dual variables, one block per example, and the weights that they imply.
+
+    The point is -(the sum of the blocks' gradients) / (2 l2) plus any shifts, and the weights are
+    its soft threshold. Free weights are the blocks' own business, and shifts pass them by.
+    """
+
+    # How far each block was from its best value when last visited, to sample by. Zeros: uniformly.
+    distances: Floats
+
+    @abstractmethod
+    def visit(self, order: Ints, damping: float) -> None:
+        """Improve these blocks in turn. More damping shortens steps that are not exact."""
+
+    @abstractmethod
+    def weights(self) -> Floats:
+        """A new array of all the weights."""
+
+    @abstractmethod
+    def shift(self, offset: Floats) -> None:
+        """Add to the point. `offset` has an entry for every weight."""
+
+    @abstractmethod
+    def adopt(self, weights: Floats) -> Floats:
+        """Set every block to its best value at `weights`, which takes a pass.
+
+        The weights stay as given. Returns the shift that takes them to the implied ones.
+        """
+
+    def plane(self) -> Plane | None:
+        """The plane of the dual variables, for blocks that know their own conjugate."""
+        return None
+
+    def remember(self) -> None:  # noqa: B027
+        """Add the point to an average, for blocks that have no plane."""
+
+    def average(self) -> Floats:
+        """The weights at the average of the remembered points, which are then forgotten."""
+        return self.weights()
+
+
+class Problem(ABC):
+    """A loss, as a function of a float64 weight vector."""
+
+    n_weights: int
+    n_free = 0  # the last weights, such as intercepts, which no penalty or constraint touches
+    n_examples = 1  # the terms of the sum
+    floor = 0.0  # the loss is never below this
+    convex = True
+    smooth = True
+    keeps_last = False  # the perceptron's loss is smallest at zero, so its best point is useless
+    has_examples = False  # whether `examples` and `example_smoothness` work
+    dual_bytes: int | None = None  # about how much memory `duals` takes, if it works
+
+    @abstractmethod
+    def value_and_gradient(self, weights: Floats) -> tuple[float, Floats]:
+        """The loss, and a new array of its gradient or of a subgradient."""
+
+    def value(self, weights: Floats) -> float:
+        return self.value_and_gradient(weights)[0]
+
+    def plane(self, weights: Floats, loss: float, gradient: Floats) -> Plane | None:
+        """A plane from this tangent. With free weights, it has to be made level along them."""
+        return None if self.n_free else Plane(loss - dot(gradient, weights), gradient)
+
+    def features(self) -> Ints:
+        """The feature that each penalised weight belongs to, for groups and bounds."""
+        return np.arange(self.n_weights - self.n_free)
+
+    def preconditioner(self, l2: float) -> Callable[[Floats], Floats]:
+        """Multiplies by a positive definite guess at the inverse Hessian, up to a factor."""
+        return np.copy
+
+    def automatic(self, regulariser: "Regulariser") -> "Solver | None":
+        """The solver that `auto` stands for, if the problem knows better than the general rule."""
+        return None
+
+    def example_smoothness(self) -> Floats:
+        """Each weighted example's largest curvature, or a guess at it. For a hinge, weight * |x|^2."""
+        raise NotImplementedError
+
+    def examples(self, memory: bool) -> Examples:
+        """`memory` says whether gradients will be stored."""
+        raise NotImplementedError
+
+    def duals(self, l1: float, l2: float, precise: bool) -> Duals:
+        """Blocks whose point is zero. `precise` asks for float64, where float32 is quicker."""
+        raise NotImplementedError

@@ -1,0 +1,122 @@
+"""Everything in the objective but the loss, in the one form that solvers work with."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from latticework.arrays import Floats
+from latticework.kernels.vectors import dot, squared_excess
+from latticework.optim.constraints import Constraint
+from latticework.optim.penalties import L0, Penalty, as_elastic_net, soft_threshold
+from latticework.optim.problem import Plane, Problem
+from latticework.settings import check_number
+
+
+@dataclass(frozen=True)
+class Regulariser:
+    """l1 * sum|w| + l2 * sum(w^2) + other(w), on all weights but the last `n_free`."""
+
+    l1: float = 0.0
+    l2: float = 0.0
+    other: Penalty | None = None  # with l1 only if it is L0, for which the proxes compose
+    n_free: int = 0
+
+    @classmethod
+    def from_settings(
+        cls,
+        *,
+        l0: object = 0.0,
+        l1: object = 0.0,
+        l2: object = None,
+        penalty: object = None,
+        constraint: object = None,
+        default_l2: float = 0.0,
+    ) -> Self:
+        """From an estimator's arguments. An l2 of None is the default, unless an object is given."""
+        if l2 is None:
+            l2 = default_l2 if penalty is None and constraint is None else 0.0
+        l0, l1, l2 = check_number("l0", l0), check_number("l1", l1), check_number("l2", l2)
+        other: Penalty | None = L0(l0) if l0 else None
+        if penalty is not None:
+            if not isinstance(penalty, Penalty):
+                raise ValueError(f"penalty must be an object such as optim.L1(1), not {penalty!r}")
+            if l0 or l1 or l2:
+                raise ValueError("penalty takes the place of l0, l1 and l2; give one or the others")
+            net = as_elastic_net(penalty)
+            l1, l2, other = (0.0, 0.0, penalty) if net is None else (net.l1, net.l2, None)
+        if constraint is not None:
+            if not isinstance(constraint, Constraint):
+                example = "an object such as optim.L1Ball(1)"
+                raise ValueError(f"constraint must be {example}, not {constraint!r}")
+            if l1 or other is not None:
+                raise ValueError("a constraint combines with l2, and with no other penalty")
+            other = constraint
+        return cls(l1, l2, other)
+
+    def on(self, problem: Problem) -> Self:
+        """Fitted to the problem's features and free weights."""
+        other = self.other and self.other._on(problem.features())
+        return replace(self, other=other, n_free=problem.n_free)
+
+    @property
+    def convex(self) -> bool:
+        return self.other is None or self.other.convex
+
+    def penalised(self, weights: Floats) -> Floats:
+        return weights[: len(weights) - self.n_free]
+
+    def value(self, weights: Floats) -> float:
+        part = self.penalised(weights)
+        value = self.l2 * dot(part, part) if self.l2 else 0.0
+        if self.l1:
+            value += self.l1 * float(np.abs(part).sum())
+        return value if self.other is None else value + float(self.other.value(part))
+
+    def prox(self, point: Floats, step: float) -> Floats:
+        result = point.copy()
+        part = self.penalised(result)
+        scale = 1 + 2 * step * self.l2
+        part[:] = self.other_prox(soft_threshold(part, step * self.l1) / scale, step / scale)
+        return result
+
+    def other_prox(self, part: Floats, step: float) -> Floats:
+        if self.other is None:
+            return part
+        result = np.ascontiguousarray(self.other.prox(part, step), np.float64)
+        if result.shape != part.shape:
+            name = type(self.other).__name__
+            raise ValueError(f"{name} returned shape {result.shape} for a point of {part.shape}")
+        return result
+
+    def lower_bound(self, plane: Plane, floor: float) -> float | None:
+        """A lower bound on the minimum of this plus max(floor, plane). None if there never is one."""
+        bounds = [self._exact_bound(plane), self._tilted_bound(plane, floor)]
+        return max((bound for bound in bounds if bound is not None), default=None)
+
+    def _exact_bound(self, plane: Plane) -> float | None:
+        offset, slope = plane
+        if self.l2 and self.other is None:
+            return offset - squared_excess(slope, self.l1) / (4 * self.l2)
+        if self.l2 and self.other is not None:
+            best = self.other_prox(slope / (-2 * self.l2), 1 / (2 * self.l2))
+            rest = 0.0 if isinstance(self.other, Constraint) else float(self.other.value(best))
+            return offset + dot(slope, best) + self.l2 * dot(best, best) + rest
+        if isinstance(self.other, Constraint):
+            vertex = self.other.linear_oracle(slope)
+            return None if vertex is None else offset + float(np.dot(slope, vertex))
+        return None
+
+    def _tilted_bound(self, plane: Plane, floor: float) -> float | None:
+        """Tilts the plane toward the floor until a norm can hold it. This needs no l2."""
+        steepness = None
+        if self.l1:
+            steepness = (
+                float(max(plane.slope.max(initial=0), -plane.slope.min(initial=0))) / self.l1
+            )
+        elif self.other is not None:
+            steepness = self.other.dual_norm(plane.slope)
+        if steepness is None or floor == -math.inf:
+            return None
+        return floor + (plane.offset - floor) / max(steepness, 1.0)
