@@ -1,6 +1,7 @@
-"""Scores for predicted label sequences. Every function takes one list of labels per sequence."""
+"""Scores for predicted label sequences, dependency trees and sets of labels."""
 
 from latticework.metrics.attachment import attachment_scores
+from latticework.metrics.multilabel import multilabel_scores
 from latticework.metrics.report import Report
 from latticework.metrics.scorers import accuracy_scorer, span_f1_scorer
 from latticework.metrics.scores import evaluate, span_f1, span_precision, span_recall
@@ -13,6 +14,7 @@ __all__ = [
     "attachment_scores",
     "confusion_matrix",
     "evaluate",
+    "multilabel_scores",
     "span_f1",
     "span_f1_scorer",
     "span_precision",
