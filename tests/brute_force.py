@@ -40,7 +40,8 @@ def crf_objective(model, X, y):
         ]
         loss += logsumexp(list(scores.values())) - logsumexp(agreeing)
     weights = np.array([*model.state_features_.values(), *model.transition_features_.values()])
-    return loss + model.l1 * np.abs(weights).sum() + model.l2 * weights @ weights
+    l2 = 0.3 if model.l2 is None else model.l2
+    return loss + model.l1 * np.abs(weights).sum() + l2 * weights @ weights
 
 
 def random_corpus(seed, n_sequences=60, labels="xyz", longest=4):

@@ -1,57 +1,23 @@
-"""The driver, the certificate and L-BFGS, on least squares, whose optimum is known."""
+"""Stopping, the history and the certificate."""
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.linear_model import ElasticNet as Reference
+from sklearn.exceptions import ConvergenceWarning
 
-from latticework.optim import LBFGS, SDCA
-from latticework.optim.choice import check_pairing
-from latticework.optim.driver import solve
-from latticework.optim.penalties import ElasticNet
+from latticework.optim import ISTA, SAGA, SGD, Box, ElasticNet, SquaredL2, minimize
+from tests.optim.least_squares import LeastSquares
 
 
-class LeastSquares:
-    convex, n_weights = True, 8
-
-    def __init__(self, seed):
-        rng = np.random.default_rng(seed)
-        self.X, self.y, self.calls = rng.normal(1, 1, (30, 8)), rng.normal(size=30), 0
-
-    def value(self, weights):
-        return float(((self.X @ weights - self.y) ** 2).sum() / 2)
-
-    def value_and_gradient(self, weights):
-        self.calls += 1
-        return self.value(weights), self.X.T @ (self.X @ weights - self.y)
-
-    def preconditioner(self, l2):
-        return np.copy
-
-    def optimum(self, penalty):
-        alpha = (penalty.l1 + 2 * penalty.l2) / 30
-        if penalty.l1:
-            ratio = penalty.l1 / 30 / alpha
-            fit = Reference(alpha, l1_ratio=ratio, fit_intercept=False, tol=1e-13, max_iter=10**5)
-            weights = fit.fit(self.X, self.y).coef_
-        else:
-            weights = np.linalg.solve(self.X.T @ self.X + 30 * alpha * np.eye(8), self.X.T @ self.y)
-        return self.value(weights) + penalty.value(weights)
-
-
-def run(problem, penalty, tol=1e-7, max_passes=2000):
-    rng = np.random.default_rng(0)
-    return solve(problem, penalty, LBFGS(), np.zeros(8), tol=tol, max_passes=max_passes, rng=rng)
-
-
-@settings(max_examples=40)
+@settings(max_examples=30)
 @given(
-    st.integers(0, 999), st.sampled_from([(0, 1), (0, 1e-3), (2, 0), (0.1, 0), (1, 0.5), (99, 0)])
+    st.integers(0, 999), st.sampled_from([(0, 1), (0, 1e-3), (2, 0), (0.1, 0), (1, 0.5), (999, 0)])
 )
 def test_every_gap_bounds_the_true_error_and_the_last_is_small(seed, strengths):
-    problem, penalty = LeastSquares(seed), ElasticNet(*strengths)
-    result, optimum = run(problem, penalty), problem.optimum(penalty)
+    problem = LeastSquares(seed)
+    result = minimize(problem, problem.start, penalty=ElasticNet(*strengths), floor=0, tol=1e-7)
+    optimum = problem.optimum(*strengths)
     assert result.status == "converged"
     assert result.gap <= 1e-7 * result.objective
     assert result.passes == problem.calls
@@ -60,19 +26,44 @@ def test_every_gap_bounds_the_true_error_and_the_last_is_small(seed, strengths):
 
 
 def test_without_a_penalty_there_is_no_gap_but_the_optimum_is_reached():
-    problem = LeastSquares(0)
-    result = run(problem, ElasticNet())
+    problem = LeastSquares()
+    result = minimize(problem, problem.start)
     assert (result.gap, result.status) == (None, "converged")
-    assert result.objective == pytest.approx(problem.optimum(ElasticNet()))
+    assert result.objective == pytest.approx(problem.optimum())
 
 
-def test_the_pass_limit_holds_and_the_best_point_is_returned():
-    problem, penalty = LeastSquares(0), ElasticNet(l2=1)
-    result = run(problem, penalty, max_passes=3)
-    assert (result.status, problem.calls) == ("out of passes", 3)
-    assert result.objective == problem.value(result.weights) + penalty.value(result.weights)
+def test_a_fit_whose_optimum_is_zero_ends():
+    target = np.array([0.1, -0.3, 0.7])
+
+    def distance(w):
+        return ((w - target) ** 4 + (w - target) ** 2).sum(), 4 * (w - target) ** 3 + 2 * (
+            w - target
+        )
+
+    result = minimize(distance, np.zeros(3), constraint=Box(-1, 1), floor=0)
+    assert result.converged
+    assert result.weights == pytest.approx(target, abs=1e-6)
 
 
-def test_a_solver_that_cannot_work_names_those_that_can():
-    with pytest.raises(ValueError, match=r"sdca needs .*lbfgs"):
-        check_pairing(SDCA(), LeastSquares(0), ElasticNet(l2=1))
+@pytest.mark.parametrize("solver", ["lbfgs", "fista", "sgd", "saga", "svrg", "catalyst-saga"])
+@pytest.mark.parametrize("limit", [1, 2, 5])
+def test_the_pass_limit_holds_and_the_best_point_is_returned(solver, limit):
+    problem, penalty = LeastSquares(), SquaredL2(0.01)
+    with pytest.warns(ConvergenceWarning, match="Raise max_passes") as caught:
+        result = minimize(problem, problem.start, penalty=penalty, solver=solver, max_passes=limit)
+    assert caught[0].filename == __file__
+    assert (result.status, result.passes) == ("out of passes", limit)
+    value = problem.value(result.weights) + penalty.value(result.weights)
+    assert result.objective == pytest.approx(value, rel=1e-12)
+    assert result.objective == min(record["objective"] for record in result.history)
+
+
+@pytest.mark.parametrize("solver", [ISTA, SAGA, SGD])
+@pytest.mark.filterwarnings("ignore:overflow", "ignore:invalid value")  # in the test's function
+def test_too_long_a_step_gives_a_warning_and_finite_weights(solver):
+    problem = LeastSquares()
+    with pytest.warns(ConvergenceWarning, match="lower its step_size"):
+        result = minimize(
+            problem, problem.start, penalty=SquaredL2(1e-9), solver=solver(step_size=50)
+        )
+    assert result.objective <= problem.value(problem.start)

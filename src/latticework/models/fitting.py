@@ -1,26 +1,18 @@
 """The way from an estimator's shared arguments to a solved problem."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from latticework.arrays import Floats
 from latticework.optim.choice import check_pairing, named_solver
-from latticework.optim.driver import Record, Result, Solver, solve
+from latticework.optim.driver import Record, Result, Solver, solve, warn_if_short
 from latticework.optim.problem import Problem
 from latticework.optim.regulariser import Regulariser
 from latticework.progress import training_progress
 from latticework.settings import check_count, check_number, check_seed
-
-_REMEDIES = {
-    "out of passes": "Raise max_passes or tol",
-    "stalled": "Rounding stops the solver there, so raise tol",
-    "diverged": "The solver diverged, so lower its step_size",
-}
 
 
 @dataclass(frozen=True)
@@ -77,13 +69,4 @@ class Fit:
 
     def warn_if_short(self, result: Result, hint: Callable[[], str] = str) -> None:
         """Call it from `fit`, once the model is kept. `hint` gives a sentence to add."""
-        if result.converged:
-            return
-        state = "the objective had not settled"
-        if result.gap is not None:
-            relative = result.gap / (abs(result.objective) or 1.0)
-            state = f"the relative gap is {relative:.2g}, above tol={self.tol:g}"
-        message = f"the fit stopped after {result.passes} passes, and {state}. "
-        warnings.warn(
-            f"{message}{_REMEDIES[result.status]}.{hint()}", ConvergenceWarning, stacklevel=3
-        )
+        warn_if_short(result, self.tol, hint, stacklevel=4)

@@ -5,7 +5,8 @@ from latticework.optim.constraints import Box, Constraint, L1Ball, L2Ball, Simpl
 from latticework.optim.driver import Result
 from latticework.optim.frank_wolfe import AwayFrankWolfe, FrankWolfe
 from latticework.optim.lbfgs import LBFGS
-from latticework.optim.method import Method
+from latticework.optim.method import Method, Subproblem
+from latticework.optim.minimize import minimize
 from latticework.optim.penalties import L0, L1, ElasticNet, GroupLasso, L2Norm, Penalty, SquaredL2
 from latticework.optim.proximal import FISTA, ISTA
 from latticework.optim.sdca import SDCA
@@ -39,4 +40,6 @@ __all__ = [
     "Simplex",
     "SquaredL2",
     "Subgradient",
+    "Subproblem",
+    "minimize",
 ]

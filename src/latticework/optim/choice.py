@@ -27,7 +27,7 @@ class Auto(Solver):
     """The problem's own choice, or else the first general solver that can run."""
 
     def _choice(self, problem: Problem, regulariser: Regulariser) -> Solver:
-        general = (LBFGS(), FISTA(), ISTA(), SGD())
+        general = (LBFGS(), FISTA(), ISTA(), SGD(), AwayFrankWolfe(), FrankWolfe())
         able = (solver for solver in general if not solver._refusal(problem, regulariser))
         return problem.automatic(regulariser) or next(able, Subgradient())
 

@@ -1,7 +1,6 @@
 """Convex sets to keep the weights in."""
 
 import math
-from abc import abstractmethod
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -20,14 +19,19 @@ _SLACK = 1e-11  # what rounding may leave of a projection, relative to the set's
 class Constraint(Penalty):
     """A convex set, as the penalty that is 0 inside it and infinite outside.
 
-    A subclass defines `project`, and for Frank-Wolfe and for a gap without l2, `linear_oracle`.
+    A subclass defines `project`, `linear_oracle` or both. Frank-Wolfe needs the oracle alone, and
+    starts from one of its points. The other solvers project, and have a gap from the oracle or l2.
     """
 
     polytope = False  # away steps need finitely many vertices
 
-    @abstractmethod
     def project(self, point: Floats) -> Floats:
         """The nearest point of the set, as a new array."""
+        raise NotImplementedError
+
+    @property
+    def _has_prox(self) -> bool:
+        return type(self).project is not Constraint.project
 
     def linear_oracle(self, gradient: Floats) -> Floats | None:
         """A point of the set that minimises gradient . w. None if the set offers none."""
@@ -37,6 +41,8 @@ class Constraint(Penalty):
         return self.project(point)
 
     def value(self, weights: Floats) -> float:
+        if not self._has_prox:
+            return 0.0  # Frank-Wolfe never leaves the set
         miss = np.linalg.norm(self.project(weights) - weights)
         return 0.0 if miss <= _SLACK * np.linalg.norm(weights) else math.inf
 

@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -20,6 +21,13 @@ Status: TypeAlias = Literal["converged", "out of passes", "stalled", "diverged"]
 
 # Where no gap exists, the residual is the fall of the objective over this many records.
 _WINDOW = 10
+_NOTHING = 1e-15  # a gap this small ends a fit whose optimum is zero, where no relative one can
+
+_REMEDIES = {
+    "out of passes": "Raise max_passes or tol",
+    "stalled": "Rounding stops the solver there, so raise tol",
+    "diverged": "The solver diverged, so lower its step_size",
+}
 
 
 class Diverged(Exception):
@@ -48,6 +56,8 @@ class Solver(ABC):
 
 @dataclass(frozen=True)
 class Result:
+    """The best weights found. `gap` bounds `objective` minus the optimum, where it is not None."""
+
     weights: Floats
     objective: float
     gap: float | None
@@ -66,7 +76,8 @@ def _converged(history: list[Record], tol: float) -> bool:
     if not math.isfinite(value):
         return False
     if gap is not None:
-        return bool(gap <= tol * abs(value))
+        nothing = _NOTHING * min(abs(history[0]["objective"]), 1)
+        return bool(gap <= tol * abs(value) or (tol and max(gap, abs(value)) <= nothing))
     recent = [record["objective"] for record in history[-1 - _WINDOW :]]
     # The floor of 1 lets a loss stop that is on its way to zero.
     return len(recent) > _WINDOW and max(recent) - min(recent) < tol * max(abs(value), 1)
@@ -90,8 +101,7 @@ def solve(
     `started` is the `perf_counter` time from which seconds count, if set-up came before.
     """
     started = time.perf_counter() if started is None else started
-    if not math.isfinite(regulariser.value(start)):
-        start = regulariser.prox(start, 0.0)
+    start = regulariser.feasible(start)
     objective = Objective(problem, regulariser, start, tol, max_passes)
     history: list[Record] = []
 
@@ -109,8 +119,8 @@ def solve(
         return _converged(history, tol)
 
     status = _drive(solver._run(objective, rng), objective, note)
-    if not math.isfinite(objective.best_value):
-        objective.measure(start)
+    if status == "diverged" or not (problem.keeps_last or status == "converged"):
+        objective.measure(start)  # a solver that failed may never have been this low
     if not math.isfinite(objective.best_value):
         raise ValueError("the objective is not finite; scale the features and the weights down")
     best, value, gap = objective.best_weights, objective.best_value, objective.gap
@@ -136,3 +146,18 @@ def _drive(rounds: Iterator[str], objective: Objective, note: Callable[[str], bo
     except Diverged:
         return "diverged"
     return "stalled"
+
+
+def warn_if_short(
+    result: Result, tol: float, hint: Callable[[], str] = str, *, stacklevel: int
+) -> None:
+    if result.converged:
+        return
+    from sklearn.exceptions import ConvergenceWarning  # slow to import, and rarely needed
+
+    state = "the objective had not settled"
+    if result.gap is not None:
+        relative = result.gap / (abs(result.objective) or 1.0)
+        state = f"the relative gap is {relative:.2g}, above tol={tol:g}"
+    message = f"the fit stopped after {result.passes} passes, and {state}. "
+    warnings.warn(f"{message}{_REMEDIES[result.status]}.{hint()}", ConvergenceWarning, stacklevel)

@@ -25,11 +25,9 @@ class FrankWolfe(Method):
     name = "fw"
 
     def _refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
-        constraint = regulariser.other
         if not problem.smooth:
             return "a smooth loss"
-        probe = np.ones(problem.n_weights - problem.n_free)
-        if not isinstance(constraint, Constraint) or constraint.linear_oracle(probe) is None:
+        if regulariser.vertex(np.ones(problem.n_weights - problem.n_free)) is None:
             return "a bounded constraint with a linear oracle"
         return None
 
@@ -39,7 +37,7 @@ class FrankWolfe(Method):
 
 @dataclass(kw_only=True)
 class AwayFrankWolfe(FrankWolfe):
-    """Frank-Wolfe that may also move away from a vertex in use. On a polytope it converges linearly."""
+    """Frank-Wolfe that may also move away from a vertex, so it converges linearly on a polytope."""
 
     name = "afw"
 
@@ -105,8 +103,7 @@ class _FrankWolfeRun(Run):
 
     def __call__(self, weights: Floats) -> Floats:
         gradient, point = self._look(self._weights)[1][: self._n], self._weights[: self._n]
-        constraint = cast(Constraint, self._regulariser.other)
-        vertex = np.asarray(constraint.linear_oracle(gradient), np.float64)
+        vertex = cast(Floats, self._regulariser.vertex(gradient))
         index, worst, longest = self._active.worst(gradient) if self._active else (0, point, 0.0)
         if (
             self._active
@@ -122,6 +119,12 @@ class _FrankWolfeRun(Run):
             self._search("free", -self._look(self._weights)[1][self._n :], math.inf)
         return self._weights
 
+    def error(self, weights: Floats) -> float:
+        """The Frank-Wolfe gap. Along free weights, the proximal term bounds the rest."""
+        gradient, free = np.split(self._look(weights)[1], [self._n])
+        vertex = cast(Floats, self._regulariser.vertex(gradient))
+        return dot(gradient, weights[: self._n] - vertex) + dot(free, free) / self.problem.kappa / 2
+
     def _look(self, weights: Floats) -> tuple[float, Floats]:
         """The value and gradient of everything but the constraint."""
         _, loss, gradient, _ = self.objective.evaluate(weights)
@@ -131,7 +134,7 @@ class _FrankWolfeRun(Run):
         return loss + l2 * dot(part, part) + problem._pull(weights), gradient
 
     def _search(self, kind: str, part: Floats, longest: float) -> float:
-        """Move along a direction in the constrained or the free weights, by secants of the slope."""
+        """Move the constrained or the free weights along a direction, by secants of the slope."""
         direction = np.pad(
             part, (0, self._regulariser.n_free) if kind == "vertex" else (self._n, 0)
         )

@@ -83,13 +83,14 @@ class Run:
             self._wait = min(max(int(0.7 * math.log(excess) / rate), 1), longest)
         self._waited, self._last_excess = 0, math.inf if excess is None else excess
 
-    def is_failing(self, value: float) -> bool:
+    def is_failing(self, weights: Floats, value: float) -> bool:
         """Whether the steps look too long: the value is far above the best, or stays above it."""
-        best = self.objective.best_value
-        self._failures = (
-            self._failures + 1 if value - best > 1e-3 * self.objective.tol * abs(best) else 0
-        )
-        if self._failures < 3 and value - best <= 0.2 * abs(best):
+        objective, pull = self.objective, self.problem._pull
+        best, rise = objective.best_value, value - objective.best_value
+        if self.problem.kappa:  # momentum may lift the objective, but not the subproblem's value
+            rise += min(pull(weights) - pull(objective.best_weights), 0.0)
+        self._failures = self._failures + 1 if rise > 1e-3 * objective.tol * abs(best) else 0
+        if self._failures < 3 and rise <= 0.2 * abs(best):
             return False
         self._failures = 0
         return True
@@ -171,13 +172,14 @@ def advance(run: Run, weights: Floats) -> tuple[Floats, float | None, bool]:
 
 
 def estimate_smoothness(objective: Objective, rng: np.random.Generator) -> float:
-    """The loss's largest curvature at the start, by the power method on differences of gradients."""
+    """The loss's largest curvature at the start, by the power method on gradient differences."""
     here = objective.evaluate(objective.best_weights)
     direction = here.gradient if here.gradient.any() else rng.normal(size=len(here.weights))
     length, curvature = 1e-6 * (1 + float(np.linalg.norm(here.weights))), 0.0
     for _ in range(min(10, objective.passes_left // 4)):
         moved = here.weights + direction * (length / math.sqrt(dot(direction, direction)))
-        direction = objective.evaluate(moved).gradient - here.gradient
+        objective.spend_pass()  # not `evaluate`: the point may lie outside a constraint
+        direction = objective.problem.value_and_gradient(moved)[1] - here.gradient
         previous, curvature = curvature, math.sqrt(dot(direction, direction)) / length
         if not 1.05 * previous < curvature < math.inf:
             break

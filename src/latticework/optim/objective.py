@@ -83,9 +83,9 @@ class Objective:
             return Evaluation(weights, math.inf, gradient, math.inf)
         weights = weights.copy()
         self._last = Evaluation(weights, loss, gradient, self.record(weights, loss))
-        if self._certificate is not None and self._certificate.bound is not None:
-            if plane := self.problem.plane(weights, loss, gradient):
-                self._certificate.add(plane)
+        plane = None if self.gap is None else self.problem.plane(weights, loss, gradient)
+        if plane and self._certificate:
+            self._certificate.add(plane)
         return self._last
 
     def measure(self, weights: Floats) -> tuple[float, float]:

@@ -36,6 +36,10 @@ class Penalty(ABC):
         """If the penalty is a norm: the largest vector . w with value(w) <= 1. It gives a gap."""
         return None
 
+    @property
+    def _has_prox(self) -> bool:
+        return True
+
     def _on(self, features: Ints) -> Self:
         """This penalty on weights that belong to these features."""
         return self

@@ -107,7 +107,7 @@ class Problem(ABC):
         return None
 
     def example_smoothness(self) -> Floats:
-        """Each weighted example's largest curvature, or a guess at it. For a hinge, weight * |x|^2."""
+        """Each weighted example's largest curvature, or a guess. For a hinge, weight * |x|^2."""
         raise NotImplementedError
 
     def examples(self, memory: bool) -> Examples:

@@ -31,7 +31,7 @@ class _ProximalGradient(Solver):
             check_number("step_size", self.step_size, positive=True)
 
     def _refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
-        return None if problem.smooth else "a smooth loss"
+        return regulariser.prox_refusal(convex=False) if problem.smooth else "a smooth loss"
 
 
 class ISTA(_ProximalGradient, Method):
@@ -58,9 +58,7 @@ class FISTA(_ProximalGradient):
         check_switch("restart", self.restart)
 
     def _refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
-        return super()._refusal(problem, regulariser) or (
-            None if regulariser.convex else "a convex penalty"
-        )
+        return super()._refusal(problem, regulariser) or regulariser.prox_refusal()
 
     def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
         # A growing step would void the guarantee that momentum has without restarts.

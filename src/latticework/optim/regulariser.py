@@ -34,25 +34,28 @@ class Regulariser:
         constraint: object = None,
         default_l2: float = 0.0,
     ) -> Self:
-        """From an estimator's arguments. An l2 of None is the default, unless an object is given."""
+        """From an estimator's arguments. An l2 of None is the default, or 0 beside an object."""
         if l2 is None:
             l2 = default_l2 if penalty is None and constraint is None else 0.0
         l0, l1, l2 = check_number("l0", l0), check_number("l1", l1), check_number("l2", l2)
         other: Penalty | None = L0(l0) if l0 else None
         if penalty is not None:
             if not isinstance(penalty, Penalty):
-                raise ValueError(f"penalty must be an object such as optim.L1(1), not {penalty!r}")
+                example = "an optim.Penalty, such as optim.L1(1)"
+                raise ValueError(f"penalty must be {example}, not {penalty!r}")
             if l0 or l1 or l2:
                 raise ValueError("penalty takes the place of l0, l1 and l2; give one or the others")
             net = as_elastic_net(penalty)
             l1, l2, other = (0.0, 0.0, penalty) if net is None else (net.l1, net.l2, None)
         if constraint is not None:
             if not isinstance(constraint, Constraint):
-                example = "an object such as optim.L1Ball(1)"
+                example = "an optim.Constraint, such as optim.L1Ball(1)"
                 raise ValueError(f"constraint must be {example}, not {constraint!r}")
             if l1 or other is not None:
                 raise ValueError("a constraint combines with l2, and with no other penalty")
             other = constraint
+        if l2 and other is not None and not other._has_prox:
+            raise ValueError("a constraint needs a projection to combine with l2")
         return cls(l1, l2, other)
 
     def on(self, problem: Problem) -> Self:
@@ -63,6 +66,29 @@ class Regulariser:
     @property
     def convex(self) -> bool:
         return self.other is None or self.other.convex
+
+    @property
+    def has_prox(self) -> bool:
+        return self.other is None or self.other._has_prox
+
+    def prox_refusal(self, convex: bool = True) -> str | None:
+        """What a solver that takes proximal steps misses here."""
+        if not self.has_prox:
+            return "a constraint with a projection"
+        return "a convex penalty" if convex and not self.convex else None
+
+    def feasible(self, start: Floats) -> Floats:
+        """The start, or a point in its place if it may lie outside the constraint."""
+        if self.has_prox:
+            return start if math.isfinite(self.value(start)) else self.prox(start, 0.0)
+        point = start.copy()
+        self.penalised(point)[:] = self.vertex(-self.penalised(start) - 1e-9)
+        return point
+
+    def vertex(self, slope: Floats) -> Floats | None:
+        """The constraint's linear oracle, if there is one."""
+        found = self.other.linear_oracle(slope) if isinstance(self.other, Constraint) else None
+        return None if found is None else self._checked(found, slope)
 
     def penalised(self, weights: Floats) -> Floats:
         return weights[: len(weights) - self.n_free]
@@ -82,16 +108,17 @@ class Regulariser:
         return result
 
     def other_prox(self, part: Floats, step: float) -> Floats:
-        if self.other is None:
-            return part
-        result = np.ascontiguousarray(self.other.prox(part, step), np.float64)
+        return part if self.other is None else self._checked(self.other.prox(part, step), part)
+
+    def _checked(self, found: Floats, part: Floats) -> Floats:
+        result = np.ascontiguousarray(found, np.float64)
         if result.shape != part.shape:
             name = type(self.other).__name__
             raise ValueError(f"{name} returned shape {result.shape} for a point of {part.shape}")
         return result
 
     def lower_bound(self, plane: Plane, floor: float) -> float | None:
-        """A lower bound on the minimum of this plus max(floor, plane). None if there never is one."""
+        """A lower bound on this plus max(floor, plane). None if there never is one."""
         bounds = [self._exact_bound(plane), self._tilted_bound(plane, floor)]
         return max((bound for bound in bounds if bound is not None), default=None)
 
@@ -103,10 +130,8 @@ class Regulariser:
             best = self.other_prox(slope / (-2 * self.l2), 1 / (2 * self.l2))
             rest = 0.0 if isinstance(self.other, Constraint) else float(self.other.value(best))
             return offset + dot(slope, best) + self.l2 * dot(best, best) + rest
-        if isinstance(self.other, Constraint):
-            vertex = self.other.linear_oracle(slope)
-            return None if vertex is None else offset + float(np.dot(slope, vertex))
-        return None
+        vertex = self.vertex(slope)
+        return None if vertex is None else offset + dot(slope, vertex)
 
     def _tilted_bound(self, plane: Plane, floor: float) -> float | None:
         """Tilts the plane toward the floor until a norm can hold it. This needs no l2."""

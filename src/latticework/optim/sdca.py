@@ -92,7 +92,7 @@ class _DualRun(Run):
             self.objective.certify(plane)
             return self.objective.measure(weights)[1]
         value = super().check(self._duals.average() if self._due else weights)
-        if self.is_failing(value):
+        if self.is_failing(weights, value):
             self._damping *= 1.5  # the steps are a heuristic, and short enough ones converge
         return value
 

@@ -1,4 +1,4 @@
-"""Subgradient descent on a batch, a minibatch or one example, with a proximal step for the penalty."""
+"""Subgradient descent on a batch, a minibatch or one example, with a prox for the penalty."""
 
 import math
 from collections.abc import Iterator
@@ -54,7 +54,7 @@ class Subgradient(Solver):
     def _refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
         if self.batch_size is not None and not problem.has_examples:
             return "a loss that is a sum over examples"
-        return None if regulariser.convex else "a convex penalty"
+        return regulariser.prox_refusal()
 
     def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
         descent = _Descent(self, objective, rng)
@@ -104,11 +104,18 @@ class _Descent:
         self.passes, self._mass = 0, 0.0
 
     def _default_size(self) -> float:
+        if self._stepper is None:
+            return self._polyak_size()
+        smoothness = self._objective.problem.example_smoothness()
+        size = float(smoothness.sum() / (dot(smoothness, smoothness) or 1.0)) or 1.0
+        if self._batch_size == 1 or self._objective.passes_left < 5:
+            return size
+        # A batch averages its examples' noise, which allows a longer step, up to the full one.
+        return min(max(self._polyak_size(), size), self._batch_size * size)
+
+    def _polyak_size(self) -> float:
+        """The full step that would reach the floor if the loss were linear."""
         problem = self._objective.problem
-        if self._stepper is not None:
-            smoothness = problem.example_smoothness()
-            return float(smoothness.sum() / (dot(smoothness, smoothness) or 1.0)) or 1.0
-        # Polyak's step, which would reach the floor if the loss were linear.
         _, loss, gradient, _ = self._objective.evaluate(self._objective.best_weights)
         fall = loss - problem.floor if problem.floor > -math.inf else abs(loss)
         return self._n * (fall or 1.0) / (dot(gradient, gradient) or 1.0)
@@ -122,7 +129,9 @@ class _Descent:
             # With strong convexity lambda, the step tends to 2 / (lambda * steps).
             rate = self._first_size * self._objective.regulariser.l2 / self._n
             divisors = np.maximum(divisors, 1 + rate * passes * self._steps_per_pass)
-        return self._first_size / self._n / divisors
+        sizes = self._first_size / self._n / divisors
+        sizes[-1] *= ((self._n - 1) % self._batch_size + 1) / self._batch_size  # a short last batch
+        return sizes
 
     def _order(self) -> Ints:
         if self._settings.sampling == "random":

@@ -31,7 +31,7 @@ class _VarianceReduced(IncrementalMethod):
             return "a loss that is a sum over examples"
         if not problem.smooth:
             return "a smooth loss"
-        return None if regulariser.convex else "a convex penalty"
+        return regulariser.prox_refusal()
 
 
 class SAGA(_VarianceReduced):
@@ -89,25 +89,35 @@ class _SagaRun(Run):
 
     def check(self, weights: Floats) -> float:
         value = super().check(weights)
-        self._restarts = self._reacts_to(value)
+        self._restarts = self._reacts_to(weights, value)
         return value
 
-    def _reacts_to(self, value: float) -> bool:
-        """Halves the step if the value calls for it. Returns whether to go back to the best point."""
+    def _reacts_to(self, weights: Floats, value: float) -> bool:
+        """Halves the step if need be. Returns whether to go back to the best point."""
         if not self._adapts:
             if value == math.inf:
                 raise Diverged
             return False
-        if failing := self.is_failing(value):
+        if failing := self.is_failing(weights, value):
             self._size /= 2
         return failing
 
 
 class _SvrgRun(_SagaRun):
     _mode, _caution = SUBTRACT, 1.5
+    _snapshot: tuple[Floats, float] | None = None  # the weights, and their value
+
+    def _refresh(self, weights: Floats) -> float:
+        if self._snapshot is None or self._snapshot[0] is not weights:
+            self._snapshot = weights, super()._refresh(weights)
+        return self._snapshot[1]
+
+    def error(self, weights: Floats) -> float:
+        self._refresh(weights)  # one pass serves this bound and the next step
+        return super().error(weights)
 
     def __call__(self, weights: Floats) -> Floats:
-        if self._reacts_to(self._refresh(weights)):
+        if self._reacts_to(weights, self._refresh(weights)):
             weights = self.objective.best_weights
             self._refresh(weights)
         return self._pass(weights)

@@ -1,0 +1,72 @@
+"""The solvers, on a user's own function."""
+
+import math
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from latticework.optim.choice import check_pairing, named_solver
+from latticework.optim.constraints import Constraint
+from latticework.optim.driver import Callback, Result, Solver, solve, warn_if_short
+from latticework.optim.penalties import Penalty
+from latticework.optim.python_problem import PythonProblem
+from latticework.optim.regulariser import Regulariser
+from latticework.settings import check_count, check_number, check_seed, check_switch
+
+
+def minimize(
+    problem: Any,
+    start: ArrayLike,
+    *,
+    penalty: Penalty | None = None,
+    constraint: Constraint | None = None,
+    solver: str | Solver = "auto",
+    tol: float = 1e-8,
+    max_passes: int = 10_000,
+    convex: bool = True,
+    smooth: bool = True,
+    floor: float = -math.inf,
+    random_state: int | None = 0,
+    callback: Callback | None = None,
+) -> Result:
+    """Minimise problem(w) + penalty(w), over the w that meet the constraint.
+
+    Args:
+        problem: A function from weights to (value, gradient), or an object with that as its
+            method `value_and_gradient`. For a sum of terms, which SGD, SAGA and SVRG need, an
+            object with `n_examples` and `example(weights, i)`, which returns one term's value
+            and gradient. Its `smoothness`, if present, bounds each term's curvature.
+        start: The first weights, as a vector.
+        tol: Stop when gap <= tol * |objective|. Where there is no gap, stop when ten
+            measurements in a row lie within tol * max(|objective|, 1).
+        max_passes: The most gradients of the whole function.
+        convex: Whether the function is. A gap is reported only then.
+        smooth: False if the function has kinks, where the gradient is any subgradient.
+        floor: A value that the function never falls below, such as 0 for a loss. A penalty with
+            no squared term needs it for a gap.
+        callback: Called with each record of the history, and the best weights so far.
+    """
+    weights = np.array(start, np.float64)
+    if weights.ndim != 1 or not weights.size or not np.isfinite(weights).all():
+        raise ValueError(f"start must be a vector of finite numbers, not {start!r}")
+    if not (isinstance(floor, Real) and floor < math.inf):
+        raise ValueError(f"floor must be a number, not {floor!r}")
+    claims = check_switch("convex", convex), check_switch("smooth", smooth), float(floor)
+    loss = PythonProblem(problem, weights, *claims)
+    regulariser = Regulariser.from_settings(penalty=penalty, constraint=constraint).on(loss)
+    method = named_solver(solver)
+    check_pairing(method, loss, regulariser)
+    result = solve(
+        loss,
+        regulariser,
+        method,
+        weights,
+        tol=check_number("tol", tol),
+        max_passes=check_count("max_passes", max_passes),
+        rng=check_seed(random_state),
+        callback=callback,
+    )
+    warn_if_short(result, tol, stacklevel=3)
+    return result
