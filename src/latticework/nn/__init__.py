@@ -1,0 +1,33 @@
+"""Everything that needs PyTorch. Each name is imported on first use."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from latticework.nn.extras import needs_extra
+
+if TYPE_CHECKING:
+    from latticework.nn.chain_crf import ChainCRF
+    from latticework.nn.energy import EnergyNetwork
+    from latticework.nn.tagger import NeuralTagger
+    from latticework.nn.vectors import token_vectors
+
+__all__ = ["ChainCRF", "EnergyNetwork", "NeuralTagger", "token_vectors"]
+
+_HOMES = {
+    "ChainCRF": "chain_crf",
+    "EnergyNetwork": "energy",
+    "NeuralTagger": "tagger",
+    "Seq2Seq": "seq2seq",
+    "token_vectors": "vectors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    with needs_extra(f"latticework.nn.{name}"):
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

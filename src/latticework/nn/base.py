@@ -1,0 +1,82 @@
+"""What the neural estimators share: the way into the training loop, the device and the file."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO, TypeVar
+
+from sklearn.exceptions import ConvergenceWarning
+
+from latticework.models.base import Estimator
+from latticework.models.saved_settings import to_json
+from latticework.nn.checkpoint import fingerprint
+from latticework.nn.network import Network, evaluating
+from latticework.nn.plan import Plan
+from latticework.nn.ranks import Ranks, local_device
+from latticework.nn.training import Task, best_pass, train
+from latticework.optim.driver import Result
+
+N = TypeVar("N", bound=Network)
+
+# Settings of one machine and one run, with the values that a saved model gets.
+_LOCAL = {"checkpoint": None, "device": "cpu"}
+
+
+class NeuralEstimator(Estimator[N]):
+    """A subclass sets `_kind` and `_model_type`, and its `fit` goes:
+
+    plan = Plan.of(self)
+    kept, held_out = plan.split(len(X))  # unless there is a `dev`
+    with plan.seeded():
+        network = MyNetwork(spec)
+    result = self._train(Task(network, lengths, loss, score), plan, data=(inputs, outputs))
+    self._finish(network, result)
+    """
+
+    device: Any
+
+    @property
+    def best_pass_(self) -> int:
+        """The pass whose weights were kept."""
+        return best_pass(self.history_)
+
+    def save(self, path: str | os.PathLike[str] | BinaryIO) -> None:
+        """Write the model to one file, which `latticework.load` reads. It holds no pickle.
+
+        Of the processes that train together, only the first writes to a path.
+        """
+        if Ranks.current().rank == 0 or not isinstance(path, str | os.PathLike):
+            super().save(path)
+
+    def _train(self, task: Task, plan: Plan, data: Any) -> Result:
+        """`data` is all that the fit learns from or is scored on; a checkpoint must match it."""
+        identity = ""
+        if plan.checkpoint is not None:
+            settings = self.get_params(deep=False) | _LOCAL | {"verbose": False}
+            values = [(name, to_json(value)) for name, value in sorted(settings.items())]
+            shapes = [(name, tuple(p.shape)) for name, p in task.network.named_parameters()]
+            identity = fingerprint(self._kind, values, shapes, data)
+        return train(task, plan, identity)
+
+    def _finish(self, model: N, result: Result) -> None:
+        super()._finish(model, result)
+        if result.status == "diverged":
+            warnings.warn(
+                f"the loss or its gradient is not finite in pass {result.passes + 1}, so training "
+                f"stopped. The model has the weights of pass {self.best_pass_}. "
+                "Lower learning_rate",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+
+    @contextmanager
+    def _predicting(self) -> Iterator[N]:
+        """The fitted network on the estimator's device, without dropout or gradients."""
+        network = self._fitted.to(local_device(self.device))
+        with evaluating(network):
+            yield network
+
+    def _settings(self) -> dict[str, Any]:
+        settings = super()._settings()
+        return settings | {name: value for name, value in _LOCAL.items() if name in settings}
