@@ -2,11 +2,13 @@
 
 from latticework.optim.catalyst import Catalyst, ProximalPoint
 from latticework.optim.constraints import Box, Constraint, L1Ball, L2Ball, Simplex
+from latticework.optim.coordinate import CoordinateDescent
 from latticework.optim.driver import Result
 from latticework.optim.frank_wolfe import AwayFrankWolfe, FrankWolfe
 from latticework.optim.lbfgs import LBFGS
 from latticework.optim.method import Method, Subproblem
 from latticework.optim.minimize import minimize
+from latticework.optim.newton import Newton
 from latticework.optim.penalties import L0, L1, ElasticNet, GroupLasso, L2Norm, Penalty, SquaredL2
 from latticework.optim.proximal import FISTA, ISTA
 from latticework.optim.sdca import SDCA
@@ -27,6 +29,7 @@ __all__ = [
     "Box",
     "Catalyst",
     "Constraint",
+    "CoordinateDescent",
     "ElasticNet",
     "FrankWolfe",
     "GroupLasso",
@@ -34,6 +37,7 @@ __all__ = [
     "L2Ball",
     "L2Norm",
     "Method",
+    "Newton",
     "Penalty",
     "ProximalPoint",
     "Result",

@@ -8,10 +8,12 @@ from functools import partial
 import numpy as np
 
 from latticework.optim.catalyst import Catalyst, ProximalPoint
+from latticework.optim.coordinate import CoordinateDescent
 from latticework.optim.driver import Solver
 from latticework.optim.frank_wolfe import AwayFrankWolfe, FrankWolfe
 from latticework.optim.lbfgs import LBFGS
 from latticework.optim.method import Method
+from latticework.optim.newton import Newton
 from latticework.optim.objective import Objective
 from latticework.optim.problem import Problem
 from latticework.optim.proximal import FISTA, ISTA
@@ -63,7 +65,7 @@ def _catalyst(inner: Callable[[], Method]) -> Solver:
 
 _METHODS: list[type[Method]] = [ISTA, SAGA, SVRG, SDCA, AwayFrankWolfe]
 _MAKERS: list[Callable[[], Solver]] = [
-    *(Auto, Subgradient, SGD, FISTA, ProximalPoint, LBFGS, FrankWolfe),
+    *(Auto, Subgradient, SGD, FISTA, ProximalPoint, LBFGS, Newton, CoordinateDescent, FrankWolfe),
     *_METHODS,
     *(partial(_catalyst, method) for method in _METHODS),
 ]

@@ -1,0 +1,57 @@
+"""What `auto` stands for on a linear model."""
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from latticework.objectives.linear_hessian import matrix_cost
+from latticework.optim.choice import Fallback
+from latticework.optim.coordinate import CoordinateDescent
+from latticework.optim.driver import Solver
+from latticework.optim.newton import Newton
+from latticework.optim.objective import Objective
+from latticework.optim.problem import Problem
+from latticework.optim.regulariser import Regulariser
+from latticework.optim.sdca import SDCA
+from latticework.optim.subgradient import SGD
+
+if TYPE_CHECKING:
+    from latticework.objectives.linear import LinearProblem
+
+_CHEAP_HESSIAN = 10  # passes
+_MOST_STIFFNESS = 100  # SDCA needs about this many passes per digit, at worst
+_PATIENCE = 10
+
+
+def automatic_solver(problem: "LinearProblem", regulariser: Regulariser) -> Solver | None:
+    if problem.keeps_last:
+        return _AveragedPerceptron()
+    second_order = CoordinateDescent() if regulariser.l1 else Newton()
+    if second_order._refusal(problem, regulariser):
+        return None
+    if regulariser.l1 or not regulariser.l2:
+        return second_order
+    if matrix_cost(problem, None, coupled=False) <= _CHEAP_HESSIAN:
+        return second_order
+    stiffness = float(problem.example_smoothness().mean()) / (2 * regulariser.l2)
+    if stiffness > _MOST_STIFFNESS:
+        return second_order
+    return Fallback(SDCA(), second_order, _PATIENCE)
+
+
+class _AveragedPerceptron(Solver):
+    """Its loss need never settle, so it stops when that has not fallen by 1% for some passes."""
+
+    def _refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
+        return SGD()._refusal(problem, regulariser)
+
+    def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
+        goal, deadline = math.inf, _PATIENCE
+        for name in SGD(step_size=1, schedule="constant", check_every=1)._run(objective, rng):
+            yield name
+            if objective.best_value < goal:
+                goal, deadline = 0.99 * objective.best_value, objective.passes + _PATIENCE
+            elif objective.passes >= deadline:
+                return

@@ -1,0 +1,138 @@
+"""Coordinate descent on working sets, inside a proximal Newton method (Yuan, Ho and Lin 2012)."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from latticework.arrays import Floats, Ints
+from latticework.kernels.linear_coordinates import sweep_matrix
+from latticework.kernels.vectors import steepest_subgradient
+from latticework.optim.curvature import Hessian, factorise
+from latticework.optim.newton import Proposer, SecondOrder
+from latticework.optim.objective import Evaluation, Objective
+
+_FEWEST = 100  # zero weights that a working set may take in, however small the support
+_FIRST_BUDGET = 10  # passes that the Hessian may cost before sweeps have been seen to be slow
+_MOST_SWEEPS = 200  # in one step
+_MOST_SOLVES = 50
+
+
+@dataclass(kw_only=True)
+class CoordinateDescent(SecondOrder):
+    """For a linear model under l1 and l2.
+
+    Each step minimises a quadratic model of the loss over a working set: the weights that are not
+    zero, and the zeros that are pulled hardest. Its cost thus follows the size of the solution.
+    """
+
+    name = "cd"
+
+    def _proposer(self, objective: Objective, rng: np.random.Generator) -> Proposer:
+        return _WorkingSets(objective, rng)
+
+
+class _WorkingSets:
+    def __init__(self, objective: Objective, rng: np.random.Generator) -> None:
+        self._objective, self._regulariser, self._rng = objective, objective.regulariser, rng
+        self._budget = float(_FIRST_BUDGET)
+        self._owed = 0.0  # the part of a pass that sweeps have taken, and that is not yet counted
+
+    def __call__(self, here: Evaluation, hessian: Hessian) -> Floats:
+        chosen, worst = self._choose(here)
+        l1, l2 = self._regulariser.l1, self._regulariser.l2
+        start, gradient = here.weights[chosen], here.gradient[chosen]
+        target = here.weights.copy()
+        if hessian.matrix_cost(chosen) <= self._budget:
+            self._objective.spend_pass()
+            model = hessian.matrix(chosen), gradient, start, self._regulariser.n_free
+            target[chosen] = minimise_quadratic(*model, l1, l2, 1e-3 * min(worst, l1 or worst))
+        else:
+            target[chosen] = self._sweep(hessian, chosen, start, gradient, worst)
+        return target
+
+    def _choose(self, here: Evaluation) -> tuple[Ints, float]:
+        """The working set, and the largest subgradient."""
+        l1, l2 = self._regulariser.l1, self._regulariser.l2
+        weights = self._regulariser.penalised(here.weights)
+        gradient = self._regulariser.penalised(here.gradient)
+        slopes = np.empty_like(weights)
+        steepest_subgradient(weights, gradient + 2 * l2 * weights if l2 else gradient, l1, slopes)
+        chosen = np.ones(len(here.weights), bool)
+        if l1:
+            chosen[: len(weights)] = weights != 0
+            room = max(_FEWEST, int(np.count_nonzero(chosen)))
+            # Zeros just short of the threshold may cross it as the others move.
+            near = np.flatnonzero((np.abs(gradient) > 0.9 * l1) & (weights == 0))
+            if len(near) > room:
+                near = near[np.argpartition(np.abs(gradient[near]), -room)[-room:]]
+            chosen[near] = True
+        free = here.gradient[len(weights) :]
+        return np.flatnonzero(chosen), max(np.abs(part).max(initial=0) for part in (slopes, free))
+
+    def _sweep(
+        self, hessian: Hessian, chosen: Ints, start: Floats, gradient: Floats, worst: float
+    ) -> Floats:
+        objective, l1 = self._objective, self._regulariser.l1
+        sweeper = hessian.sweeper(chosen, start, gradient, l1, self._regulariser.l2)
+        order, spent = self._rng.permutation(len(chosen)), 0.0
+        goal = max(0.1 * min(worst, max(l1, 0.1 * worst)), 0.3 * objective.tol * l1)
+        for _ in range(_MOST_SWEEPS):
+            violation = sweeper.sweep(order)
+            spent, self._owed = spent + sweeper.cost, self._owed + sweeper.cost
+            while self._owed >= 1 and objective.passes_left > 0:
+                objective.spend_pass()
+                self._owed -= 1
+            if violation <= goal or objective.passes_left <= 1:
+                break
+            sweeper.extrapolate()
+        self._budget = max(self._budget, spent)
+        return sweeper.weights()
+
+
+def minimise_quadratic(
+    hessian: Floats, gradient: Floats, start: Floats, n_free: int, l1: float, l2: float, goal: float
+) -> Floats:
+    """Minimise the model with this gradient at `start`, until no subgradient exceeds `goal`."""
+    n = len(start) - n_free
+    if n_free:  # they follow the others exactly, which centres the features
+        solve = factorise(hessian[n:, n:])
+        follow, own = solve(hessian[n:, :n]), solve(gradient[n:])
+        reduced = hessian[:n, :n] - hessian[:n, n:] @ follow
+        reduced.flat[:: n + 1] += 1e-13 * hessian.diagonal()[:n]  # what cancellation may have lost
+        slopes = gradient[:n] - hessian[:n, n:] @ own
+        found = minimise_quadratic(reduced, slopes, start[:n], 0, l1, l2, goal)
+        return np.r_[found, start[n:] - own - follow @ (found - start[:n])]
+    weights, slopes = start.copy(), gradient.copy()
+    for _ in range(_MOST_SOLVES):
+        settled = sweep_matrix(hessian, slopes, weights, l1, l2, goal, 30) <= goal
+        if _solve_on_support(hessian, slopes, weights, l1, l2) and settled:
+            break
+    return weights
+
+
+def _solve_on_support(
+    hessian: Floats, slopes: Floats, weights: Floats, l1: float, l2: float
+) -> bool:
+    """Move toward the minimum that keeps the signs, and return whether it was reached.
+
+    Sweeps find the support quickly, but crawl along correlated features, which this does not.
+    """
+    for _ in range(5):
+        support = np.flatnonzero(weights)
+        part, rows = weights[support], hessian[support]
+        matrix = rows[:, support]
+        matrix.flat[:: len(support) + 1] += 2 * l2
+        move = -factorise(matrix)(slopes[support] + 2 * l2 * part + l1 * np.sign(part))
+        rates = -move / part if l1 else np.zeros(0)  # a weight reaches zero at a step of 1 / rate
+        fastest = float(rates.max(initial=0))
+        if not math.isfinite(fastest):
+            return True
+        if fastest > 1:
+            move /= fastest
+            move[rates == fastest] = -part[rates == fastest]
+        weights[support] += move
+        slopes += move @ rows
+        if fastest <= 1:
+            return True
+    return False
