@@ -88,3 +88,36 @@ def test_a_treebank_with_ranges_and_empty_nodes(data_file):
     path = data_file("ud-english-ewt/en_ewt-ud-dev.conllu")
     assert repr(read_corpus(path)) == "<Corpus of 2,001 sequences, 25,147 tokens>"
     assert written_back(path) == path.read_bytes()
+
+
+def treebank(*heads):
+    rows = (f"{i}|w{i}|_|X|_|_|{head}|dep|_|_\n" for i, head in enumerate(heads, 1))
+    return "".join(["# text = w\n1-2|w|_|_|_|_|_|_|_|_\n", *rows, "\n"]).replace("|", "\t")
+
+
+def test_head_gives_tagged_words_and_trees(file_with):
+    corpus = read_corpus(file_with(treebank(2, 0) + treebank("_"), "a.conllu"), label_column="HEAD")
+    assert corpus.tokens[0] == [("w1", "X"), ("w2", "X")]
+    assert corpus.labels == [[(2, "dep"), (0, "dep")], [None]]
+
+
+@pytest.mark.parametrize(
+    ("heads", "message"),
+    [
+        ((0, "_"), "line 8: the head is missing"),
+        ((0, "1.1"), "line 8: the head is '1.1'"),
+        ((0, 3), "line 8: the head 3 is not a word"),
+        ((0, 0), "line 8: there are several roots"),
+        ((0, 3, 2), "line 8: the heads form a cycle"),
+    ],
+)
+def test_a_faulty_tree_has_its_line(file_with, heads, message):
+    with pytest.raises(InputError, match=message):
+        read_corpus(file_with(treebank(0) + treebank(*heads), "a.conllu"), label_column="HEAD")
+
+
+def test_a_parse_changes_head_and_relation_alone(file_with):
+    path = file_with(treebank("_", "_").replace("dep", "_"), "a.conllu")
+    reader = Conllu(path, "utf-8", Layout("HEAD", has_labels=False))
+    (block,) = reader.read()
+    assert reader.annotate(block, [(2, "dep"), (0, "dep")]) == treebank(2, 0)

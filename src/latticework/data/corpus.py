@@ -43,7 +43,8 @@ def read_corpus(
         format: "conll", "conllu" or "jsonl". By default from the file name, or else "conll".
         encoding: The text encoding.
         label_column: In CoNLL a number from 0, by default the last column. In CoNLL-U a name, by
-            default "UPOS". In JSON Lines a key, by default "labels".
+            default "UPOS"; "HEAD" gives (FORM, UPOS) tokens and (head, relation) labels. In JSON
+            Lines a key, by default "labels".
         has_labels: False reads no labels, so that every CoNLL column is input. True refuses a file
             with no labelled token. By default, labels are read if the first row has room for one.
         unlabelled: A label, such as "?", that marks an unlabelled token.

@@ -1,4 +1,4 @@
-"""The corpus formats, and which one a file name implies."""
+"""The formats of corpora and of tables, and which one a file name implies."""
 
 from pathlib import Path
 
@@ -13,7 +13,14 @@ from latticework.errors import InputError
 FORMATS: dict[str, type[Format]] = {"conll": Conll, "conllu": Conllu, "jsonl": JsonLines}
 
 _BY_SUFFIX = {".conllu": "conllu", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
-_SPREADSHEETS = (".csv", ".ods", ".xls", ".xlsx")
+_WORKBOOKS = (".ods", ".xls", ".xlsx")
+_SPREADSHEETS = (".csv", *_WORKBOOKS)
+
+TABLE_FORMATS = ("svmlight", "csv", "arff")
+
+_TABLE_BY_SUFFIX = {".csv": "csv", ".arff": "arff"} | dict.fromkeys(
+    (".svm", ".svmlight", ".libsvm"), "svmlight"
+)
 
 
 def format_of(path: StrPath, given: str | None = None) -> str:
@@ -22,11 +29,40 @@ def format_of(path: StrPath, given: str | None = None) -> str:
         if given not in FORMATS:
             raise ValueError(f"the format is one of {', '.join(FORMATS)}, not {given!r}")
         return given
-    suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
+    suffix = _suffix(path)
     if suffix in _SPREADSHEETS:
         raise InputError(
             "spreadsheets cannot be read. Save it as tab-separated text with a token on each row "
             "and a blank line after each sentence, or give --format if it is not a spreadsheet",
             source_name(path),
         )
+    if suffix in _TABLE_BY_SUFFIX:
+        raise InputError(
+            "it is named like a table, but sequences of tokens are needed here. "
+            "Give CoNLL, CoNLL-U or JSON Lines, or give --format if it is one of them",
+            source_name(path),
+        )
     return _BY_SUFFIX.get(suffix, "conll")
+
+
+def table_format_of(path: StrPath, given: str | None = None, usual: str = "svmlight") -> str:
+    if given is not None:
+        if (name := _TABLE_BY_SUFFIX.get(f".{given}")) is None:
+            raise ValueError(
+                f"a table's format is one of {', '.join(TABLE_FORMATS)}, not {given!r}"
+            )
+        return name
+    suffix = _suffix(path)
+    if suffix in (*_WORKBOOKS, *_BY_SUFFIX, ".conll"):
+        problem = f"a {suffix} file is not read as a table. Save it as CSV, ARFF or svmlight"
+        raise InputError(problem, source_name(path))
+    return "csv" if suffix == ".tsv" else _TABLE_BY_SUFFIX.get(suffix, usual)
+
+
+def names_a_table(path: StrPath, given: str | None = None) -> bool:
+    """Whether the format given, or else the file's name, is one that only a table has."""
+    return (_suffix(path) if given is None else f".{given}") in _TABLE_BY_SUFFIX
+
+
+def _suffix(path: StrPath) -> str:
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix

@@ -1,0 +1,106 @@
+"""What every table format has in common: a request to read, and the table that results."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+from latticework.data.blocks import count
+from latticework.data.output import StrPath
+
+MISSING = frozenset(("", "?"))
+
+_PADDED = re.compile(r"0\d")  # A code such as 007, which a number would not keep.
+
+
+class Schema(NamedTuple):
+    """How a file became a matrix, so that another file can be read alike. It is valid JSON."""
+
+    n_features: int
+    first_index: int | None = None  # svmlight's number for the first feature
+    columns: Sequence[str] | None = None  # all of the file's, in order
+    has_header: bool = False  # without one, a column's name is its number
+    inputs: Sequence[str] = ()
+    categories: dict[str, list[str]] | None = None  # inputs that have a feature for each value
+    outputs: Sequence[str] = ()
+    multilabel: bool = False
+    text_labels: bool | None = None
+
+
+class Request(NamedTuple):
+    """What the caller knows about a file. None leaves a matter to `like`, and then to the file."""
+
+    label_column: int | str | None = None
+    labels: StrPath | int | Sequence[str] | None = None
+    has_labels: bool | None = None
+    header: bool | None = None
+    categorical: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    first_index: int | None = None
+    like: Schema | None = None
+    text_labels: bool | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """Examples and their labels, as `fit` takes them.
+
+    Attributes:
+        X: A row for each example: a float64 array, or a CSR matrix if the file is sparse.
+        y: A label for each row, a 0/1 matrix for a multi-label file, or None without labels.
+    """
+
+    X: Any
+    y: Any
+    _schema: Schema = field(kw_only=True)
+
+    @property
+    def feature_names(self) -> list[str] | None:
+        """A name for each column of X, such as "age" or "colour=red". None for svmlight."""
+        if self._schema.columns is None:
+            return None
+        categories = self._schema.categories or {}
+        return [
+            name if value is None else f"{name}={value}"
+            for name in self._schema.inputs
+            for value in categories.get(name, [None])
+        ]
+
+    @property
+    def label_names(self) -> list[str]:
+        """The columns of the file that hold y. Empty for svmlight."""
+        return list(self._schema.outputs)
+
+    def __len__(self) -> int:
+        return int(self.X.shape[0])
+
+    def __repr__(self) -> str:
+        return f"<Table of {describe_table(self)}>"
+
+
+class TableFormat(Protocol):
+    """The reader and writer of one file."""
+
+    def __init__(self, path: StrPath, encoding: str, request: Request) -> None: ...
+
+    def read(self) -> Table: ...
+
+    def annotate(self, predicted: list[Any], confidences: list[float] | None = None) -> str:
+        """The text that `read` saw, with a prediction for each row."""
+
+
+def describe_table(table: Table) -> str:
+    return f"{count(len(table), 'row')}, {count(table.X.shape[1], 'feature')}"
+
+
+def is_number(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
+
+
+def are_text(labels: Sequence[str]) -> bool:
+    """Whether labels are names, and not numbers of which +1, 1 and 1.0 are the same."""
+    return not all(is_number(label) and not _PADDED.match(label) for label in labels)

@@ -1,0 +1,155 @@
+"""The svmlight and LIBSVM format: a label, and then index:value pairs."""
+
+import re
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from latticework.arrays import Ints, offsets_from_lengths
+from latticework.data.blocks import check_writable_labels
+from latticework.data.labelling import single_labels
+from latticework.data.output import StrPath
+from latticework.data.schema import Request, Schema, Table
+from latticework.data.text import BLANKS, read_lines, source_name, split_ending
+from latticework.errors import InputError
+
+MAX_INDEX = 2**28  # One vector of weights this long takes 2 GB.
+
+_PAIR = np.dtype([("index", np.int64), ("value", np.float64)])
+_PAIRS_AT_ONCE = 1 << 16
+_LABEL = re.compile(r"\s*(?:[^\s:#]+(?:\s+|(?=#)|$))?")
+
+
+class Svmlight:
+    def __init__(self, path: StrPath, encoding: str, request: Request) -> None:
+        self._name, self._request = source_name(path), request
+        if request.first_index not in (None, 0, 1):
+            raise ValueError(f"the first index is 0 or 1, not {request.first_index!r}")
+        if request.like is not None and (request.like.categories or request.like.multilabel):
+            problem = "svmlight cannot hold the training file's columns. Give CSV or ARFF"
+            raise InputError(problem, self._name)
+        self._text = list(read_lines(path, encoding))
+        self._lines: list[int] = []  # of each row
+
+    def read(self) -> Table:
+        labels, offsets, pairs = self._parse()
+        indices, values = pairs["index"], np.ascontiguousarray(pairs["value"])
+        self._refuse(~np.isfinite(values), offsets, "a value is not finite. Correct it")
+        problem = f"an index is not from 0 to {MAX_INDEX:,}. Number the features consecutively"
+        self._refuse((indices < 0) | (indices > MAX_INDEX), offsets, problem)
+        first, width = self._columns(indices)
+        stop = max(int(indices.max(initial=0)) + 1, first + width)
+        X = sparse.csr_matrix((values, indices, offsets), shape=(len(labels), stop))
+        X.sort_indices()
+        if not X.has_canonical_format:
+            repeats = np.diff(X.indices, prepend=-1) == 0
+            repeats[offsets[offsets < X.nnz]] = False
+            problem = f"the index {X.indices[repeats.argmax()]} occurs twice. Give it one value"
+            self._refuse(repeats, offsets, problem)
+        X.eliminate_zeros()
+        self._warn_of_unseen(X, first, width)
+        texts = {text: code for code, text in enumerate(dict.fromkeys(labels))}
+        codes = np.array([texts[label] for label in labels], np.int64)
+        y, as_text = single_labels(list(texts), codes, self._request, self._name, self._lines)
+        schema = Schema(width, first, text_labels=as_text)
+        return Table(X[:, first : first + width], y, _schema=schema)
+
+    def annotate(self, predicted: list[Any], confidences: list[float] | None = None) -> str:
+        """Put the prediction in place of the label. A confidence is a comment after the row."""
+        check_writable_labels(predicted, f"{BLANKS}:#,", "svmlight")
+        text = self._text.copy()
+        for row, (line, label) in enumerate(zip(self._lines, predicted, strict=True)):
+            content, ending = split_ending(text[line - 1])
+            parts = [str(label), _LABEL.sub("", content, count=1)]
+            if confidences is not None:
+                parts.append(f"# confidence={confidences[row]:.4f}")
+            text[line - 1] = " ".join(filter(None, parts)) + ending
+        return "".join(text)
+
+    def _parse(self) -> tuple[list[str], Ints, Any]:
+        labels, lengths, parsed = [], [], [np.empty(0, _PAIR)]
+        pending: list[str] = []
+        for number, line in enumerate(self._text, 1):
+            if fields := line.partition("#")[0].split():
+                labels.append(self._take_label(fields, number))
+                lengths.append(len(fields))
+                self._lines.append(number)
+                pending += fields
+            if len(pending) >= _PAIRS_AT_ONCE or (pending and number == len(self._text)):
+                parsed.append(self._pairs(pending, lengths))
+                pending = []
+        return labels, offsets_from_lengths(np.array(lengths, np.int64)), np.concatenate(parsed)
+
+    def _take_label(self, fields: list[str], number: int) -> str:
+        """Remove the label and the query's number from the fields."""
+        label = "" if ":" in fields[0] else fields.pop(0)
+        if "," in label or ";" in label:
+            problem = (
+                f"{label!r:.40} is not one label. For comma-separated values give --format csv, "
+                "and for several labels in a row use CSV or ARFF with --labels"
+            )
+            raise InputError(problem, self._name, number)
+        if fields and fields[0].startswith("qid:"):
+            del fields[0]
+        return label
+
+    def _pairs(self, fields: list[str], lengths: list[int]) -> Any:
+        """Parse the last of the fields that `lengths` counts."""
+        try:
+            return _load(fields)
+        except ValueError:
+            position = next(i for i, field in enumerate(fields) if not _is_pair(field))
+        row = np.searchsorted(np.cumsum(lengths), sum(lengths) - len(fields) + position, "right")
+        problem = (
+            f"{fields[position]!r:.40} is not a pair such as 7:0.5. "
+            "Correct it, or give --format if the file is not svmlight"
+        )
+        raise InputError(problem, self._name, self._lines[row])
+
+    def _columns(self, indices: Ints) -> tuple[int, int]:
+        """The index of the first feature, and the number of features."""
+        like, first = self._request.like, self._request.first_index
+        top = int(indices.max(initial=0))
+        if first is None and like is not None:
+            first = like.first_index
+        if first is None:
+            first = int(indices.min(initial=1) > 0)
+            if like is not None and first and len(indices) and top < like.n_features:
+                warnings.warn(
+                    f"{self._name}: the first feature is taken to have the index 1. "
+                    "Give --first-index 0 or 1 to be sure",
+                    stacklevel=4,
+                )
+        return first, (top + 1 - first if like is None else like.n_features)
+
+    def _warn_of_unseen(self, X: Any, first: int, width: int) -> None:
+        unseen = np.flatnonzero((X.indices < first) | (X.indices >= first + width))
+        if len(unseen):
+            line = self._lines[np.searchsorted(X.indptr, unseen[0], "right") - 1]
+            remedy = " If this file counts from 0, give --first-index 0"
+            remedy = remedy if X.indices.min() < first else ""
+            warnings.warn(
+                f"{self._name}, line {line}: the index {X.indices[unseen[0]]} is outside the "
+                f"features, {first} to {first + width - 1}. Such values, {len(unseen):,} in all, "
+                f"are left out.{remedy}",
+                stacklevel=4,
+            )
+
+    def _refuse(self, faulty: Any, offsets: Ints, problem: str) -> None:
+        if faulty.any():
+            row = np.searchsorted(offsets, faulty.argmax(), "right") - 1
+            raise InputError(problem, self._name, self._lines[row])
+
+
+def _load(fields: list[str]) -> Any:
+    return np.loadtxt(fields, _PAIR, delimiter=":", comments=None, ndmin=1)
+
+
+def _is_pair(field: str) -> bool:
+    try:
+        _load([field])
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,85 @@
+"""Reading a file that has a row of features for each example."""
+
+from collections.abc import Sequence
+from importlib import import_module
+
+from latticework.data.formats import table_format_of
+from latticework.data.output import StrPath
+from latticework.data.schema import Request, Table, TableFormat
+from latticework.data.text import source_name
+from latticework.errors import InputError
+
+# For each format: its module, which loads SciPy, its class, and the options that it has no use for.
+_READERS = {
+    "svmlight": (
+        "svmlight",
+        "Svmlight",
+        ("label_column", "labels", "header", "categorical", "ignore"),
+    ),
+    "csv": ("delimited", "Csv", ("first_index",)),
+    "arff": ("arff", "Arff", ("first_index", "header")),
+}
+
+
+def read_table(
+    path: StrPath,
+    *,
+    format: str | None = None,
+    encoding: str = "utf-8",
+    like: Table | None = None,
+    label_column: int | str | None = None,
+    labels: StrPath | int | Sequence[str] | None = None,
+    has_labels: bool | None = None,
+    header: bool | None = None,
+    categorical: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    first_index: int | None = None,
+) -> Table:
+    """Read svmlight, CSV or ARFF. A fault in the file is an InputError with the line.
+
+    Args:
+        path: The file, gzipped if it ends in .gz, or "-" for standard input.
+        format: "svmlight", "csv" or "arff". By default from the file name, or else "svmlight".
+        encoding: The text encoding.
+        like: The training table. The result then has the same features and labels, in its order.
+        label_column: A name, or a number from 0. By default the column named label or target, or
+            else the last.
+        labels: The columns of a multi-label file: a MULAN XML file, a list of names, or a number
+            N for the last N columns (-N for the first N).
+        has_labels: False reads no labels, and True refuses a file without them.
+        header: Whether a CSV file's first row names its columns. By default the rows decide.
+        categorical: Columns that get a feature for each value, as columns of words always do.
+        ignore: Columns to leave out.
+        first_index: 0 or 1, svmlight's index of the first feature. By default `like`'s, or else
+            0 only if that index occurs.
+    """
+    request = Request(
+        label_column,
+        labels,
+        has_labels,
+        header,
+        [categorical] if isinstance(categorical, str) else list(categorical),
+        [ignore] if isinstance(ignore, str) else list(ignore),
+        first_index,
+        None if like is None else like._schema,
+    )
+    table = open_table(path, format, encoding, request).read()
+    return require_rows(table, path) if has_labels else table
+
+
+def open_table(path: StrPath, format: str | None, encoding: str, request: Request) -> TableFormat:
+    format = table_format_of(path, format)
+    module, name, unused = _READERS[format]
+    for option in unused:
+        if (value := getattr(request, option)) is not None and value not in ((), []):
+            problem = f"--{option.replace('_', '-')} does not apply to {format}"
+            raise InputError(f"{problem}. Leave it out, or give --format", source_name(path))
+    reader: type[TableFormat] = getattr(import_module(f"{__package__}.{module}"), name)
+    return reader(path, encoding, request)
+
+
+def require_rows(table: Table, path: StrPath) -> Table:
+    if not all(table.X.shape):
+        lack = "features" if len(table) else "rows"
+        raise InputError(f"there are no {lack} in it. Give labelled examples", source_name(path))
+    return table
