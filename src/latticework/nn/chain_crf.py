@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Hashable, Iterable, Sequence
+from numbers import Integral
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
 
 from latticework.nn import chain_paths, chain_torch
-from latticework.nn.chain_inputs import checked_chain, forbidden_pairs, joined, with_labels
+from latticework.nn.chain_inputs import checked_chain, forbidden_pairs, joined, labelled_chain
 from latticework.nn.chain_torch import MASKED, Chain, at_least_zero, step_scores
 from latticework.settings import check_choice, check_count, check_number, check_switch
 
-_REDUCTIONS = ("sum", "mean", "token_mean", "none")
+REDUCTIONS = ("sum", "mean", "token_mean", "none")
 
 
 class ChainCRF(nn.Module):
@@ -53,7 +53,9 @@ class ChainCRF(nn.Module):
         super().__init__()
         self.num_labels = size = check_count("num_labels", num_labels)
         self.constrain_loss = check_switch("constrain_loss", constrain_loss)
-        self.ignore_index = ignore_index
+        if not isinstance(ignore_index, Integral):
+            raise ValueError(f"ignore_index must be a whole number, not {ignore_index!r}")
+        self.ignore_index = int(ignore_index)
         self.backend = check_choice("backend", backend, chain_paths.BACKENDS)
         self.transitions = nn.Parameter(torch.empty(size, size))
         check_switch("start_end", start_end)
@@ -89,14 +91,14 @@ class ChainCRF(nn.Module):
         """
         chain, labels = self._labelled(emissions, labels, mask)
         if labels.dtype != torch.bool:
-            return _reduced(chain_paths.values(chain, labels, self.backend), chain, reduction)
+            return reduced(chain_paths.values(chain, labels, self.backend), chain, reduction)
         # Lowering each token's scores changes no probability, and keeps the difference exact.
         peaks = chain.emissions.detach().amax(2, keepdim=True).nan_to_num(0, 0, 0)
         chain = Chain(chain.emissions - peaks, chain.mask, chain.weights)
         everything = chain_paths.values(chain, None, self.backend)
         candidates = chain_paths.values(_within(chain, labels), None, self.backend)
         losses = at_least_zero(everything - candidates)
-        return _reduced(losses.masked_fill(candidates == -math.inf, math.inf), chain, reduction)
+        return reduced(losses.masked_fill(candidates == -math.inf, math.inf), chain, reduction)
 
     def forward(
         self,
@@ -139,7 +141,7 @@ class ChainCRF(nn.Module):
         forbidden = (gold == -math.inf).any(1) if impossible is None else impossible
         # A factor, so that scores that are not numbers reach the gradient as well.
         losses = at_least_zero(losses).masked_fill(forbidden, math.inf)
-        return _reduced(losses * best.where(best.isnan(), 1), chain, reduction)
+        return reduced(losses * best.where(best.isnan(), 1), chain, reduction)
 
     def log_partition(self, emissions: Tensor, mask: Tensor | None = None) -> Tensor:
         """The log of the summed exp(score) of each row's allowed labellings: (batch,)."""
@@ -190,31 +192,21 @@ class ChainCRF(nn.Module):
         return weights.masked_fill(self._forbidden.to(weights.device, non_blocking=True), -math.inf)
 
     def _chain(self, emissions: Tensor, mask: Tensor | None) -> Chain:
-        return _with_length(checked_chain(emissions, mask, self._weights(True)))
+        return checked_chain(emissions, mask, self._weights(True))
 
     def _labelled(
         self, emissions: Tensor, labels: Tensor, mask: Tensor | None
     ) -> tuple[Chain, Tensor]:
-        chain = checked_chain(emissions, mask, self._weights(self.constrain_loss))
-        chain, labels = with_labels(chain, labels, self.ignore_index)
-        if labels.shape[1] == 0:
-            labels = labels.new_zeros(labels.shape[0], 1, *labels.shape[2:])
-        return _with_length(chain), labels
-
-
-def _with_length(chain: Chain) -> Chain:
-    """Give a batch of length 0 one masked token, so that no path has to know of that case."""
-    if chain.mask.shape[1] > 0:
-        return chain
-    return Chain(pad(chain.emissions, (0, 0, 0, 1)), pad(chain.mask, (0, 1)), chain.weights)
+        weights = self._weights(self.constrain_loss)
+        return labelled_chain(emissions, labels, mask, weights, self.ignore_index)
 
 
 def _within(chain: Chain, candidates: Tensor) -> Chain:
     return Chain(chain.emissions.where(candidates, -math.inf), chain.mask, chain.weights)
 
 
-def _reduced(losses: Tensor, chain: Chain, reduction: str) -> Tensor:
-    if check_choice("reduction", reduction, _REDUCTIONS) == "none":
+def reduced(losses: Tensor, chain: Chain, reduction: str) -> Tensor:
+    if check_choice("reduction", reduction, REDUCTIONS) == "none":
         return losses
     if reduction == "token_mean":
         return losses.sum() / chain.mask.sum().clamp(min=1)

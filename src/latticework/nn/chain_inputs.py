@@ -1,11 +1,12 @@
 """Checks what users hand to the CRF layer, and puts it in the one form that every path takes."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from numbers import Integral
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from latticework.arrays import Bools
 from latticework.metrics.tags import TagSet
@@ -18,8 +19,8 @@ def joined(transitions: Tensor, start: Tensor | None, end: Tensor | None) -> Ten
     """The weights of a `Chain`, in float32 or better."""
     dtype = torch.promote_types(transitions.dtype, torch.float32)
     if start is None or end is None:
-        return torch.nn.functional.pad(transitions.to(dtype), (0, 1, 0, 1))
-    ends = torch.nn.functional.pad(end.to(dtype), (0, 1))
+        return pad(transitions.to(dtype), (0, 1, 0, 1))
+    ends = pad(end.to(dtype), (0, 1))
     return torch.cat([torch.cat([transitions.to(dtype), start.to(dtype)[None]]), ends[:, None]], 1)
 
 
@@ -54,22 +55,33 @@ def checked_chain(emissions: Tensor, mask: Tensor | None, weights: Tensor) -> Ch
     live = mask.bool()
     if mask.dtype != torch.bool and can_read(mask) and (mask != live).any():
         raise ValueError("mask must hold only 1 for a token and 0 for padding")
+    if emissions.shape[1] == 0:  # one masked token, so that no path has to know of this case
+        emissions, live = pad(emissions, (0, 0, 0, 1)), pad(live, (0, 1))
     dtype = torch.float64 if emissions.dtype == torch.float64 else weights.dtype
     return Chain(emissions.to(dtype), live, weights.to(dtype))
 
 
-def with_labels(chain: Chain, labels: Tensor, ignore_index: int | None) -> tuple[Chain, Tensor]:
+def labelled_chain(
+    emissions: Tensor,
+    labels: Tensor,
+    mask: Tensor | None,
+    weights: Tensor,
+    ignore_index: int | None,
+) -> tuple[Chain, Tensor]:
     """The chain without its ignored tokens, and labels as int64 ids or as bool candidates."""
-    _check_tensor("labels", labels, chain.weights.device)
-    if labels.dtype == torch.bool and labels.dim() == 3:
-        _check_shape("partial labels", labels, chain.emissions.shape)
-        return chain, labels
-    if labels.is_floating_point() or labels.dtype == torch.bool:
+    chain = checked_chain(emissions, mask, weights)
+    _check_tensor("labels", labels, weights.device)
+    is_partial = labels.dtype == torch.bool
+    if labels.is_floating_point() or (is_partial and labels.dim() != 3):
         raise TypeError(
             "labels must be integers (batch, length), or bools (batch, length, labels), "
             f"not {labels.dtype} {tuple(labels.shape)}"
         )
-    _check_shape("labels", labels, chain.mask.shape)
+    _check_shape("labels", labels, emissions.shape if is_partial else emissions.shape[:2])
+    if labels.shape[1] == 0:
+        labels = labels.new_zeros(labels.shape[0], 1, *labels.shape[2:])
+    if is_partial:
+        return chain, labels
     labels, mask, n_labels = labels.long(), chain.mask, chain.emissions.shape[2]
     if ignore_index is not None:
         mask = mask & (labels != ignore_index)
@@ -89,6 +101,8 @@ def forbidden_pairs(
     pairs: Iterable[tuple[Hashable, Hashable]],
 ) -> Bools:
     """Which entries of a `Chain`'s weights a tag scheme and a list of pairs forbid."""
+    if isinstance(names, Mapping | Set):
+        raise ValueError("labels must be a list of the names in order of id, not a dict or a set")
     ids = {name: i for i, name in enumerate(() if names is None else names)}
     if names is not None and not len(names) == len(ids) == n_labels:
         raise ValueError(f"labels must be {n_labels} different names, not {list(names)}")
