@@ -16,16 +16,15 @@ if TYPE_CHECKING:
 
 class RunningGradients(Duals):
     def __init__(self, problem: "ChainLikelihood", l1: float, l2: float, dtype: DTypeLike) -> None:
-        layout, matrix = problem.layout, problem.data.matrix
+        layout, masses = problem.layout, problem.masses
         self._problem, self._l1, self._l2 = problem, l1, l2
         self._buffers = problem.buffers(dtype)
         self._table = aligned_zeros(layout.table_size, dtype)
         self._sum, self._count = np.zeros_like(self._table), 0
-        masses = matrix.squared_norms()
         self._state = ChainDuals(
             nodes=aligned_zeros(len(masses) * layout.width, dtype),
             edges=aligned_zeros(problem.n_examples * layout.n_labels * layout.width, dtype),
-            masses=masses + 1.0,  # a transition counts as one more attribute
+            masses=masses,
             distances=np.zeros(problem.n_examples),
             dampings=np.full(problem.n_examples, 1.2),
             trail=np.zeros(len(masses)),

@@ -21,6 +21,7 @@ from latticework.objectives.chain_duals import RunningGradients
 from latticework.objectives.examples import ChainExamples
 from latticework.objectives.layout import WeightLayout
 from latticework.objectives.preconditioner import ChainPreconditioner
+from latticework.optim.catalyst import QuietCatalyst
 from latticework.optim.choice import Fallback
 from latticework.optim.driver import Solver
 from latticework.optim.lbfgs import LBFGS
@@ -31,6 +32,7 @@ from latticework.optim.sdca import SDCA
 _FEWEST_EXAMPLES = 50  # for SDCA to beat L-BFGS
 _MOST_DUAL_BYTES = 2 << 30
 _VARIANCE = 0.25  # of a label in doubt
+_SETTLED_VARIANCE = 0.05  # near the optimum. On four corpora, half or twice this did about as well
 
 
 class ChainLikelihood(Problem):
@@ -78,9 +80,21 @@ class ChainLikelihood(Problem):
 
     def automatic(self, regulariser: Regulariser) -> Solver | None:
         fits = self.n_examples >= _FEWEST_EXAMPLES and self.dual_bytes <= _MOST_DUAL_BYTES
-        return (
-            Fallback(SDCA(), LBFGS()) if fits and not SDCA()._refusal(self, regulariser) else None
-        )
+        if not fits or SDCA()._refusal(self, regulariser):
+            return None
+        return Fallback(QuietCatalyst(SDCA()), LBFGS())
+
+    @cached_property
+    def masses(self) -> Floats:
+        """The squared norm of each token's sparse attributes, with one more for its transition."""
+        return self.data.matrix.squared_norms() + 1.0
+
+    def _dense_masses(self) -> Floats:
+        return np.asarray(np.einsum("tj,tj->t", self.data.matrix.dense, self.data.matrix.dense))
+
+    def dual_curvature(self) -> float:
+        mass = float(np.mean(self.masses + self._dense_masses()))
+        return _SETTLED_VARIANCE * mass * float(self.data.weights.mean())
 
     @cached_property
     def _attribute_sums(self) -> sparse.csr_array:
@@ -98,7 +112,7 @@ class ChainLikelihood(Problem):
         # The true bound grows with the square of the length, and is never approached. This is the
         # curvature when a few tokens are in doubt, or when all share one doubt; solvers guard it.
         matrix, starts = self.data.matrix, self.tokens.offsets[:-1]
-        masses = matrix.squared_norms() + np.einsum("tj,tj->t", matrix.dense, matrix.dense) + 1
+        masses = self.masses + self._dense_masses()
         shared = self._attribute_sums.power(2).sum(axis=1)
         shared += np.square(np.add.reduceat(matrix.dense, starts, dtype=np.float64)).sum(axis=1)
         curvature = np.maximum(

@@ -45,7 +45,7 @@ class Catalyst(Solver):
     inner: Method = field(default_factory=ISTA)
     kappa: float | None = field(default=None, kw_only=True)
     rule: str = field(default="one-pass", kw_only=True)
-    _extrapolates = True
+    _extrapolates = _warns = True
 
     def __post_init__(self) -> None:
         if not isinstance(self.inner, Method) or type(self.inner) is FrankWolfe:
@@ -77,11 +77,17 @@ class Catalyst(Solver):
             yield from self.inner._run(objective, rng)
             return
         run = self.inner._begin(Subproblem(objective, kappa if kappa > 0 else 1.0), rng)
-        for _ in _Outer(run, mu, self.rule, self._extrapolates).rounds():
+        for _ in _Outer(run, mu, self).rounds():
             yield self.name
 
     def _default_kappa(self, objective: Objective, mu: float, rng: np.random.Generator) -> float:
         return self.inner._kappa(objective, mu, rng)
+
+
+class QuietCatalyst(Catalyst):
+    """For `auto`, whose user asked for no momentum and need not hear that it was dropped."""
+
+    _warns = False
 
 
 @dataclass
@@ -97,9 +103,10 @@ class ProximalPoint(Catalyst):
 
 
 class _Outer:
-    def __init__(self, run: Run, mu: float, rule: str, extrapolates: bool) -> None:
+    def __init__(self, run: Run, mu: float, settings: Catalyst) -> None:
         self._run, self._objective, self._problem = run, run.objective, run.problem
-        self._rule, self._extrapolates = rule, extrapolates
+        self._rule, self._extrapolates = settings.rule, settings._extrapolates
+        self._warns = settings._warns
         self._q = mu / (mu + run.problem.kappa)
         self._momenta = momenta(self._q)
         self._weights = self._objective.best_weights
@@ -161,10 +168,8 @@ class _Outer:
             guess = objective.regulariser.prox(guess, 0.0)
         if self._rule != "one-pass":
             return guess
-        is_better = objective.measure(guess)[1] + problem._pull(
-            guess
-        ) < self._value + problem._pull(last)
-        return guess if is_better else last
+        value = objective.measure(guess)[1] + problem._pull(guess)
+        return guess if value < self._value + problem._pull(last) else last
 
     def _guard(self, value: float, previous: Floats) -> Floats:
         """Drops the momentum when the objective rises, and for good if it runs away twice.
@@ -176,14 +181,13 @@ class _Outer:
         if not rose:
             return previous
         self._momenta = momenta(self._q)
-        if not value - objective.best_value <= max(
-            abs(objective.best_value), 0.1 * self._first_error
-        ):
+        allowed = max(abs(objective.best_value), 0.1 * self._first_error)
+        if not value - objective.best_value <= allowed:
             self._strikes += 1
             if self._run.follows_start:
                 self._weights, self._value = objective.best_weights, objective.best_value
-            if self._strikes == 2 and self._extrapolates:
+            if self._strikes == 2 and self._extrapolates and self._warns:
                 message = "Catalyst's objective ran away, so the fit goes on without its momentum"
                 warnings.warn(message, RuntimeWarning, stacklevel=2)
-                self._extrapolates = False
+            self._extrapolates &= self._strikes < 2
         return self._weights

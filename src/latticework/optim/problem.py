@@ -110,6 +110,10 @@ class Problem(ABC):
         """Each weighted example's largest curvature, or a guess. For a hinge, weight * |x|^2."""
         raise NotImplementedError
 
+    def dual_curvature(self) -> float:
+        """What a dual step typically meets near the optimum. It sets Catalyst's weight for SDCA."""
+        return float(self.example_smoothness().mean())
+
     def examples(self, memory: bool) -> Examples:
         """`memory` says whether gradients will be stored."""
         raise NotImplementedError

@@ -9,6 +9,7 @@ from latticework.arrays import Floats
 from latticework.kernels.vectors import dot
 from latticework.optim.incremental import IncrementalMethod, draw
 from latticework.optim.method import Run, Subproblem
+from latticework.optim.objective import Objective
 from latticework.optim.problem import Problem
 from latticework.optim.regulariser import Regulariser
 
@@ -30,6 +31,9 @@ class SDCA(IncrementalMethod):
         if regulariser.other is not None:
             return "a penalty given by l1 and l2"
         return None if regulariser.l2 else "l2 above 0"
+
+    def _kappa(self, objective: Objective, mu: float, rng: np.random.Generator) -> float:
+        return objective.problem.dual_curvature() - mu
 
     def start(self, problem: Subproblem, rng: np.random.Generator) -> Run:
         return _DualRun(problem, rng, self.check_every)
