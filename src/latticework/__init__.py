@@ -14,7 +14,7 @@ __version__ = "0.1.0"
 __all__ = ["CRF", "Corpus", "InputError", "load", "metrics", "optim", "read_corpus"]
 
 # Names resolve on first use, so that importing the package loads neither Numba nor scikit-learn.
-_PACKAGES = ("metrics", "optim", "search")
+_PACKAGES = ("metrics", "nn", "optim", "search")
 _HOMES = {
     "CRF": "models",
     "DependencyParser": "models",
@@ -26,7 +26,11 @@ _HOMES = {
     "StructuredPerceptron": "models",
     "StructuredSVM": "models",
     "compare": "report",
+    "Comparison": "report",
     "load": "models",
+    "regularisation_path": "models",
+    "Table": "data",
+    "read_table": "data",
     "Corpus": "data",
     "read_corpus": "data",
     "InputError": "errors",

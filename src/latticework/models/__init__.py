@@ -15,7 +15,8 @@ ESTIMATORS = {
     "SearchTagger": ("search_tagger", "search"),
     "DependencyParser": ("parser", "parser"),
 }
-_HOMES = {name: module for name, (module, _) in ESTIMATORS.items()} | {"load": "loading"}
+_HOMES = {name: module for name, (module, _) in ESTIMATORS.items()}
+_HOMES |= {"load": "loading", "regularisation_path": "path"}
 
 __all__: list[str] = []
 

@@ -1,6 +1,8 @@
 """Penalties, constraints and solvers. Nothing here knows of tokens or files."""
 
+from latticework.optim.bcfw import BCFW
 from latticework.optim.catalyst import Catalyst, ProximalPoint
+from latticework.optim.cccp import cccp
 from latticework.optim.constraints import Box, Constraint, L1Ball, L2Ball, Simplex
 from latticework.optim.coordinate import CoordinateDescent
 from latticework.optim.driver import Result
@@ -16,6 +18,7 @@ from latticework.optim.subgradient import SGD, Subgradient
 from latticework.optim.variance_reduced import SAGA, SVRG
 
 __all__ = [
+    "BCFW",
     "FISTA",
     "ISTA",
     "L0",
@@ -45,5 +48,6 @@ __all__ = [
     "SquaredL2",
     "Subgradient",
     "Subproblem",
+    "cccp",
     "minimize",
 ]

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from latticework.optim.bcfw import BCFW
 from latticework.optim.catalyst import Catalyst, ProximalPoint
 from latticework.optim.coordinate import CoordinateDescent
 from latticework.optim.driver import Solver
@@ -66,6 +67,7 @@ def _catalyst(inner: Callable[[], Method]) -> Solver:
 _METHODS: list[type[Method]] = [ISTA, SAGA, SVRG, SDCA, AwayFrankWolfe]
 _MAKERS: list[Callable[[], Solver]] = [
     *(Auto, Subgradient, SGD, FISTA, ProximalPoint, LBFGS, Newton, CoordinateDescent, FrankWolfe),
+    BCFW,
     *_METHODS,
     *(partial(_catalyst, method) for method in _METHODS),
 ]

@@ -41,6 +41,8 @@ def fraction_done(record: Record, tol: float) -> float | None:
 
     A linearly convergent solver covers that scale at a steady pace.
     """
+    if "done" in record:  # a fit of known length says so itself
+        return float(record["done"])
     gap = _relative_gap(record)
     if gap is None or not 0 < tol < 1:
         return None

@@ -1,0 +1,123 @@
+"""The concave-convex procedure (Yuille and Rangarajan 2003)."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from latticework.arrays import Floats
+from latticework.optim.choice import check_pairing, named_solver
+from latticework.optim.constraints import Constraint
+from latticework.optim.driver import Callback, Record, Result, Solver, Status, solve, warn_if_short
+from latticework.optim.penalties import Penalty
+from latticework.optim.problem import Problem
+from latticework.optim.python_problem import PythonProblem
+from latticework.optim.regulariser import Regulariser
+from latticework.settings import check_count, check_number, check_seed, check_switch
+
+_ROUNDING = 1e-12
+
+
+def concave_convex(
+    bound: Problem,
+    bound_at: Callable[[Floats], Problem],
+    regulariser: Regulariser,
+    solver: Solver,
+    weights: Floats,
+    *,
+    tol: float,
+    max_passes: int,
+    rng: np.random.Generator,
+    callback: Callback | None,
+    started: float,
+) -> Result:
+    """Minimise convex upper bounds on a loss in turn, each from the last solution.
+
+    `bound` is the first, and `bound_at` gives one that touches the loss at the given weights.
+    It stops when a round lowers the objective by at most `tol` of it, or leaves the bound tight.
+    """
+    check_pairing(solver, bound, regulariser)
+    history: list[Record] = []
+    passes, previous = 0, math.inf
+    status: Status | None = None
+    while status is None:
+        left = max_passes - passes
+        inner = solve(bound, regulariser, solver, weights, tol=tol, max_passes=left, rng=rng)
+        weights, passes = inner.weights, passes + max(inner.passes, 1)
+        bound = bound_at(weights)
+        value = bound.value(weights) + regulariser.value(weights)
+        record = {
+            "passes": passes,
+            "seconds": time.perf_counter() - started,
+            "objective": value,
+            "gap": None,
+            "solver": inner.history[-1]["solver"],
+            "inner_objective": inner.objective,
+            "inner_gap": inner.gap,
+        }
+        history.append(record)
+        if callback is not None:
+            callback(record, weights)
+        is_tight = inner.objective - value <= _ROUNDING * abs(value)
+        if is_tight or previous - value <= tol * abs(value):
+            status = inner.status
+        elif passes >= max_passes:
+            status = "out of passes"
+        previous = value
+    return Result(weights, value, None, passes, time.perf_counter() - started, status, history)
+
+
+def cccp(
+    f: Callable[[Floats], tuple[float, Any]],
+    g: Callable[[Floats], tuple[float, Any]],
+    start: ArrayLike,
+    *,
+    penalty: Penalty | None = None,
+    constraint: Constraint | None = None,
+    solver: str | Solver = "auto",
+    tol: float = 1e-8,
+    max_passes: int = 10_000,
+    smooth: bool = True,
+    random_state: int | None = 0,
+    callback: Callback | None = None,
+) -> Result:
+    """Descend on f(w) - g(w) + penalty(w), where f and g are convex, to a stationary point.
+
+    Each round replaces g by its tangent and solves what is left, so the objective never rises.
+    Both functions return (value, gradient), and g may have kinks. `smooth` refers to f, and the
+    other arguments are those of `minimize`. The history has a record for each round.
+    """
+    weights = np.array(start, np.float64)
+    if weights.ndim != 1 or not weights.size or not np.isfinite(weights).all():
+        raise ValueError(f"start must be a vector of finite numbers, not {start!r}")
+    claims = True, check_switch("smooth", smooth), -math.inf
+    kept, subtracted = (PythonProblem(function, weights, *claims) for function in (f, g))
+    regulariser = Regulariser.from_settings(penalty=penalty, constraint=constraint).on(kept)
+
+    def bound_at(point: Floats) -> Problem:
+        height, slope = subtracted.value_and_gradient(point)
+        subtracted.plane(point, height, slope)  # which refuses a g that is not convex
+
+        def bound(trial: Floats) -> tuple[float, Floats]:
+            value, gradient = kept.value_and_gradient(trial)
+            return value - height - float(slope @ (trial - point)), gradient - slope
+
+        return PythonProblem(bound, point, *claims)
+
+    result = concave_convex(
+        bound_at(weights),
+        bound_at,
+        regulariser,
+        named_solver(solver),
+        weights,
+        tol=check_number("tol", tol),
+        max_passes=check_count("max_passes", max_passes),
+        rng=check_seed(random_state),
+        callback=callback,
+        started=time.perf_counter(),
+    )
+    warn_if_short(result, tol, stacklevel=3)
+    return result
