@@ -37,7 +37,8 @@ class ChainSum(NamedTuple):
 
 
 @inner
-def _exchange(fresh: Floats, memory: Floats, size: int, mode: int) -> None:
+def exchange(fresh: Floats, memory: Floats, size: int, mode: int) -> None:
+    """Subtract the remembered gradient, remember the fresh one, or both, as `mode` says."""
     for j in range(0, size if mode else 0, LANES):
         new = load(fresh, j)
         if mode & SUBTRACT:
@@ -46,29 +47,40 @@ def _exchange(fresh: Floats, memory: Floats, size: int, mode: int) -> None:
             store(memory, j, new)
 
 
+@inner
+def fill_table(touched: Touched, slots: Ints, i: int, weights: Floats, table: Floats) -> None:
+    """Copy the weights that example i touches to their places in a table."""
+    for block in touched.blocks[touched.indptr[i] : touched.indptr[i + 1]]:
+        for j in range(np.uint64(touched.starts[block]), np.uint64(touched.starts[block + 1])):
+            table[np.uint64(slots[j])] = weights[j]
+
+
+@inner
+def drain_table(touched: Touched, slots: Ints, i: int, table: Floats, change: Floats) -> None:
+    """Add the places that example i touches to a weight vector, and clear them."""
+    for block in touched.blocks[touched.indptr[i] : touched.indptr[i + 1]]:
+        for j in range(np.uint64(touched.starts[block]), np.uint64(touched.starts[block + 1])):
+            slot = np.uint64(slots[j])
+            change[j] += table[slot]
+            table[slot] = 0.0
+
+
 def _add_change(data: Any, i: Any, weights: Any, mode: Any, change: Any) -> Any:
-    tokens, chain, work, starts = data.tokens, data.chain, data.work, data.touched.starts
-    blocks = data.touched.blocks[data.touched.indptr[i] : data.touched.indptr[i + 1]]
+    tokens, chain, work = data.tokens, data.chain, data.work
     first, length = tokens.offsets[i], tokens.offsets[i + 1] - tokens.offsets[i]
     n_pairs, weight = tokens.n_labels * tokens.width, data.targets.weights[i]
-    for block in blocks:
-        for j in range(np.uint64(starts[block]), np.uint64(starts[block + 1])):
-            data.table[np.uint64(data.slots[j])] = weights[j]
+    fill_table(data.touched, data.slots, i, weights, data.table)
     copy_rows(data.table, n_pairs, chain.transitions)
     loss = sequence_loss(
         tokens, data.targets, i, data.table, prepare(chain), chain, work, len(change) > 0
     )
-    _exchange(work.scores, data.nodes[first * tokens.width :], length * tokens.width, mode)
-    _exchange(chain.edges, data.edges[i * n_pairs :], n_pairs, mode)
+    exchange(work.scores, data.nodes[first * tokens.width :], length * tokens.width, mode)
+    exchange(chain.edges, data.edges[i * n_pairs :], n_pairs, mode)
     if data.targets.has_transitions:
         add_rows(chain.edges, n_pairs, weight, data.changes)
     dense_products(tokens, length, work.scores, work)
     add_sequence(tokens, i, work.scores, weight, work, data.changes)
-    for block in blocks:
-        for j in range(np.uint64(starts[block]), np.uint64(starts[block + 1])):
-            slot = np.uint64(data.slots[j])
-            change[j] += data.changes[slot]
-            data.changes[slot] = 0.0
+    drain_table(data.touched, data.slots, i, data.changes, change)
     return weight * loss
 
 

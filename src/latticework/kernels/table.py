@@ -16,6 +16,7 @@ from latticework.kernels.simd import (
     LANES,
     choose,
     full,
+    lane_max,
     lane_sum,
     load,
     maximum,
@@ -99,6 +100,11 @@ def prefetch_sequence(tokens: PackedTokens, i: int) -> None:
 
 
 @inline
+def is_zero(row: Any) -> Any:
+    return lane_max(maximum(row, full(row, 0) - row)) == 0
+
+
+@inline
 def shrink(row: Any, threshold: float) -> Any:
     """The soft threshold of a vector."""
     return row - maximum(minimum(row, full(row, threshold)), full(row, -threshold))
@@ -142,7 +148,9 @@ def score_attributes(
 
 
 @inner
-def add_attributes(tokens: PackedTokens, i: int, residuals: Floats, table: Floats) -> None:
+def add_attributes(
+    tokens: PackedTokens, i: int, residuals: Floats, table: Floats, mostly_zero: bool = False
+) -> None:
     """table += (the attributes of sequence i)' residuals, on the lanes that hold a weight."""
     width, first, valued = tokens.width, tokens.offsets[i], len(tokens.row_values) > 0
     for t in range(tokens.offsets[i + 1] - first):
@@ -152,6 +160,8 @@ def add_attributes(tokens: PackedTokens, i: int, residuals: Floats, table: Float
         )
         for j in range(0, width, LANES):
             residual = load(residuals, t * width + j)
+            if mostly_zero and is_zero(residual):
+                continue
             for k in range(start, stop):
                 at = np.uint64(tokens.rows[k]) + np.uint64(j)
                 change = residual * full(table, tokens.row_values[k]) if valued else residual
@@ -178,6 +188,19 @@ def score_dense(
         for j in range(0, width, LANES):
             row = weighted_sum(inputs, t * n_dense, n_dense, weights, j, width)
             store(scores, t * width + j, load(scores, t * width + j) + row)
+
+
+@inner
+def add_dense(tokens: PackedTokens, i: int, residuals: Floats, weights: Floats) -> None:
+    """weights += (the dense columns of sequence i)' residuals, where most residuals are zero."""
+    width, first = tokens.width, tokens.offsets[i]
+    for t in range(tokens.offsets[i + 1] - first):
+        source = tokens.dense[first + t]
+        for j in range(0, width, LANES):
+            residual = load(residuals, t * width + j)
+            for column in range(0 if is_zero(residual) else len(source)):
+                at = column * width + j
+                store(weights, at, load(weights, at) + residual * full(weights, source[column]))
 
 
 @kernel

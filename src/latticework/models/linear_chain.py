@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from itertools import product
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -13,22 +14,37 @@ from latticework.features.matrix import TokenMatrix
 from latticework.metrics.tags import TagSet
 from latticework.models.labels import MAX_LABELS, Label
 from latticework.objectives.layout import WeightLayout
+from latticework.settings import check_count
 from latticework.structures.chain import Chains
 from latticework.structures.schemes import AllowedTags, allowed_tags
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LinearChain:
+    may_have_pairs: ClassVar[bool] = True
+
     encoder: FeatureEncoder
     classes: list[Label]
     scheme: str | None
     layout: WeightLayout
     weights: Floats  # in the layout's order
 
+    @property
+    def n_states(self) -> int:
+        """The hidden states of each label. The layout gives a label's states adjacent numbers."""
+        return self.layout.n_labels // len(self.classes)
+
+    @property
+    def states(self) -> list[Any]:
+        """A name for each of the layout's labels: (label, state), or with one state the label."""
+        return (
+            self.classes if self.n_states == 1 else [*product(self.classes, range(self.n_states))]
+        )
+
     @cached_property
     def transitions(self) -> Floats:
         """(labels, labels), indexed [previous, current]."""
-        n_labels = len(self.classes)
+        n_labels = self.layout.n_labels
         if not self.layout.has_transitions:
             return np.zeros((n_labels, n_labels))
         return self.layout.split(self.weights)[0]
@@ -39,7 +55,11 @@ class LinearChain:
 
     @cached_property
     def allowed(self) -> AllowedTags | None:
-        return None if self.scheme is None else allowed_tags(self.classes, self.scheme)
+        if self.scheme is None:
+            return None
+        first, pairs, last = allowed_tags(self.classes, self.scheme)
+        labels = np.arange(self.layout.n_labels) // self.n_states
+        return AllowedTags(first[labels], pairs[np.ix_(labels, labels)], last[labels])
 
     @cached_property
     def _table(self) -> Floats:
@@ -50,13 +70,13 @@ class LinearChain:
 
     def state_features(self) -> dict[tuple[str, Label], float]:
         _, dense, pairs = self.layout.split(self.weights)
-        names, classes = self.encoder.attribute_names(), self.classes
+        names, classes = self.encoder.attribute_names(), self.states
         keys = zip(self.layout.attributes.tolist(), self.layout.labels.tolist(), strict=True)
         found = {(names[a], classes[y]): w for (a, y), w in zip(keys, pairs.tolist(), strict=True)}
         return found | _by_name(self.encoder.dense_names, classes, dense)
 
     def transition_features(self) -> dict[tuple[Label, Label], float]:
-        return _by_name(self.classes, self.classes, self.transitions)
+        return _by_name(self.states, self.states, self.transitions)
 
     def pruned(self) -> Self:
         """The same model without its zero pairs, and without the attributes left with none."""
@@ -81,7 +101,7 @@ class LinearChain:
         weights = np.zeros(self.layout.n_weights)
         transitions, dense, pairs = self.layout.split(weights)
         _, old_dense, old_pairs = old.layout.split(old.weights)
-        labels = _positions(self.classes, old.classes)
+        labels = _positions(self.states, old.states)
         # The padding is what the position -1 selects.
         if len(transitions):
             transitions[:] = np.pad(old.transitions, (0, 1))[np.ix_(labels, labels)]
@@ -97,6 +117,8 @@ class LinearChain:
         features, arrays = self.encoder.state()
         transitions, dense, pairs = self.layout.split(self.weights)
         header = {"classes": self.classes, "scheme": self.scheme, "features": features}
+        if self.n_states > 1:
+            header["n_states"] = self.n_states
         return header, arrays | {
             "transitions": transitions,
             "dense_weights": dense,
@@ -110,26 +132,25 @@ class LinearChain:
         """Checks everything that a kernel would index with, and raises ValueError."""
         encoder = FeatureEncoder.from_state(header["features"], arrays)
         classes = list(header["classes"])
-        n_labels = len(classes)
+        n_labels = len(classes) * check_count("n_states", header.get("n_states", 1))
+        has_transitions = encoder.has_transitions and cls.may_have_pairs
         indptr = arrays["pair_offsets"].astype(np.int64, casting="safe")
         labels = arrays["pair_labels"].astype(np.int32, casting="safe")
         shapes = {
-            "transitions": (n_labels * encoder.has_transitions, n_labels),
+            "transitions": (n_labels * has_transitions, n_labels),
             "dense_weights": (encoder.n_dense, n_labels),
             "pair_weights": (labels.size,),
         }
         weights = np.concatenate([arrays[name].ravel() for name in shapes], dtype=np.float64)
         if not (
             all(isinstance(label, str | int) for label in classes)
-            and 0 < len(set(classes)) == n_labels <= MAX_LABELS
+            and 0 < len(set(classes)) == len(classes) <= n_labels <= MAX_LABELS
             and all(arrays[name].shape == shape for name, shape in shapes.items())
             and indptr.shape == (encoder.n_attributes + 1,)
             and np.isfinite(weights).all()
         ):
             raise ValueError("the labels, attributes and weights disagree")
-        layout = WeightLayout.checked(
-            n_labels, encoder.has_transitions, encoder.n_dense, indptr, labels
-        )
+        layout = WeightLayout.checked(n_labels, has_transitions, encoder.n_dense, indptr, labels)
         if header["scheme"] is not None:
             allowed_tags(classes, header["scheme"])  # refuses a name that it does not know
         return cls(encoder, classes, header["scheme"], layout, weights)

@@ -66,9 +66,12 @@ class ChainTagger(Estimator[LinearChain]):
     def _decode(
         self, model: LinearChain, matrix: TokenMatrix, pinned: Any = None
     ) -> list[list[Label]]:
+        ids = self._best_states(model, matrix, pinned) // model.n_states
+        return split(np.array(model.classes, object)[ids].tolist(), matrix.offsets)
+
+    def _best_states(self, model: LinearChain, matrix: TokenMatrix, pinned: Any) -> Ints:
         paths = [chains.argmax()[0] for chains in self._batches(model, matrix, pinned)]
-        labels = np.array(model.classes, object)[np.concatenate(paths) if paths else []]
-        return split(labels.tolist(), matrix.offsets)
+        return np.concatenate(paths) if paths else np.zeros(0, np.int32)
 
     def _chains(self, X: Any, pinned: Any) -> Iterator[Chains]:
         return self._batches(self._fitted, self._fitted.encoder.transform(X), pinned)
@@ -77,10 +80,10 @@ class ChainTagger(Estimator[LinearChain]):
         """The scored sequences in order, with pins and constraints applied."""
         offsets, allowed = matrix.offsets, self._allowed(model)
         pins = None if pinned is None else self._label_ids(pinned, offsets, "pinned")
-        for first, last in pairwise(_batch_bounds(offsets, _BATCH_SCORES // model.layout.width)):
+        for first, last in pairwise(batch_bounds(offsets, model.layout.width)):
             chains = model.chains(matrix.part(first, last))
             if pins is not None:
-                chains = chains.pinned(pins[offsets[first] : offsets[last]])
+                chains = chains.pinned(pins[offsets[first] : offsets[last]], model.n_states)
             if allowed is None:
                 yield chains
             elif pins is None:
@@ -95,16 +98,15 @@ class ChainTagger(Estimator[LinearChain]):
         ends = check_switch("constrain_ends", self.constrain_ends)
         if not check_switch("tag_constraints", self.tag_constraints) or model.allowed is None:
             return None
-        anything = np.ones(len(model.classes), bool)
+        anything = np.ones(model.layout.n_labels, bool)
         return model.allowed if ends else model.allowed._replace(first=anything, last=anything)
 
     def _dev_scorer(self, model: LinearChain, dev: Any) -> Callable[[Floats], Record]:
         if dev is None:
             return lambda weights: {}
-        if not (isinstance(dev, tuple | list) and len(dev) == 2):
-            raise ValueError("dev must be a pair (X, y)")
-        matrix = model.encoder.transform(dev[0])
-        gold = split(flat_labels(dev[1], matrix.offsets, "dev's y"), matrix.offsets)
+        X, y = dev_pair(dev)
+        matrix = model.encoder.transform(X)
+        gold = split(flat_labels(y, matrix.offsets, "dev's y"), matrix.offsets)
 
         def score(weights: Floats) -> Record:
             predicted = self._decode(replace(model, weights=weights), matrix)
@@ -117,9 +119,15 @@ class ChainTagger(Estimator[LinearChain]):
         return super()._settings() | {"template": self._fitted.encoder.template_text}
 
 
-def _batch_bounds(offsets: Ints, n_tokens: int) -> list[int]:
-    """Sequence numbers that cut the data into batches of about `n_tokens`."""
-    cuts = np.searchsorted(offsets, range(0, offsets[-1], n_tokens)).tolist()
+def dev_pair(dev: Any) -> tuple[Any, Any]:
+    if not (isinstance(dev, tuple | list) and len(dev) == 2):
+        raise ValueError("dev must be a pair (X, y)")
+    return dev[0], dev[1]
+
+
+def batch_bounds(offsets: Ints, width: int) -> list[int]:
+    """Sequence numbers that cut the data into batches, for `width` scores to a token."""
+    cuts = np.searchsorted(offsets, range(0, offsets[-1], _BATCH_SCORES // width)).tolist()
     return sorted({0, *cuts, len(offsets) - 1})
 
 

@@ -1,6 +1,6 @@
 """From a user's sequences and labels to the examples and the blank model that a learner fits."""
 
-from typing import Any
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,25 @@ from latticework.structures.schemes import infer_scheme
 
 _LARGE_VALUE = 1e3
 
+M = TypeVar("M", bound=LinearChain)
+
+
+class PairChoice(NamedTuple):
+    """Which pairs of attribute and label get a weight."""
+
+    all_pairs: bool
+    min_count: int
+
+    @classmethod
+    def checked(cls, all_pairs: object, min_count: object) -> Self:
+        return cls(check_switch("all_pairs", all_pairs), check_count("min_count", min_count, 0))
+
+    def frequent(self, matrix: TokenMatrix, token_weights: Floats, n_attributes: int) -> Bools:
+        if self.min_count <= 1:
+            return np.ones(n_attributes, bool)
+        counted = matrix.indices[np.repeat(token_weights > 0, np.diff(matrix.indptr))]
+        return np.bincount(counted, minlength=n_attributes) >= self.min_count
+
 
 def prepare_training(
     X: Any,
@@ -33,12 +52,21 @@ def prepare_training(
     min_count: int,
     class_weight: Any,
 ) -> tuple[LinearChain, ChainExamples]:
-    all_pairs, min_count = (
-        check_switch("all_pairs", all_pairs),
-        check_count("min_count", min_count, 0),
-    )
+    pairs = PairChoice.checked(all_pairs, min_count)
     encoder, matrix = FeatureEncoder.fit(X, template)
     labels = flat_labels(y, matrix.offsets, "y")
+    return prepare_encoded(LinearChain, encoder, matrix, labels, sample_weight, class_weight, pairs)
+
+
+def prepare_encoded(
+    model_type: type[M],
+    encoder: FeatureEncoder,
+    matrix: TokenMatrix,
+    labels: list[Any],
+    sample_weight: Any,
+    class_weight: Any,
+    pairs: PairChoice,
+) -> tuple[M, ChainExamples]:
     classes = distinct_labels(labels)
     ids = label_ids(labels, classes, matrix.offsets, "y")
     weights = sample_weights(sample_weight, len(matrix.offsets) - 1)
@@ -48,26 +76,17 @@ def prepare_training(
     examples = weighted_examples(matrix, ids, weights, label_weights)
     if not len(examples.weights):
         raise ValueError("there is nothing to learn from: every labelled token has weight 0")
-    usable = _frequent(matrix, token_weights, encoder.n_attributes, min_count)
+    usable = pairs.frequent(matrix, token_weights, encoder.n_attributes)
     layout = WeightLayout.from_data(
         matrix,
         ids,
         len(classes),
         usable,
-        all_pairs=all_pairs,
-        has_transitions=encoder.has_transitions,
+        all_pairs=pairs.all_pairs,
+        has_transitions=encoder.has_transitions and model_type.may_have_pairs,
     )
     scheme = infer_scheme(classes, ids, matrix.offsets)
-    return LinearChain(encoder, classes, scheme, layout, np.zeros(layout.n_weights)), examples
-
-
-def _frequent(
-    matrix: TokenMatrix, token_weights: Floats, n_attributes: int, min_count: int
-) -> Bools:
-    if min_count <= 1:
-        return np.ones(n_attributes, bool)
-    counted = matrix.indices[np.repeat(token_weights > 0, np.diff(matrix.indptr))]
-    return np.bincount(counted, minlength=n_attributes) >= min_count
+    return model_type(encoder, classes, scheme, layout, np.zeros(layout.n_weights)), examples
 
 
 def scaling_hint(matrix: TokenMatrix, encoder: FeatureEncoder) -> str:

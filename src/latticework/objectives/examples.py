@@ -46,21 +46,33 @@ def weighted_examples(
     return ChainExamples(windows, labels, given, weights)
 
 
+def labelled_runs(examples: ChainExamples) -> ChainExamples:
+    """Cut the unlabelled tokens out, so that each run of labelled ones is a sequence."""
+    matrix, labels, given, weights = examples
+    known = labels >= 0
+    if known.all():
+        return examples
+    starts, stops = _runs(known, matrix.offsets)
+    sequences = np.searchsorted(matrix.offsets, starts, side="right") - 1
+    runs = matrix.windows(starts, stops)
+    return ChainExamples(runs, labels[known], given[known], weights[sequences])
+
+
+def _runs(inside: Bools, offsets: Ints) -> tuple[Ints, Ints]:
+    """The starts and stops of the runs of marked tokens, within their sequences."""
+    joined = np.r_[False, inside] & np.r_[inside, False]
+    joined[offsets] = False
+    return np.flatnonzero(inside & ~joined[:-1]), np.flatnonzero(inside & ~joined[1:]) + 1
+
+
 def _layers(labels: Ints, offsets: Ints, class_weights: Floats) -> tuple[Ints, Ints, Floats]:
     """The distinct runs of all layers: starts, stops and summed thicknesses."""
     n_tokens = len(labels)
     token_weights = np.append(class_weights, np.inf)[labels]  # no run ends at an unlabelled token
-    boundary = np.zeros(n_tokens + 1, bool)
-    boundary[offsets] = True
     levels = np.unique(class_weights)
     keys, thicknesses = [], []
     for level, thickness in zip(levels, np.diff(levels, prepend=0), strict=True):
-        inside = token_weights >= level
-        joined = np.r_[False, inside] & np.r_[inside, False] & ~boundary
-        starts, stops = (
-            np.flatnonzero(inside & ~joined[:-1]),
-            np.flatnonzero(inside & ~joined[1:]) + 1,
-        )
+        starts, stops = _runs(token_weights >= level, offsets)
         keys.append(starts * (n_tokens + 1) + stops)
         thicknesses.append(np.full(len(starts), thickness))
     distinct, which = np.unique(np.concatenate(keys), return_inverse=True)

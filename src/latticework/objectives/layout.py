@@ -83,6 +83,12 @@ class WeightLayout:
                 return layout
         raise ValueError("the pairs of attribute and label are out of order or out of range")
 
+    def with_states(self, n_states: int) -> "WeightLayout":
+        """The layout in which each label is a run of states, with a copy of its pairs for each."""
+        labels = (self.labels[:, None] * n_states + np.arange(n_states, dtype=np.int32)).ravel()
+        shape = self.n_labels * n_states, self.has_transitions, self.n_dense
+        return WeightLayout(*shape, self.indptr * n_states, labels)
+
     @property
     def attributes(self) -> Ints:
         """The attribute of each pair."""

@@ -44,9 +44,10 @@ class Chains(NamedTuple):
         start, stop = self.offsets[i : i + 2]
         return self._replace(scores=self.scores[start:stop], offsets=np.array([0, stop - start]))
 
-    def pinned(self, labels: Ints) -> Self:
-        """Allow only the given label at each token where it is not -1."""
-        others = (labels[:, None] >= 0) & (labels[:, None] != np.arange(self.scores.shape[1]))
+    def pinned(self, labels: Ints, n_states: int = 1) -> Self:
+        """Allow only the given label, or its run of states, at each token where it is not -1."""
+        owners = np.arange(self.scores.shape[1]) // n_states
+        others = (labels[:, None] >= 0) & (labels[:, None] != owners)
         return self._replace(scores=np.where(others, -np.inf, self.scores))
 
     def constrained(self, allowed: AllowedTags) -> Self:

@@ -1,0 +1,145 @@
+"""The structured SVM with hidden variables."""
+
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from latticework.arrays import Floats, split
+from latticework.models.fitting import Fit
+from latticework.models.labels import label_ids
+from latticework.models.linear_chain import LinearChain
+from latticework.models.margin_setup import Setup
+from latticework.models.own_model import OwnModel
+from latticework.models.row_models import row_labels
+from latticework.models.svm import StructuredSVM
+from latticework.objectives.margin_solvers import for_hinge
+from latticework.optim import Constraint, Penalty
+from latticework.optim.cccp import concave_convex
+from latticework.optim.driver import Callback, Record, Result, Solver
+from latticework.progress import training_progress
+from latticework.settings import check_count
+
+
+class LatentSVM(StructuredSVM):
+    """A structured SVM whose outputs have a hidden part (Yu and Joachims 2009).
+
+    The concave-convex procedure fills that part in, fits an SVM to it, and repeats.
+
+    Args:
+        structure: "chain", "multiclass", or an object of your own, which also has the methods
+            `best_hidden` and `initial_hidden`.
+        n_states: The hidden states of each label, in a built-in structure. They start as clusters
+            of the label's tokens.
+        n_restarts: Further runs, from other starts. The one with the lowest objective is kept.
+        tol: The relative gap of each SVM, and the relative fall of the objective that ends a run.
+        max_passes: The most passes in a run, over all its SVMs.
+
+    The other arguments are those of `StructuredSVM`.
+
+    Attributes:
+        gap_: None, since the optimum is a local one.
+        history_: A dict for each round of the kept run, with the `objective` and the `inner_gap`.
+    """
+
+    _kind = "latent-svm"
+
+    def __init__(
+        self,
+        *,
+        structure: Any = "chain",
+        n_states: int = 3,
+        n_restarts: int = 0,
+        cost: Any = "hamming",
+        l1: float = 0.0,
+        l2: float | None = None,
+        penalty: Penalty | None = None,
+        constraint: Constraint | None = None,
+        template: str | os.PathLike[str] | None = None,
+        all_pairs: bool = False,
+        min_count: int = 1,
+        tag_constraints: bool = True,
+        constrain_ends: bool = True,
+        solver: str | Solver = "auto",
+        tol: float = 0.01,
+        max_passes: int = 2000,
+        class_weight: Mapping[Any, float] | str | None = None,
+        warm_start: bool = False,
+        random_state: int | None = 0,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(
+            structure=structure,
+            cost=cost,
+            l1=l1,
+            l2=l2,
+            penalty=penalty,
+            constraint=constraint,
+            template=template,
+            all_pairs=all_pairs,
+            min_count=min_count,
+            tag_constraints=tag_constraints,
+            constrain_ends=constrain_ends,
+            solver=solver,
+            tol=tol,
+            max_passes=max_passes,
+            class_weight=class_weight,
+            warm_start=warm_start,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.n_states = n_states
+        self.n_restarts = n_restarts
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, dev: Any = None) -> Self:
+        """As `StructuredSVM.fit`. A warm start takes the place of the first run's own start."""
+        fit, n_restarts = self._checked_fit(), check_count("n_restarts", self.n_restarts, 0)
+        setup = self._set_up(X, y, sample_weight, check_count("n_states", self.n_states))
+        score_dev = self._dev_scorer(setup.model, dev)
+
+        started, start = time.perf_counter(), setup.model.weights
+        with training_progress(fit.verbose) as show:
+
+            def report(record: Record, weights: Floats) -> None:
+                record.update(score_dev(weights))
+                show(record)
+
+            starts = [start, *[np.zeros_like(start)] * n_restarts]
+            runs = [_run(fit, setup, weights, started, report) for weights in starts]
+        best = min(runs, key=lambda run: run.objective)
+        passes = sum(run.passes for run in runs)
+        self._keep(setup, replace(best, passes=passes, seconds=runs[-1].seconds))
+        fit.warn_if_short(best, setup.hint)
+        return self
+
+    def predict_hidden(self, X: Any, y: Any = None) -> Any:
+        """The hidden part of each prediction, or with `y` the best one for those outputs.
+
+        In a built-in structure it is a number below `n_states` for each label.
+        """
+        model: Any = self._fitted
+        if isinstance(model, OwnModel):
+            return [output.hidden[0] for output in model.outputs(model.encode(X), y)]
+        if type(model) is LinearChain:
+            matrix = model.encoder.transform(X)
+            states = self._best_states(model, matrix, y) % model.n_states
+            return split(states.tolist(), matrix.offsets)
+        matrix = model.encode(X)
+        if y is not None:
+            y = label_ids(row_labels(y, len(matrix.dense)), model.classes, matrix.offsets, "y")
+        return model.best_states(matrix, y) % model.n_states
+
+
+def _run(fit: Fit, setup: Setup, start: Floats, started: float, report: Callback) -> Result:
+    loss = setup.new_loss(fit.rng)
+    if start.any():
+        loss.impute(start)
+    regulariser = fit.regulariser.on(loss)
+    solver = for_hinge(fit.solver, loss, regulariser)
+    limits: dict[str, Any] = {"tol": fit.tol, "max_passes": fit.max_passes, "rng": fit.rng}
+    return concave_convex(
+        loss, loss.impute, regulariser, solver, start, **limits, callback=report, started=started
+    )

@@ -1,0 +1,117 @@
+"""The hinge of the built-in structures, whose passes are compiled."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from latticework.arrays import Floats, Ints, aligned_zeros
+from latticework.kernels.label_tree import Tree
+from latticework.kernels.margin import Margins, Outputs, hinge_pass
+from latticework.kernels.margin_examples import MarginSum, margin_steps, smooth_pass
+from latticework.kernels.perceptron import perceptron_pass
+from latticework.objectives.chain_likelihood import ChainLikelihood
+from latticework.objectives.examples import ChainExamples
+from latticework.objectives.layout import WeightLayout
+from latticework.objectives.margin import NO_GRADIENT, MarginLoss
+from latticework.objectives.table_blocks import TableBlocks
+from latticework.optim.problem import Examples, Plane
+
+_NO_TREE = Tree(np.zeros(0, np.int32), np.zeros(0, np.int32))
+
+
+def chain_outputs(
+    examples: ChainExamples, layout: WeightLayout, costs: Floats, truth: Ints
+) -> Outputs:
+    """`costs` is (labels, labels), indexed [true, predicted]. `truth` is in the layout's states.
+
+    A label's row of costs is followed by one that allows only its states.
+    """
+    n_labels, labels = len(costs), examples.labels
+    rows = np.stack([costs, np.where(np.eye(n_labels, dtype=bool), 0.0, -np.inf)], axis=1)
+    rows = np.repeat(rows.reshape(-1, n_labels), layout.n_labels // n_labels, axis=1)
+    return Outputs(
+        layout.width,
+        layout.n_labels * layout.width * layout.has_transitions,
+        _NO_TREE,
+        examples.matrix.offsets,
+        truth.astype(np.int32),
+        (2 * labels + examples.given).astype(np.int32),
+        np.pad(rows, ((0, 0), (0, layout.width - layout.n_labels))).ravel(),
+    )
+
+
+def tree_outputs(tree: Tree, layout: WeightLayout, costs: Floats, truth: Ints) -> Outputs:
+    """`costs` is (2, 2), and `truth` a 0/1 matrix (examples, labels)."""
+    starts, flat = np.arange(len(truth) + 1) * layout.n_labels, truth.astype(np.int32).ravel()
+    rows = np.pad(costs, ((0, 0), (0, layout.width - 2))).ravel()
+    return Outputs(layout.width, 2 * layout.width, tree, starts, flat, flat, rows)
+
+
+class TableHinge(MarginLoss):
+    _blocks: TableBlocks | None
+
+    def __init__(self, examples: ChainExamples, layout: WeightLayout, outputs: Outputs) -> None:
+        # The log-loss on the same data knows all that depends on the features alone.
+        self._linear = linear = ChainLikelihood(examples, layout)
+        self._layout = layout
+        self.n_weights, self.n_examples = linear.n_weights, linear.n_examples
+        chain, work = linear.buffers(np.float64)
+        buffers = work.inputs, work.scores, work.spare, aligned_zeros(len(work.scores), np.float64)
+        path = np.zeros(np.diff(outputs.starts).max(), np.int32)
+        self._data = Margins(linear.tokens, outputs, examples.weights, chain, *buffers, path)
+
+    def as_point(self, weights: Floats) -> Floats:
+        return self._layout.table(weights)
+
+    def as_weights(self, point: Floats) -> Floats:
+        return point[self._layout.slots]
+
+    def _sweep(self, weights: Floats, wanted: bool) -> tuple[float, Plane]:
+        data, table = self._data, self.as_point(weights)
+        gradient = aligned_zeros(len(table), np.float64) if wanted else NO_GRADIENT
+        if self.temperature:
+            loss, cost = smooth_pass(data, table, self.temperature, gradient)
+        else:
+            loss, cost = hinge_pass(data, table, gradient, np.empty_like(data.outputs.truth)), 0.0
+        return loss, Plane(cost, self.as_weights(gradient) if wanted else gradient)
+
+    def _new_blocks(self, l2: float) -> TableBlocks:
+        return TableBlocks(self._data, self._layout, l2)
+
+    def perceptron_pass(
+        self, order: Ints, clock: int, point: Floats, lags: Floats
+    ) -> tuple[float, int]:
+        return perceptron_pass(self._data, order, clock, point, lags)
+
+    def impute(self, weights: Floats) -> Self:
+        outputs = self._data.outputs
+        old, pins = outputs.truth.copy(), outputs.cost_rows | 1
+        pinned, new = self._data._replace(outputs=outputs._replace(cost_rows=pins)), old.copy()
+        hinge_pass(pinned, self.as_point(weights), NO_GRADIENT, new)
+        outputs.truth[:] = new
+        if self._blocks is not None and not np.array_equal(old, new):
+            self._blocks.follow_truth(old)
+        return self
+
+    def features(self) -> Ints:
+        return self._layout.features
+
+    def preconditioner(self, l2: float) -> Callable[[Floats], Floats]:
+        return self._linear.preconditioner(l2 * self.temperature)
+
+    def example_smoothness(self) -> Floats:
+        if self.temperature:
+            return self._linear.example_smoothness() / self.temperature
+        return 4 * self._linear.example_smoothness()
+
+    def examples(self, memory: bool) -> Examples:
+        layout, touched = self._layout, self._linear.examples(memory=False).touched
+        assert touched is not None
+        n_nodes = int(self._data.tokens.offsets[-1]) * layout.width
+        n_edges = self.n_examples * self._data.outputs.n_pairs
+        sizes = layout.table_size, layout.table_size, n_nodes * memory, n_edges * memory
+        buffers = (aligned_zeros(size, np.float64) for size in sizes)
+        data = MarginSum(self._data, self.temperature, touched, layout.slots, *buffers)
+        return Examples(partial(margin_steps, data), touched)
