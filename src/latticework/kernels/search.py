@@ -15,7 +15,8 @@ from latticework.kernels.jit import kernel
 # The tasks are imported so that an edit to one retires the cached kernels of this file.
 from latticework.kernels.parser_moves import ParsingTask
 from latticework.kernels.search_dispatch import method, shared
-from latticework.kernels.search_policy import Examples, Learner, Tables, learn
+from latticework.kernels.search_learning import Learner, learn
+from latticework.kernels.search_policy import Examples, Tables
 from latticework.kernels.search_random import draw
 from latticework.kernels.search_tagging import TaggingTask
 

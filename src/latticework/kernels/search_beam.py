@@ -19,7 +19,6 @@ from latticework.kernels.search_dispatch import shared
 from latticework.kernels.search_policy import Tables
 from latticework.kernels.search_random import draw
 
-SHARPNESS = 1.0
 _FROZEN = -1  # the action of a finished hypothesis, which keeps its place but is not extended
 
 
@@ -31,7 +30,6 @@ class Beam(NamedTuple):
     moves: Ints  # int64 (width, 2): state and action
     move_totals: Floats  # float64 (width,)
     scores: Floats  # float32 (actions, padded)
-    sharpness: float
 
 
 @shared
@@ -52,9 +50,9 @@ def _offer(beam: Beam, size: int, total: float, state: int, action: int) -> int:
 def _log_partition(beam: Beam, actions: Ints, n: int) -> float:
     top, total = -math.inf, 0.0
     for i in range(n):
-        top = max(top, beam.sharpness * float(beam.scores[actions[i]]))
+        top = max(top, float(beam.scores[actions[i]]))
     for i in range(n):
-        total += math.exp(beam.sharpness * float(beam.scores[actions[i]]) - top)
+        total += math.exp(float(beam.scores[actions[i]]) - top)
     return top + math.log(total)
 
 
@@ -70,8 +68,7 @@ def _extend(task: Any, policy: Any, which: int, beam: Beam, i: int, size: int) -
     score_state(task, policy, which, state, beam.scores)
     total = total - _log_partition(beam, task.actions, n) if len(beam.states) > 1 else 0.0
     for action in task.actions[:n]:
-        gain = beam.sharpness * float(beam.scores[action])
-        size = _offer(beam, size, total + gain, state, action)
+        size = _offer(beam, size, total + float(beam.scores[action]), state, action)
     return size
 
 

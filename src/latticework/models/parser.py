@@ -23,12 +23,13 @@ from latticework.models.search_base import (
 )
 from latticework.optim.driver import Record
 from latticework.search import parser_templates
-from latticework.search.algorithms import ALGORITHMS, Algorithm, check_choice
+from latticework.search.algorithms import ALGORITHMS, Algorithm
 from latticework.search.linear import TableShape, policy_arrays, stored_policy
 from latticework.search.parser_templates import MOVE_ATOMS, RELATION_ATOMS, parse_templates
 from latticework.search.parsing import Sentences, moves_workload, read_sentences, relations_workload
 from latticework.search.running import predict
 from latticework.search.training import train
+from latticework.settings import check_choice
 
 Arc: TypeAlias = tuple[int, Label]
 

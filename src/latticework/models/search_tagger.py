@@ -22,13 +22,13 @@ from latticework.models.search_base import (
     example_weights,
     stored_classes,
 )
-from latticework.models.training_data import _frequent, scaling_hint
+from latticework.models.training_data import PairChoice, scaling_hint
 from latticework.optim.driver import Record
 from latticework.search.linear import TableShape, policy_arrays, stored_policy
 from latticework.search.running import Workload, predict
 from latticework.search.tagging import Limits, tagging_workload, without_dense
 from latticework.search.training import train
-from latticework.settings import check_count, check_switch
+from latticework.settings import check_switch
 from latticework.structures.schemes import AllowedTags, allowed_tags, infer_scheme
 
 _MAX_WEIGHTS = 2**26  # each attribute has its own row until the table is this large
@@ -147,7 +147,7 @@ class SearchTagger(SearchEstimator[TaggerModel]):
         `dev` is a pair (X, y). The pass with the best F1 on it, or else accuracy, is kept.
         """
         algorithm, rng = self._setup(dev)
-        min_count = check_count("min_count", self.min_count, 0)
+        pairs = PairChoice.checked(True, self.min_count)
         for name in ("tag_constraints", "constrain_ends"):
             check_switch(name, getattr(self, name))
         encoder, matrix = FeatureEncoder.fit(X, self.template)
@@ -157,8 +157,8 @@ class SearchTagger(SearchEstimator[TaggerModel]):
         token_weights = np.repeat(weights, np.diff(offsets))
         gold = label_ids(labels, classes, offsets, "y")
         gold[token_weights == 0] = -1
-        if min_count > 1:
-            keep = _frequent(matrix, token_weights, encoder.n_attributes, min_count)
+        if pairs.min_count > 1:
+            keep = pairs.frequent(matrix, token_weights, encoder.n_attributes)
             encoder, matrix = encoder.select(keep), _selected(matrix, keep)
         if hint := scaling_hint(matrix, encoder):
             warnings.warn(f"large values drown the other features.{hint}", stacklevel=2)

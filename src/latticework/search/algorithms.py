@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
 from latticework.kernels.search import Plan
-from latticework.settings import check_count, check_number
+from latticework.settings import check_choice, check_count, check_number
 
 
 class Recipe(NamedTuple):
@@ -24,12 +24,6 @@ ALGORITHMS = {
 POLICIES = ("reference", "learned", "mixed")
 
 _NO_LIMIT = 2**62
-
-
-def check_choice(name: str, value: Any, choices: Any) -> str:
-    if isinstance(value, str) and value in choices:
-        return value
-    raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
 
 
 @dataclass(frozen=True)

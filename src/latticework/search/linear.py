@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latticework.arrays import Floats
-from latticework.kernels.search_policy import Examples, Learner, Tables, learn
+from latticework.kernels.search_learning import Learner, learn
+from latticework.kernels.search_policy import Examples, Tables
 from latticework.kernels.simd import padded
 
 MAX_BITS = 28
-TUNE = np.array([0.1, 0, 0.0])
 
 _EPOCHS = 5  # of each fit in a batch algorithm
 _MAX_WEIGHTS = 2**32  # of a whole mixture
@@ -38,12 +38,13 @@ class TableShape(NamedTuple):
         return self.tables(np.zeros(self.size, np.float32))
 
 
-def new_learner(shape: TableShape | None) -> Learner:
-    """Without a shape, a learner that has no weights."""
-    size, (bits, stride, n_actions, _) = shape.size if shape else 0, shape or (0, 0, 0, 0)
-    weights, squares, lags = (np.zeros(size, np.float32) for _ in range(3))
-    scores = np.zeros(padded(n_actions), np.float32)
-    return Learner(weights, squares, lags, np.zeros(1), (1 << bits) - 1, stride, scores, TUNE)
+NO_TABLE = TableShape(0, 0, 0)  # of a learner that has no weights
+
+
+def new_learner(shape: TableShape) -> Learner:
+    weights, squares, lags = (np.zeros(shape.size, np.float32) for _ in range(3))
+    scores, rows = np.zeros(padded(shape.n_actions), np.float32), np.zeros((2, shape.n_actions))
+    return Learner(weights, squares, lags, np.zeros(2), shape.mask, shape.stride, scores, *rows)
 
 
 def averaged(learner: Learner) -> Floats:

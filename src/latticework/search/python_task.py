@@ -142,11 +142,11 @@ class PythonTask:
         return name, self._finite(state, f"the feature {name!r}", value)
 
     def _finite(self, state: int, what: str, value: Any) -> float:
-        if not (isinstance(value, Real | np.bool_) and math.isfinite(value)):
+        if not (isinstance(value, Real | np.bool_) and -math.inf < value < math.inf):
             raise self._error(state, f"{what} is {show(value)}, not a finite number")
-        if abs(number := float(value)) > _LARGEST:
-            raise self._error(state, f"{what} is {number:g}. Scale it to below {_LARGEST:g}")
-        return number
+        if not -_LARGEST <= value <= _LARGEST:
+            raise self._error(state, f"{what} is {show(value)}. Scale it to below {_LARGEST:g}")
+        return float(value)
 
     def _listed(self, state: int, method: str, items: Any) -> list[Any]:
         # A set's order differs between processes, and with it the ties.

@@ -51,7 +51,7 @@ class Regressors(NamedTuple):
 def fit_regressors(
     batches: Sequence[Examples], regressor: Any, n_actions: int, rng: np.random.Generator
 ) -> tuple[Regressors, float]:
-    """A fresh policy, and the cost of its choices on the newest batch. Batches have no spare room."""
+    """As `fit_linear`, for batches that have no spare room."""
     keys = np.concatenate([batch.keys for batch in batches])
     model = CostModel(np.unique(keys), {}, get_tags(regressor).input_tags.sparse)
     parts = [model.matrix(batch.starts, batch.keys, batch.values) for batch in batches]

@@ -7,15 +7,15 @@ import numpy as np
 from latticework.arrays import Floats, Ints
 from latticework.kernels.search import Plan, Work, explore, explore_all
 from latticework.kernels.search_beam import Beam, decode, decode_all
-from latticework.kernels.search_policy import Examples, Learner, Tables, learn
+from latticework.kernels.search_learning import Learner, learn
+from latticework.kernels.search_policy import Examples, Tables
 from latticework.kernels.search_random import draw
 from latticework.kernels.simd import padded
 from latticework.search.examples import ExampleList, empty_examples
-from latticework.search.linear import new_learner
+from latticework.search.linear import NO_TABLE, new_learner
 from latticework.search.python_task import MAX_ACTIONS, PythonTask
 
 _MEMO_SIZE = 1 << 13
-SHARP = 1.0
 
 
 class Workload(NamedTuple):
@@ -53,7 +53,7 @@ def run_pass(
     work = Work(np.zeros(padded(n), np.float32), np.zeros(n, np.int32), np.zeros(n), memo, visit)
     if load.is_compiled(policy):
         n_states, n_features = load.sizes.sum(0) if learner is None else load.sizes.max(0)
-        room, learner = empty_examples(n_states, n_features, n), learner or new_learner(None)
+        room, learner = empty_examples(n_states, n_features, n), learner or new_learner(NO_TABLE)
         return room, explore_all(load.task, policy, plan, work, room, order, weights, seed, learner)
     found, cost = ExampleList(), 0.0
     for example in order.tolist():
@@ -69,7 +69,7 @@ def predict(load: Workload, policy: Any, beam_size: int) -> None:
     """Leaves the predictions in the task."""
     states, moves = np.zeros(beam_size, np.int64), np.zeros((beam_size, 2), np.int64)
     scores = np.zeros(padded(load.max_actions), np.float32)
-    beam = Beam(states, np.zeros(beam_size), moves, np.zeros(beam_size), scores, SHARP)
+    beam = Beam(states, np.zeros(beam_size), moves, np.zeros(beam_size), scores)
     if load.is_compiled(policy):
         decode_all(load.task, policy, beam)
     else:
