@@ -7,22 +7,25 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
-from sklearn.utils.validation import column_or_1d, validate_data
+from sklearn.utils.validation import validate_data
 
 from latticework.arrays import Floats
 from latticework.data.container import StoredModel
 from latticework.models.base import Estimator
 from latticework.models.fitting import Fit
+from latticework.models.linear_input import (
+    check_values,
+    checked_labels,
+    example_weights,
+    scaling_hint,
+)
 from latticework.objectives.linear import LinearProblem
-from latticework.objectives.linear_design import Design, design_of
+from latticework.objectives.linear_design import design_of
 from latticework.objectives.linear_losses import Loss
 from latticework.optim.driver import Record
 from latticework.settings import check_switch
 
 _DEFAULT_L2 = 0.5
-_UNEVEN = 30  # a ratio of the features' sizes that slows a first-order solver
-_LARGEST = 1e100  # squares and their sums must not overflow
 _ACCEPTED: dict[str, Any] = {
     "accept_sparse": "csr",
     "dtype": [np.float64, np.float32],
@@ -91,8 +94,7 @@ class LinearEstimator(Estimator[LinearModel]):
 
         `dev` is a pair (X, y). It is scored in `history_`, and has no effect on the fit.
         """
-        has_default = not (self.l0 or self.l1 or self.loss == "perceptron")
-        fit = Fit.of(self, default_l2=_DEFAULT_L2 if has_default else 0.0)
+        fit = self._fit_settings()
         is_warm = check_switch("warm_start", self.warm_start) and self.__sklearn_is_fitted__()
         started = time.perf_counter()
         problem, targets = self._problem(X, y, sample_weight, reset=not is_warm)
@@ -107,8 +109,12 @@ class LinearEstimator(Estimator[LinearModel]):
         start = self._last_weights(problem, targets) if is_warm else np.zeros(problem.n_weights)
         result = fit.solve(problem, start, started, self._dev_scorer(dev, model_of))
         self._finish(model_of(result.weights), result)
-        fit.warn_if_short(result, lambda: _scaling_hint(problem.design, names))
+        fit.warn_if_short(result, lambda: scaling_hint(problem.design, names))
         return self
+
+    def _fit_settings(self) -> Fit:
+        has_default = not (self.l0 or self.l1 or self.loss == "perceptron")
+        return Fit.of(self, default_l2=_DEFAULT_L2 if has_default else 0.0)
 
     def _problem(
         self, X: Any, y: Any, sample_weight: Any, reset: bool
@@ -121,7 +127,7 @@ class LinearEstimator(Estimator[LinearModel]):
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
         n = matrix.shape[0]
-        targets = self._targets(_labels(y, n, "y"), _example_weights(sample_weight, n))
+        targets = self._targets(checked_labels(y, n, "y"), example_weights(sample_weight, n))
         design = design_of(matrix)
         if not targets.weights.all():
             kept = np.flatnonzero(targets.weights)
@@ -155,7 +161,7 @@ class LinearEstimator(Estimator[LinearModel]):
         if not (isinstance(dev, tuple | list) and len(dev) == 2):
             raise ValueError("dev must be a pair (X, y)")
         matrix = self._matrix(dev[0])
-        y = _labels(dev[1], matrix.shape[0], "dev's y")
+        y = checked_labels(dev[1], matrix.shape[0], "dev's y")
         return lambda weights: self._dev_scores(model_of(weights), matrix, y)
 
     @classmethod
@@ -165,54 +171,3 @@ class LinearEstimator(Estimator[LinearModel]):
         if estimator._model.names is not None:
             estimator.feature_names_in_ = np.array(estimator._model.names, object)
         return estimator
-
-
-def check_values(name: str, array: Any) -> None:
-    """Refuse the first number that is not finite, or whose square might not be."""
-    values = array.data if sparse.issparse(array) else array
-    flat, limit = values.ravel("K"), min(_LARGEST, float(np.finfo(values.dtype).max))
-    with np.errstate(all="ignore"):
-        if flat @ flat <= limit or -limit <= flat.min() <= flat.max() <= limit:
-            return
-    place = tuple(np.argwhere(~(np.abs(values) <= limit))[0])
-    value = float(values[place])
-    if sparse.issparse(array):
-        place = np.searchsorted(array.indptr, place[0], "right") - 1, array.indices[place[0]]
-    where = f"{name}[{', '.join(map(str, place))}]"
-    if np.isfinite(value):
-        raise ValueError(f"{where} is {value:g}, which would overflow; scale {name} down")
-    raise ValueError(f"{where} is {'NaN' if np.isnan(value) else value}; it must be finite")
-
-
-def _labels(y: Any, n: int, name: str) -> Any:
-    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind != "c"):
-        y = column_or_1d(y, warn=True)
-    if len(y) != n:
-        raise ValueError(f"X has {n} rows, but {name} has {len(y)}")
-    if y.dtype.kind == "f":
-        check_values(name, y)
-    return y
-
-
-def _example_weights(given: Any, n: int) -> Floats:
-    if given is None:
-        return np.ones(n)
-    weights: Floats = np.array(given, np.float64)
-    if weights.shape != (n,):
-        raise ValueError(f"sample_weight needs shape ({n},), not {weights.shape}")
-    check_values("sample_weight", weights)
-    if weights.min() < 0:
-        raise ValueError(f"sample_weight[{weights.argmin()}] is negative: {weights.min():g}")
-    if not weights.any():
-        raise ValueError("there is nothing to learn from: every sample_weight is zero")
-    return weights
-
-
-def _scaling_hint(design: Design, names: list[str] | None) -> str:
-    """Names the largest feature, if it is so much larger than most that it slows a solver."""
-    counts = design.counts(np.arange(design.shape[1]))
-    sizes = np.sqrt(design.squares(np.ones(design.shape[0])) / np.maximum(counts, 1))
-    if not sizes.any() or sizes.max() < _UNEVEN * min(float(np.median(sizes[sizes > 0])), 1.0):
-        return ""
-    name = repr(names[sizes.argmax()]) if names else sizes.argmax()
-    return f" Feature {name} has a size of {sizes.max():.3g}; scaling the features will help."

@@ -6,7 +6,8 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from latticework.arrays import Floats
-from latticework.models.linear_base import LinearEstimator, LinearModel, Targets, check_values
+from latticework.models.linear_base import LinearEstimator, LinearModel, Targets
+from latticework.models.linear_input import check_values
 from latticework.objectives.linear_losses import Huber
 from latticework.optim import Constraint, Penalty
 from latticework.optim.driver import Record, Solver

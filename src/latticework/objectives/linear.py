@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from latticework.objectives.linear_choice import automatic_solver
 from latticework.objectives.linear_design import Design
 from latticework.objectives.linear_duals import LinearDuals
 from latticework.objectives.linear_hessian import LinearHessian
+from latticework.objectives.linear_inverses import scaling
 from latticework.objectives.linear_losses import Loss, Multinomial, Perceptron, RoundedHinge
 from latticework.objectives.linear_sweeper import Columns, columns_of
 from latticework.optim.curvature import CurvedProblem
@@ -102,6 +103,22 @@ class LinearProblem(CurvedProblem):
         _, scores, _, duals = self._at(weights)
         return LinearHessian(self, self.loss.bends(scores, self.targets, duals, caution))
 
+    def bounding_hessian(self) -> LinearHessian:
+        """One that needs no point: each example at about its largest curvature."""
+        bend = 1 / self.n_outputs if self.is_coupled else self.loss.bound
+        return LinearHessian(self, np.full_like(self.targets, bend))
+
+    @cached_property
+    def row_gram(self) -> Floats:
+        return self.design.row_gram()
+
+    def null_weights(self) -> Floats:
+        """Zeros, and the intercepts that are best beside them."""
+        weights = np.zeros(self.n_weights)
+        if self.n_free:
+            weights[-self.n_free :] = self.loss.best_constants(self.targets, self.sample_weights)
+        return weights
+
     def rounded(self, centre: Floats | None, width: float) -> "LinearProblem":
         loss = RoundedHinge(np.zeros_like(self.targets) if centre is None else centre, width)
         intercept = bool(self.n_free)
@@ -118,7 +135,7 @@ class LinearProblem(CurvedProblem):
         return np.repeat(np.arange(self.design.shape[1]), self.n_outputs)
 
     def preconditioner(self, l2: float) -> Callable[[Floats], Floats]:
-        return self.hessian(np.zeros(self.n_weights), 1.0).scaling(l2)
+        return scaling(self.bounding_hessian(), l2)
 
     def automatic(self, regulariser: Regulariser) -> Solver | None:
         return automatic_solver(self, regulariser)

@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from latticework.objectives.linear_hessian import matrix_cost
+from latticework.objectives.linear_inverses import matrix_cost, row_matrix_cost
 from latticework.optim.choice import Fallback
 from latticework.optim.coordinate import CoordinateDescent
 from latticework.optim.driver import Solver
 from latticework.optim.newton import Newton
 from latticework.optim.objective import Objective
+from latticework.optim.penalties import L0
 from latticework.optim.problem import Problem
 from latticework.optim.regulariser import Regulariser
 from latticework.optim.sdca import SDCA
+from latticework.optim.stepwise import Stepwise
 from latticework.optim.subgradient import SGD
 
 if TYPE_CHECKING:
@@ -28,12 +30,14 @@ _PATIENCE = 10
 def automatic_solver(problem: "LinearProblem", regulariser: Regulariser) -> Solver | None:
     if problem.keeps_last:
         return _AveragedPerceptron()
+    if type(regulariser.other) is L0 and problem.smooth:
+        return Stepwise()
     second_order = CoordinateDescent() if regulariser.l1 else Newton()
     if second_order._refusal(problem, regulariser):
         return None
     if regulariser.l1 or not regulariser.l2:
         return second_order
-    if matrix_cost(problem, None, coupled=False) <= _CHEAP_HESSIAN:
+    if min(matrix_cost(problem, None, coupled=False), row_matrix_cost(problem)) <= _CHEAP_HESSIAN:
         return second_order
     stiffness = float(problem.example_smoothness().mean()) / (2 * regulariser.l2)
     if stiffness > _MOST_STIFFNESS:

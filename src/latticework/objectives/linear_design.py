@@ -54,6 +54,13 @@ class Design(ABC):
         """About how many sparse multiplications `gram` is worth, on these features or on all."""
 
     @abstractmethod
+    def row_gram(self) -> Floats:
+        """X X'"""
+
+    @abstractmethod
+    def row_gram_work(self) -> float: ...
+
+    @abstractmethod
     def select(self, features: Ints) -> "Design":
         """These columns alone. They are in rising order."""
 
@@ -115,6 +122,12 @@ class DenseDesign(Design):
     def gram_work(self, features: Ints | None = None) -> float:
         width = self.shape[1] if features is None else len(features)
         return self.shape[0] * width * (1 + width / _BLAS_GAIN / 2)
+
+    def row_gram(self) -> Floats:
+        return DenseDesign(self._matrix.T).gram(np.ones(self.shape[1]))
+
+    def row_gram_work(self) -> float:
+        return DenseDesign(self._matrix.T).gram_work()
 
     def select(self, features: Ints) -> Design:
         return self if len(features) == self.shape[1] else DenseDesign(self._matrix[:, features])
@@ -186,6 +199,12 @@ class SparseDesign(Design):
     def gram_work(self, features: Ints | None = None) -> float:
         share = 1.0 if features is None else self.counts(features).sum() / (self.size or 1)
         return self.size + share**2 * self._pairs
+
+    def row_gram(self) -> Floats:
+        return SparseDesign(self._matrix.T.tocsr()).gram(np.ones(self.shape[1]))
+
+    def row_gram_work(self) -> float:
+        return 5 * self.size + float(np.square(self._counts, dtype=np.float64).sum()) / 2
 
     def select(self, features: Ints) -> Design:
         return self if len(features) == self.shape[1] else SparseDesign(self._matrix[:, features])

@@ -1,7 +1,5 @@
 """The Hessian of a linear model's loss."""
 
-import math
-from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -9,27 +7,12 @@ import numpy as np
 
 from latticework.arrays import Floats, Ints
 from latticework.objectives.linear_design import Design
+from latticework.objectives.linear_inverses import best_inverse, matrix_cost
 from latticework.objectives.linear_sweeper import ColumnSweeper
-from latticework.optim.curvature import Hessian, Inverse, Sweeper, factorise
+from latticework.optim.curvature import Hessian, Inverse, Sweeper
 
 if TYPE_CHECKING:
     from latticework.objectives.linear import LinearProblem
-
-_SMALL_MATRIX = 1 << 20  # entries that a matrix may have, however few the data has
-_CALL = 30_000  # multiplications that take as long as the Python round a product
-_FACTOR_GAIN = 60  # a matrix of order m takes as long to factorise as m^3 / this multiplications
-
-
-def matrix_cost(problem: "LinearProblem", features: Ints | None, coupled: bool) -> float:
-    """In passes, to form and factorise the whole Hessian, or else each output's block of it."""
-    design, k = problem.design, problem.n_outputs
-    width = 1 + (design.shape[1] if features is None else len(features))
-    order, count = (width * k, 1) if coupled else (width, k)
-    if count * order**2 > max(_SMALL_MATRIX, design.size + problem.n_weights):
-        return math.inf
-    grams = k * (k + 1) // 2 if coupled and problem.is_coupled else k
-    work = grams * (design.gram_work(features) + _CALL) + count * order**3 / _FACTOR_GAIN
-    return work / (2 * design.size * (1 + (k - 1) / 4) + 10 * _CALL)
 
 
 class LinearHessian(Hessian):
@@ -41,7 +24,7 @@ class LinearHessian(Hessian):
         self.shares = bends if problem.is_coupled else None
 
     @cached_property
-    def _own_bends(self) -> Floats:
+    def own_bends(self) -> Floats:
         return self.bends if self.shares is None else self.bends * np.abs(1 - self.shares)
 
     def times(self, vector: Floats) -> Floats:
@@ -51,7 +34,8 @@ class LinearHessian(Hessian):
         scores *= self.bends
         return self.problem.pulled_back(scores)
 
-    def _gram(self, design: Design, factors: Floats) -> Floats:
+    def gram(self, design: Design, factors: Floats) -> Floats:
+        """One block of the Hessian, with the intercept last."""
         gram = design.gram(factors)
         if not self.problem.n_free:
             return gram
@@ -77,10 +61,10 @@ class LinearHessian(Hessian):
         size = (len(features) + bool(self.problem.n_free)) * n_outputs
         out = np.zeros((size, size))
         for k in range(n_outputs):
-            out[k::n_outputs, k::n_outputs] = self._gram(design, self._own_bends[:, k])
+            out[k::n_outputs, k::n_outputs] = self.gram(design, self.own_bends[:, k])
             if self.shares is not None:
                 for other in range(k):
-                    block = -self._gram(design, self.bends[:, k] * self.shares[:, other])
+                    block = -self.gram(design, self.bends[:, k] * self.shares[:, other])
                     out[k::n_outputs, other::n_outputs] = block
                     out[other::n_outputs, k::n_outputs] = block
         if size == len(chosen):
@@ -94,65 +78,15 @@ class LinearHessian(Hessian):
         return ColumnSweeper(self, chosen, weights, gradient, l1, l2)
 
     def inverse(self, l2: float, budget: float) -> Inverse:
-        problem = self.problem
-        if problem.is_coupled and (cost := matrix_cost(problem, None, coupled=True)) <= budget / 2:
-            matrix = self.matrix(np.arange(problem.n_weights))
-            solve = _with_ridge(matrix, l2, problem.n_free)
-            return Inverse(self._balanced(solve), True, cost)
-        if (cost := matrix_cost(problem, None, coupled=False)) <= budget:
-            return Inverse(self._balanced(self._blocks(l2)), not problem.is_coupled, cost)
-        return Inverse(self._balanced(self.scaling(l2)), False, 1.0)
+        return best_inverse(self, l2, budget)
 
-    def _balanced(self, solve: Callable[[Floats], Floats]) -> Callable[[Floats], Floats]:
-        """Adding one number to all of a feature's weights leaves a multinomial loss as it was.
-
-        A step keeps out of those directions, in which the optimum is zero and rounding is large.
-        """
-        if not self.problem.is_coupled:
-            return solve
-
-        def centred(vector: Floats) -> Floats:
-            table = vector.reshape(-1, self.problem.n_outputs)
-            return np.ravel(table - np.einsum("jk->j", table)[:, None] / table.shape[1])
-
-        return lambda vector: centred(solve(centred(vector)))
-
-    def _blocks(self, l2: float) -> Callable[[Floats], Floats]:
-        n_outputs, n_free = self.problem.n_outputs, min(self.problem.n_free, 1)
-        grams = (self._gram(self._design, factors) for factors in self._own_bends.T)
-        solvers = [_with_ridge(gram, l2, n_free) for gram in grams]
-        return lambda vector: np.column_stack(
-            [solve(vector[k::n_outputs]) for k, solve in enumerate(solvers)]
-        ).ravel()
-
-    def _moments(self, factors: Floats) -> tuple[Floats, Floats, float]:
-        """The columns' weighted sums of squares about their means, the means, and the weight."""
+    def moments(self, factors: Floats) -> tuple[Floats, Floats]:
+        """The columns' weighted sums of squares about their means, and those means."""
         squares, total = self._design.squares(factors), float(factors.sum()) or 1.0
         if not self.problem.n_free:
-            return squares, np.zeros_like(squares), total
+            return squares, np.zeros_like(squares)
         means = self._design.transposed_times(factors[:, None])[:, 0] / total
-        return np.maximum(squares - total * means**2, 1e-13 * squares), means, total
+        return np.maximum(squares - total * means**2, 1e-13 * squares), means
 
     def diagonal(self) -> Floats:
-        return np.column_stack([self._moments(bends)[0] for bends in self._own_bends.T]).ravel()
-
-    def scaling(self, l2: float) -> Callable[[Floats], Floats]:
-        """The inverse if the features were uncorrelated about their means, and outputs alike."""
-        spreads, means, total = self._moments(self._own_bends.mean(axis=1))
-        spreads += 2 * l2
-        scales = 1 / np.where(spreads > 0, spreads, 1.0)[:, None]
-
-        def solve(vector: Floats) -> Floats:
-            table = vector.reshape(-1, self.problem.n_outputs)
-            if not self.problem.n_free:
-                return np.ravel(table * scales)
-            part = (table[:-1] - means[:, None] * table[-1]) * scales
-            return np.append(part, table[-1] / total - means @ part)
-
-        return solve
-
-
-def _with_ridge(matrix: Floats, l2: float, n_free: int) -> Callable[[Floats], Floats]:
-    penalised = np.arange(len(matrix) - n_free)
-    matrix[penalised, penalised] += 2 * l2
-    return factorise(matrix)
+        return np.column_stack([self.moments(bends)[0] for bends in self.own_bends.T]).ravel()

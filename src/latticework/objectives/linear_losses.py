@@ -34,6 +34,15 @@ class Loss(ABC):
         """Second derivatives. Where the loss is linear, `caution` of a parabola above it."""
         raise NotImplementedError
 
+    def best_constants(self, targets: Floats, weights: Floats) -> Floats:
+        """The scores that are best if every example must have the same, by bisection."""
+        low, high = targets.min(axis=0) - 50, targets.max(axis=0) + 50
+        for _ in range(64):
+            middle = (low + high) / 2
+            rises = weights @ self.evaluate(middle + 0 * targets, targets)[1] > 0
+            low, high = np.where(rises, low, middle), np.where(rises, middle, high)
+        return np.asarray(low)
+
     def levelled(self, duals: Floats, targets: Floats, weights: Floats) -> Floats:
         """Nearby duals whose weighted sum is zero, as an intercept demands.
 
@@ -85,6 +94,9 @@ class Multinomial(Loss):
 
     def bends(self, scores: Floats, targets: Floats, duals: Floats, caution: float) -> Floats:
         return duals + targets
+
+    def best_constants(self, targets: Floats, weights: Floats) -> Floats:
+        return np.log(weights @ targets)
 
     def levelled(self, duals: Floats, targets: Floats, weights: Floats) -> Floats:
         # Each class's examples shrink by one factor. The probability that flows from class to

@@ -7,15 +7,18 @@ import numpy as np
 
 from latticework.arrays import Floats, Ints
 from latticework.kernels.linear_coordinates import sweep_matrix
-from latticework.kernels.vectors import steepest_subgradient
+from latticework.kernels.vectors import dot, steepest_subgradient
 from latticework.optim.curvature import Hessian, factorise
 from latticework.optim.newton import Proposer, SecondOrder
 from latticework.optim.objective import Evaluation, Objective
+from latticework.optim.regulariser import Regulariser
 
 _FEWEST = 100  # zero weights that a working set may take in, however small the support
 _FIRST_BUDGET = 10  # passes that the Hessian may cost before sweeps have been seen to be slow
 _MOST_SWEEPS = 200  # in one step
 _MOST_SOLVES = 50
+_ENOUGH = 1e-4  # a round that adds less than this share to the model's fall is the last
+_LADDER = np.array([[1], [0.97], [0.9], [0.75], [0.5], [0.25], [0]])
 
 
 @dataclass(kw_only=True)
@@ -104,9 +107,13 @@ def minimise_quadratic(
         found = minimise_quadratic(reduced, slopes, start[:n], 0, l1, l2, goal)
         return np.r_[found, start[n:] - own - follow @ (found - start[:n])]
     weights, slopes = start.copy(), gradient.copy()
+    penalty, fall = Regulariser(l1, l2).value, 0.0
     for _ in range(_MOST_SOLVES):
         settled = sweep_matrix(hessian, slopes, weights, l1, l2, goal, 30) <= goal
-        if _solve_on_support(hessian, slopes, weights, l1, l2) and settled:
+        is_reached = _solve_on_support(hessian, slopes, weights, l1, l2)
+        last, fall = fall, penalty(start) - penalty(weights)
+        fall -= dot(gradient + slopes, weights - start) / 2
+        if (is_reached and settled) or not fall - last > _ENOUGH * fall:
             break
     return weights
 
@@ -123,14 +130,16 @@ def _solve_on_support(
         part, rows = weights[support], hessian[support]
         matrix = rows[:, support]
         matrix.flat[:: len(support) + 1] += 2 * l2
-        move = -factorise(matrix)(slopes[support] + 2 * l2 * part + l1 * np.sign(part))
+        slope = slopes[support] + 2 * l2 * part + l1 * np.sign(part)
+        move = -factorise(matrix)(slope)
         rates = -move / part if l1 else np.zeros(0)  # a weight reaches zero at a step of 1 / rate
         fastest = float(rates.max(initial=0))
         if not math.isfinite(fastest):
             return True
-        if fastest > 1:
-            move /= fastest
-            move[rates == fastest] = -part[rates == fastest]
+        if fastest > 1:  # the best of several steps, on which a weight stops once it is zero
+            steps = (1 / fastest) ** _LADDER
+            moves = np.where(steps * rates >= 1 - 1e-12, -part, steps * move)
+            move = moves[np.einsum("sj,sj->s", moves, moves @ matrix / 2 + slope).argmin()]
         weights[support] += move
         slopes += move @ rows
         if fastest <= 1:

@@ -84,7 +84,7 @@ class CurvedProblem(Problem):
 
 
 def factorise(matrix: Floats) -> Callable[[Floats], Floats]:
-    """Solves with a positive semi-definite matrix, which gets the least ridge that makes it regular."""
+    """Solves with a positive semi-definite matrix, plus the least ridge that makes it regular."""
     if not len(matrix):
         return np.copy
     diagonal = matrix.diagonal()

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias, cast
 
 import numpy as np
@@ -94,13 +94,16 @@ def descend(
 
 def _line_search(objective: Objective, here: Evaluation, target: Floats) -> tuple[Floats, float]:
     move, step, trial = target - here.weights, 1.0, target
-    penalty, noise = objective.regulariser.value, _ROUNDING * abs(here.value)
-    promised = min(dot(here.gradient, move) + penalty(target) - (here.value - here.loss), 0.0)
+    # Under L0 the support is settled elsewhere, so only the convex terms judge a step.
+    penalty = replace(objective.regulariser, other=None).value
+    held, noise = penalty(here.weights), _ROUNDING * abs(here.value)
+    promised = min(dot(here.gradient, move) + penalty(target) - held, 0.0)
     for _ in range(40):
-        rise = objective.measure(trial)[1] - here.value
+        rise = objective.measure(trial)[0] - here.loss + (penalty(trial) - held)
         if rise <= 0.01 * step * promised + noise:
             return trial, step
-        step *= min(max(step * promised / (2 * (step * promised - rise)), 0.1), 0.5)
+        parabola = step * promised / (2 * (step * promised - rise))
+        step *= min(parabola, 0.5) if parabola > 0.1 else 0.1
         trial = here.weights + step * move
     return here.weights, 0.0
 
