@@ -1,0 +1,106 @@
+"""Racing solvers on one problem."""
+
+import sys
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from latticework.report.comparison import Comparison, Run
+from latticework.settings import check_count
+
+_WARM_UP_PASSES = 3
+# The reference fit asks for a gap this much smaller, and gets this many times the passes.
+_REFERENCE_TOL, _REFERENCE_PASSES = 1e-3, 5
+
+
+def compare(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    solvers: Iterable[Any] | Mapping[str, Any],
+    *,
+    seeds: int = 3,
+    sample_weight: Any = None,
+    verbose: bool = False,
+) -> Comparison:
+    """Fit copies of the estimator with each solver and seed, one at a time.
+
+    Each fit stops by the estimator's own `tol` and `max_passes`. No time that is spent on
+    compiling or loading kernels counts.
+
+    Args:
+        estimator: One with a `solver` argument. It is not changed.
+        X, y, sample_weight: As for its `fit`.
+        solvers: Names or objects from `latticework.optim`, or a dict of them by the name to show.
+        seeds: The runs of each solver. Their seeds count up from the estimator's `random_state`.
+        verbose: Print a line on standard error after each fit.
+    """
+    if "solver" not in estimator.get_params(deep=False):
+        raise ValueError(f"a {type(estimator).__name__} has no solver to compare")
+    entrants = _named(solvers)
+    first = estimator.random_state if isinstance(estimator.random_state, int) else 0
+    all_seeds = range(first, first + check_count("seeds", seeds))
+    track = _Track(estimator, (X, y, sample_weight), verbose)
+    for solver in entrants.values():  # which also refuses a solver before the race, not during it
+        track.fit(solver=solver, max_passes=_WARM_UP_PASSES)
+    # Solvers take turns, so that a busy spell of the machine falls on all of them.
+    runs = [
+        track.run(name, solver, seed) for seed in all_seeds for name, solver in entrants.items()
+    ]
+    finished = [run for run in runs if run.converged and run.gap is not None]
+    guide = min(finished or runs, key=lambda run: run.seconds)
+    reference = track.fit(
+        solver=entrants[guide.solver] if finished else "auto",
+        random_state=all_seeds.stop,
+        tol=estimator.tol * _REFERENCE_TOL,
+        max_passes=_REFERENCE_PASSES * max(guide.passes, 10),
+    )
+    return Comparison(runs, Run.of(reference, "reference", all_seeds.stop))
+
+
+class _Track:
+    def __init__(self, estimator: Any, data: tuple[Any, Any, Any], verbose: bool) -> None:
+        self._estimator, self._data, self._verbose = estimator, data, verbose
+
+    def fit(self, **settings: Any) -> Any:
+        from sklearn.base import clone
+        from sklearn.exceptions import ConvergenceWarning
+
+        model = clone(self._estimator).set_params(**settings, verbose=False)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # The table says it.
+            return model.fit(*self._data)
+
+    def run(self, name: str, solver: Any, seed: int) -> Run:
+        """A timed fit. If it reached a kernel that the warm-up did not, it is made again."""
+        from numba.core import event
+
+        # Numba takes this lock to compile a kernel, and to load one from its cache.
+        with event.install_recorder("numba:compiler_lock") as recorder:
+            model = self.fit(solver=solver, random_state=seed)
+        if recorder.buffer:
+            model = self.fit(solver=solver, random_state=seed)
+        run = Run.of(model, name, seed)
+        if self._verbose:
+            outcome = "converged" if run.converged else "stopped short"
+            line = f"{name}, seed {seed}: {outcome} after {run.passes} passes, {run.seconds:.3g} s"
+            print(line, file=sys.stderr, flush=True)
+        return run
+
+
+def _named(solvers: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:
+    from latticework.optim.choice import named_solver
+
+    if isinstance(solvers, str) or not isinstance(solvers, Iterable):
+        raise ValueError(f'solvers must be a list such as ["saga", "svrg"], not {solvers!r}')
+    if isinstance(solvers, Mapping):
+        entrants = {str(name): solver for name, solver in solvers.items()}
+    else:
+        entrants, seen = {}, Counter[str]()
+        for solver in solvers:
+            seen[name := named_solver(solver).name] += 1
+            entrants[name if seen[name] == 1 else f"{name} ({seen[name]})"] = solver
+    if not entrants:
+        raise ValueError("solvers is empty. Name at least one")
+    return entrants
