@@ -1,10 +1,8 @@
-import inspect
 from pathlib import Path
 
 import pytest
 
 import latticework as lw
-from latticework.cli.train_crf import train_crf
 
 
 def test_the_command_fits_what_the_estimator_fits(train):
@@ -19,11 +17,6 @@ def test_the_command_fits_what_the_estimator_fits(train):
         "converged": True,
     }
     assert lw.load("model.lw").get_params() == crf.get_params()
-
-
-def test_every_argument_of_the_estimator_is_a_flag():
-    flags = set(inspect.signature(train_crf).parameters)
-    assert set(lw.CRF().get_params()) - flags == {"random_state", "verbose"}
 
 
 def test_flags_reach_the_model(train):

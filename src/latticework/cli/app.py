@@ -5,11 +5,15 @@ from typing import Annotated
 import typer
 
 from latticework import __version__
+from latticework.cli import options
+from latticework.cli.compare import compare_command
 from latticework.cli.demo import demo
 from latticework.cli.evaluate import evaluate
+from latticework.cli.kinds import KINDS
+from latticework.cli.options import with_flags
 from latticework.cli.predict import predict
 from latticework.cli.score import score
-from latticework.cli.train_crf import train_crf
+from latticework.cli.training import train_command
 
 app = typer.Typer(
     add_completion=False,
@@ -20,13 +24,18 @@ app = typer.Typer(
 )
 
 train = typer.Typer(help="Train a model on a labelled file.", no_args_is_help=True)
-train.command("crf")(train_crf)
+compare = typer.Typer(help="Race solvers on a labelled file.", no_args_is_help=True)
+for kind in KINDS:
+    train.command(kind.name, help=kind.help)(train_command(kind))
+    if "solver" in kind.model_flags:
+        compare.command(kind.name, help=kind.help)(compare_command(kind))
 
 app.command()(demo)
 app.add_typer(train, name="train")
-app.command()(predict)
-app.command()(evaluate)
-app.command()(score)
+app.command()(with_flags(predict, options.FOR_ANY_MODEL))
+app.command()(with_flags(evaluate, options.FOR_ANY_MODEL))
+app.command()(with_flags(score, options.CORPUS))
+app.add_typer(compare, name="compare")
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,25 +1,34 @@
-"""Arguments and options that several commands share.
+"""Arguments and options that several commands share."""
 
-An estimator's option defaults to None, which leaves the value to the estimator.
-"""
-
+from collections.abc import Callable, Mapping
+from inspect import Parameter, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeAlias
 
 from typer import Argument, Option
 
+Flags: TypeAlias = Mapping[str, Any]  # For each parameter, its type annotated with an Option.
 
-def _data(*names: str, metavar: str, help: str) -> Any:
+
+def with_flags(command: Callable[..., None], flags: Flags) -> Callable[..., None]:
+    """Let Typer see these options in place of the command's **values. One left out is None."""
+    plain = signature(command)
+    own = [p for p in plain.parameters.values() if p.kind is not Parameter.VAR_KEYWORD]
+    added = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in flags.items()
+    ]
+    command.__signature__ = plain.replace(parameters=[*own, *added])  # type: ignore[attr-defined]
+    return command
+
+
+def _data(*names: str, help: str, metavar: str | None = None) -> Any:
     return Option(*names, metavar=metavar, help=help, rich_help_panel="Data")
-
-
-def setting(*names: str, help: str, metavar: str | None = None) -> Any:
-    return Option(*names, metavar=metavar, help=help, show_default=False, rich_help_panel="Model")
 
 
 # File names stay strings: as a Path, `./-` would turn into `-`.
 File = Annotated[
-    str, Argument(metavar="FILE", help="A corpus, perhaps gzipped, or - for standard input.")
+    str, Argument(metavar="FILE", help="A data file, perhaps gzipped, or - for standard input.")
 ]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model that `train` wrote.")]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
@@ -29,22 +38,57 @@ Format = Annotated[
     _data(
         "--format",
         metavar="NAME",
-        help="conll, conllu or jsonl. By default from the file name, or else conll.",
+        help="conll, conllu or jsonl for sequences; svmlight, csv or arff for rows. "
+        "By default from the file name, or else the usual one for the model.",
     ),
 ]
-Encoding = Annotated[str, _data("--encoding", metavar="NAME", help="The text encoding.")]
+Encoding = Annotated[
+    str | None, _data("--encoding", metavar="NAME", help="The text encoding. By default utf-8.")
+]
 LabelColumn = Annotated[
     str | None,
     _data(
         "--label-column",
         metavar="COLUMN",
-        help="A number from 0 in CoNLL, a name in CoNLL-U, a key in JSON Lines. "
-        "By default the model's, or else the last column, UPOS or labels.",
+        help="A number from 0 in CoNLL, a name in CoNLL-U, a key in JSON Lines, "
+        "a name or a number in CSV and ARFF. By default the model's, or else the format's.",
     ),
 ]
 Unlabelled = Annotated[
     str | None, _data("--unlabelled", metavar="MARK", help="The label of an unlabelled token.")
 ]
+Labels = Annotated[
+    str | None,
+    _data(
+        "--labels",
+        metavar="LABELS",
+        help="The columns of a multi-label file: a MULAN XML file, names such as a,b,c, "
+        "or a number N for the last N columns (-N for the first).",
+    ),
+]
+_Header = Annotated[
+    bool | None,
+    _data("--header/--no-header", help="Whether a CSV file's first row names its columns."),
+]
+_Categorical = Annotated[
+    str | None,
+    _data(
+        "--categorical", metavar="COLUMNS", help="Columns a,b that get a feature for each value."
+    ),
+]
+_Ignore = Annotated[
+    str | None, _data("--ignore", metavar="COLUMNS", help="Columns a,b to leave out.")
+]
+_FirstIndex = Annotated[
+    int | None,
+    _data("--first-index", metavar="N", help="0 or 1: svmlight's index of the first feature."),
+]
+
+TEXT: Flags = {"format": Format, "encoding": Encoding}
+CORPUS: Flags = {**TEXT, "label_column": LabelColumn, "unlabelled": Unlabelled}
+_COLUMNS: Flags = {"header": _Header, "ignore": _Ignore, "first_index": _FirstIndex}
+TABLE: Flags = {**TEXT, "label_column": LabelColumn, **_COLUMNS, "categorical": _Categorical}
+FOR_ANY_MODEL: Flags = {**CORPUS, "labels": Labels, **_COLUMNS}
 
 ModelOutput = Annotated[
     Path, Option("--output", "-o", metavar="MODEL", help="Where to write the model.")
@@ -52,46 +96,4 @@ ModelOutput = Annotated[
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress.")]
 Dev = Annotated[
     str | None, _data("--dev", metavar="FILE", help="A labelled file to score during training.")
-]
-WarmStart = Annotated[
-    Path | None, setting(metavar="MODEL", help="Start from this model's weights and settings.")
-]
-L1 = Annotated[float | None, setting("--l1", metavar="X", help="The factor of sum |w|.")]
-L2 = Annotated[float | None, setting("--l2", metavar="X", help="The factor of sum w^2.")]
-Tol = Annotated[
-    float | None, setting(metavar="X", help="Stop when the gap is this share of the objective.")
-]
-MaxPasses = Annotated[int | None, setting(metavar="N", help="The most passes over the data.")]
-Seed = Annotated[int | None, setting(metavar="N", help="The seed of the solver's random choices.")]
-ClassWeight = Annotated[
-    str | None,
-    setting(metavar="WEIGHTS", help='balanced, or a JSON object such as `{"B-PER": 2}`.'),
-]
-
-Template = Annotated[
-    Path | None, setting(metavar="FILE", help="A CRF++ template, in place of default features.")
-]
-MinCount = Annotated[
-    int | None, setting(metavar="N", help="Keep the features that occur at least this often.")
-]
-AllPairs = Annotated[
-    bool | None,
-    setting(
-        "--all-pairs/--no-all-pairs",
-        help="Give each attribute a weight for every label, not only those it was seen with.",
-    ),
-]
-TagConstraints = Annotated[
-    bool | None,
-    setting(
-        "--tag-constraints/--no-tag-constraints",
-        help="Predict only what the training data's tag scheme allows.",
-    ),
-]
-ConstrainEnds = Annotated[
-    bool | None,
-    setting(
-        "--constrain-ends/--no-constrain-ends",
-        help="Apply the tag scheme to the first and last tag too.",
-    ),
 ]

@@ -1,12 +1,12 @@
 """The `predict` command."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from latticework.cli import options
-from latticework.cli.files import CorpusFile, check_output
-from latticework.cli.tagging import open_for, tag_blocks
+from latticework.cli.files import Source, check_output
+from latticework.cli.kinds import load_with_task
 from latticework.data.text import STANDARD_STREAM, text_output
 from latticework.progress import announce_compiling
 
@@ -20,18 +20,13 @@ def predict(
     confidence: Annotated[
         bool, Option("--confidence", help="Add the probability of each predicted label.")
     ] = False,
-    format: options.Format = None,
-    encoding: options.Encoding = "utf-8",
-    label_column: options.LabelColumn = None,
+    **values: Any,
 ) -> None:
     """Write a file again in its own format, with a model's predictions added."""
+    source = Source.of(file, values)
     if output != STANDARD_STREAM:
-        check_output(output, model, file)
-    from latticework.models import load
-
-    with announce_compiling(), text_output(output, encoding) as write:
-        tagger = load(model)
-        source = CorpusFile(file, format, encoding, label_column)
-        reader = open_for(tagger, source, has_labels=False)
-        for chunk in tag_blocks(tagger, reader, file, confidence):
-            write("".join(reader.annotate(*tagged) for tagged in chunk))
+        check_output(output, model, file, source.labels)
+    with announce_compiling(), text_output(output, source.encoding) as write:
+        estimator, task = load_with_task(model)
+        for text in task.predict(estimator, source, confidence):
+            write(text)

@@ -5,21 +5,15 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from latticework.cli import options
-from latticework.cli.files import CorpusFile
-from latticework.cli.scores import print_scores
+from latticework.cli.files import Source
+from latticework.cli.scores import print_scores, tagging_scores
+from latticework.cli.tagging import open_corpus
 
 
-def score(
-    file: options.File,
-    as_json: options.Json = False,
-    format: options.Format = None,
-    encoding: options.Encoding = "utf-8",
-    label_column: options.LabelColumn = None,
-    unlabelled: options.Unlabelled = None,
-) -> None:
+def score(file: options.File, as_json: options.Json = False, **values: Any) -> None:
     """Score a file whose last two columns are gold and predicted labels, as conlleval does."""
-    reader = CorpusFile(file, format, encoding, label_column, unlabelled).open(has_labels=True)
-    print_scores(_warning_if_unrelated(reader.read_annotated()), file, as_json)
+    reader = open_corpus(Source.of(file, values), has_labels=True)
+    print_scores(tagging_scores(_warning_if_unrelated(reader.read_annotated()), file), as_json)
 
 
 def _warning_if_unrelated(

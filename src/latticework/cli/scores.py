@@ -1,13 +1,18 @@
-"""Scoring the labels of a file, and printing the result."""
+"""Scoring the tags of a file, and printing scores."""
 
 import json
 from collections.abc import Iterable
 from typing import Any
 
+from latticework.cli.kind import Scores
 from latticework.data.corpus import require_labels
 
 
-def print_scores(pairs: Iterable[tuple[list[Any], list[Any]]], path: str, as_json: bool) -> None:
+def print_scores(scores: Scores, as_json: bool) -> None:
+    print(json.dumps(scores.figures) if as_json else scores.text)
+
+
+def tagging_scores(pairs: Iterable[tuple[list[Any], list[Any]]], path: str) -> Scores:
     """Score the (gold, predicted) labels of each sequence."""
     from latticework.metrics import evaluate
 
@@ -17,7 +22,7 @@ def print_scores(pairs: Iterable[tuple[list[Any], list[Any]]], path: str, as_jso
         predicted.append(_as_text(predicted_labels))
     require_labels(gold, path)
     report = evaluate(gold, predicted)
-    print(json.dumps(report.as_dict()) if as_json else report)
+    return Scores(report.as_dict(), str(report))
 
 
 def _as_text(labels: list[Any]) -> list[str | None]:

@@ -1,58 +1,86 @@
-"""What `train` does for every kind of model."""
+"""The `train` command, for every kind of model."""
 
 import json
 import math
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from latticework.cli.files import CorpusFile, check_output
+from latticework.cli import options
+from latticework.cli.files import Source, check_output
+from latticework.cli.kind import Examples, Kind
 from latticework.cli.messages import say
+from latticework.cli.values import with_labels, with_parts
 from latticework.data.blocks import count
-from latticework.data.corpus import Corpus, describe
 from latticework.data.text import STANDARD_STREAM, source_name
 from latticework.errors import InputError
 from latticework.progress import announce_compiling
 
 
-class Job(NamedTuple):
-    """The flags of `train` that are not an estimator's settings."""
+def train_command(kind: Kind) -> Callable[..., None]:
+    def train(
+        file: options.File,
+        output: options.ModelOutput,
+        as_json: options.Json = False,
+        quiet: options.Quiet = False,
+        dev: options.Dev = None,
+        **values: Any,
+    ) -> None:
+        source = Source.of(file, values)
+        if str(output) in (STANDARD_STREAM, "/dev/stdout"):
+            raise ValueError("standard output is for the result. Give -o a file name for the model")
+        if file == dev == STANDARD_STREAM:
+            raise ValueError("only one file can come from standard input. Give --dev a file name")
+        check_output(output, dev, *input_files(source, values))
+        with announce_compiling():
+            model = _fit(kind, source, values, dev, quiet)
+            model.save(output)
+        print(json.dumps(_result(model)) if as_json else f"{summary(model)}\nwrote {output}")
 
-    file: CorpusFile
-    dev: str | None
-    output: Path
-    warm_start: Path | None
-    quiet: bool
-    as_json: bool
+    return options.with_flags(train, {**kind.data_flags, **kind.model_flags})
 
 
-def train(estimator_name: str, settings: dict[str, Any], job: Job) -> None:
-    """Fit, save and report. A setting of None keeps the estimator's own value."""
-    _check_files(job, settings.get("template"))
-    given = {name: value for name, value in settings.items() if value is not None}
-    with announce_compiling():
-        model = _starting_model(estimator_name, job.warm_start)
-        file = job.file.like(model.metadata_) if job.warm_start else job.file
-        corpus = _read(file, job.quiet)
-        dev = None
-        if job.dev is not None:
-            held_out = _read(_dev_file(job.dev, file), job.quiet, _n_columns(corpus))
-            dev = held_out.tokens, held_out.labels
-        if "class_weight" in given:
-            given["class_weight"] = _class_weight(given["class_weight"], corpus)
-        model.set_params(**given, verbose=not job.quiet)
-        model.fit(corpus.tokens, corpus.labels, dev=dev)
-        # How this run was started is not a property of the model.
-        model.set_params(verbose=False, warm_start=False)
-        model.metadata_.update(file.metadata())
-        model.save(job.output)
-    print(json.dumps(_result(model)) if job.as_json else f"{summary(model)}\nwrote {job.output}")
+def input_files(source: Source, values: dict[str, Any]) -> list[str | Path | None]:
+    return [source.path, source.labels, *(v for v in values.values() if isinstance(v, Path))]
+
+
+def prepare(
+    kind: Kind, source: Source, values: dict[str, Any], quiet: bool
+) -> tuple[Any, Examples]:
+    """The estimator that the flags describe, and its training data."""
+    given = with_parts({k: v for k in kind.model_flags if (v := values.get(k)) is not None})
+    start = _load_start(kind, given["warm_start"]) if "warm_start" in given else None
+    if start is None:
+        model = kind.estimator_type()(**kind.implied(source) | given)
+    else:
+        model = start.set_params(**given | {"warm_start": True})
+    examples = kind.task(model).read(source, start)
+    _announce(source.path, examples, quiet)
+    given.pop("warm_start", None)
+    return model.set_params(**with_labels(given, examples.labels)), examples
+
+
+def _fit(kind: Kind, source: Source, values: dict[str, Any], dev: str | None, quiet: bool) -> Any:
+    model, examples = prepare(kind, source, values, quiet)
+    pair = None
+    if dev is not None:
+        held_out = kind.task(model).read_dev(dev, source, examples)
+        _announce(dev, held_out, quiet)
+        pair = held_out.X, held_out.y
+    model.set_params(verbose=not quiet).fit(examples.X, examples.y, dev=pair)
+    # How this run was started is not a property of the model.
+    model.set_params(**{name: False for name in ("verbose", "warm_start") if hasattr(model, name)})
+    model.metadata_.update(examples.metadata)
+    return model
 
 
 def summary(model: Any) -> str:
-    outcome = "converged" if model.converged_ else "stopped short of the tolerance"
     passes = f"{model.n_passes_} pass{'' if model.n_passes_ == 1 else 'es'}"
+    if not hasattr(model, "tol"):  # It makes its passes, and has no optimum to reach.
+        return f"made {passes}, in {model.seconds_:.2f} s\ntraining loss {model.objective_:.7g}"
+    outcome = "converged" if model.converged_ else "stopped short of the tolerance"
     certificate = "with no certified gap"
-    if model.gap_ is not None:
+    if model.gap_ is not None and math.isfinite(model.gap_):
         share = f" ({model.gap_ / model.objective_:.1e} of it)" if model.objective_ else ""
         certificate = f"certified gap to the optimum {model.gap_:.3g}{share}"
     return (
@@ -72,67 +100,22 @@ def _result(model: Any) -> dict[str, Any]:
     }
 
 
-def _check_files(job: Job, template: Path | None) -> None:
-    if str(job.output) in (STANDARD_STREAM, "/dev/stdout"):
-        raise ValueError("standard output is for the result. Give -o a file name for the model")
-    if job.file.path == job.dev == STANDARD_STREAM:
-        raise ValueError("only one file can come from standard input. Give --dev a file name")
-    check_output(job.output, job.file.path, job.dev, template, job.warm_start)
+def _load_start(kind: Kind, path: Path) -> Any:
+    from latticework.models import load
 
-
-def _starting_model(estimator_name: str, warm_start: Path | None) -> Any:
-    from latticework import models
-
-    estimator = getattr(models, estimator_name)
-    if warm_start is None:
-        return estimator()
-    model = models.load(warm_start)
-    if not isinstance(model, estimator):
-        raise InputError(f"it is not a {estimator_name}. Start from one that is", warm_start)
-    return model.set_params(warm_start=True)
-
-
-def _dev_file(path: str, training_file: CorpusFile) -> CorpusFile:
-    dev = CorpusFile(path, training_file.format, training_file.encoding)
-    return dev.like(training_file.metadata())
-
-
-def _read(file: CorpusFile, quiet: bool, n_columns: int | None = None) -> Corpus:
-    corpus = file.read_labelled(n_columns)
-    if not quiet:
-        say(f"read {source_name(file.path)}: {describe(corpus)}, {_describe_labels(corpus)}")
-    return corpus
-
-
-def _describe_labels(corpus: Corpus) -> str:
-    """Enough to notice at once that the wrong column was taken for the labels."""
-    labels = sorted(map(str, _labels(corpus)))
-    shown = ", ".join(labels if len(labels) <= 4 else [*labels[:3], "..."])
-    return f"{count(len(labels), 'label')} ({shown})"
-
-
-def _labels(corpus: Corpus) -> set[Any]:
-    return set().union(*corpus.labels) - {None}
-
-
-def _n_columns(corpus: Corpus) -> int | None:
-    token = next(tokens[0] for tokens in corpus.tokens if len(tokens))
-    if isinstance(token, tuple):
-        return len(token)
-    return 1 if isinstance(token, str) else None
-
-
-def _class_weight(text: str, corpus: Corpus) -> str | dict[Any, Any]:
-    if text == "balanced":
-        return text
-    try:
-        weights = json.loads(text)
-    except json.JSONDecodeError:
-        weights = None
-    if not isinstance(weights, dict):
-        raise ValueError(
-            f"""--class-weight is balanced or an object such as '{{"B-PER": 2}}', not {text!r}"""
+    model = load(path)
+    if not kind.includes(model):
+        raise InputError(
+            f"`train {kind.name}` did not write it. Start from a model that it did", path
         )
-    # JSON keys are strings, but labels may be integers.
-    labels = {str(label): label for label in _labels(corpus)}
-    return {labels.get(name, name): weight for name, weight in weights.items()}
+    return model
+
+
+def _announce(path: str, examples: Examples, quiet: bool) -> None:
+    """Enough to notice at once that the wrong column was taken for the labels."""
+    if quiet:
+        return
+    labels = sorted(map(str, examples.labels))
+    shown = ", ".join(labels if len(labels) <= 4 else [*labels[:3], "..."])
+    listed = f", {count(len(labels), 'label')} ({shown})" if labels else ""
+    say(f"read {source_name(path)}: {examples.size}{listed}")

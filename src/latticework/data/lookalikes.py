@@ -3,6 +3,7 @@
 import re
 
 _COMMENT = re.compile(r"# \w+(:| =) ")  # Such as "# id = 7". A bare "#" is a token.
+_PAIR = re.compile(r"\d+:[-+.\deE]+")
 _TOKEN_HEADINGS = {"word", "words", "token", "tokens", "form", "text"}
 _LABEL_HEADINGS = {
     *("label", "labels", "tag", "tags", "gold", "pred", "predicted", "prediction"),
@@ -20,6 +21,8 @@ def lookalike(rows: list[list[str]], label_column_given: bool) -> str | None:
         return "this looks like CoNLL-U. Give --format conllu"
     if not label_column_given and _has_numbered_words(rows):
         return "this looks like CoNLL-U. Give --format conllu, or else a --label-column"
+    if len(first) > 2 and all(map(_PAIR.fullmatch, first[1:])):
+        return "this looks like svmlight. For a classifier or an SVM, give --format svmlight"
     if _COMMENT.match(" ".join(first)):
         return "this looks like a comment. Delete it: every row of a CoNLL file is a token"
     if _is_header(first):

@@ -10,13 +10,19 @@ Record: TypeAlias = Mapping[str, Any]
 Show: TypeAlias = Callable[[Record], None]
 
 _SECONDS_BETWEEN_LINES = 2.0
+_DEV_SCORES = {  # The first that a record has is shown.
+    "dev_las": "dev LAS {:.2%}",
+    "dev_f1": "dev F1 {:.2%}",
+    "dev_accuracy": "dev acc. {:.2%}",
+    "dev_rmse": "dev RMSE {:.5g}",
+}
 
 
 def training_progress(enabled: bool, tol: float = 0.0) -> AbstractContextManager[Show]:
     """A context manager that yields `show(record)`, to be called after each pass.
 
-    A record has `passes`, `seconds`, `objective` and `gap` (or None), and perhaps `dev_accuracy`
-    and `dev_f1`. The bar is full when the gap is `tol` times the objective.
+    A record has `passes`, `seconds`, `objective` and `gap` (or None), and perhaps scores such as
+    `dev_f1`. The bar is full when the gap is `tol` times the objective, or when `done` is 1.
     """
     if not enabled:
         return nullcontext(lambda record: None)
@@ -29,10 +35,8 @@ def describe(record: Record) -> str:
         parts.append(f"objective {record['objective']:.7g}")
     if (gap := _relative_gap(record)) is not None:
         parts.append(f"rel. gap {gap:.1e}")
-    if record.get("dev_f1") is not None:
-        parts.append(f"dev F1 {record['dev_f1']:.2%}")
-    elif record.get("dev_accuracy") is not None:
-        parts.append(f"dev acc. {record['dev_accuracy']:.2%}")
+    scores = [(key, shown) for key, shown in _DEV_SCORES.items() if record.get(key) is not None]
+    parts += [shown.format(record[key]) for key, shown in scores[:1]]
     return "  ".join([*parts, f"{record['seconds']:.1f} s"])
 
 

@@ -1,0 +1,75 @@
+"""The `compare` command."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from latticework.cli import options
+from latticework.cli.files import Source, check_output
+from latticework.cli.kind import Kind
+from latticework.cli.training import input_files, prepare
+from latticework.cli.values import solver_from
+from latticework.data.text import STANDARD_STREAM
+from latticework.progress import announce_compiling
+
+_Solvers = Annotated[
+    str,
+    Option(metavar="A,B,C", help="Names as for `train --solver`, each perhaps with settings."),
+]
+_Seeds = Annotated[int, Option(metavar="N", help="Run each solver with this many seeds.")]
+_Plot = Annotated[
+    Path | None, Option(metavar="OUT", help="Plot the convergence, as .png, .pdf or .svg.")
+]
+_Csv = Annotated[Path | None, Option("--csv", metavar="OUT", help="Write every run's history.")]
+
+
+def compare_command(kind: Kind) -> Callable[..., None]:
+    def compare(
+        file: options.File,
+        solvers: _Solvers,
+        seeds: _Seeds = 3,
+        plot: _Plot = None,
+        csv: _Csv = None,
+        as_json: options.Json = False,
+        quiet: options.Quiet = False,
+        **values: Any,
+    ) -> None:
+        source = Source.of(file, values)
+        _check_outputs(plot, csv, input_files(source, values))
+        from latticework import report
+
+        names = [name.strip() for name in solvers.split(",")]
+        entrants = {name: solver_from(name) for name in names}
+        with announce_compiling():
+            model, examples = prepare(kind, source, values, quiet)
+            result = report.compare(
+                model, examples.X, examples.y, entrants, seeds=seeds, verbose=not quiet
+            )
+        print(json.dumps(result.as_dict()) if as_json else result)
+        if csv is not None:
+            result.to_csv(csv)
+        if plot is not None:
+            result.plot(plot)
+
+    flags = {k: v for k, v in kind.model_flags.items() if k not in ("solver", "warm_start")}
+    return options.with_flags(compare, {**kind.data_flags, **flags})
+
+
+def _check_outputs(plot: Path | None, csv: Path | None, inputs: list[Any]) -> None:
+    """A race is long, so whatever could lose its result fails first."""
+    from latticework.report.plotting import image_format
+
+    if plot is not None and plot == csv:
+        raise ValueError("--plot and --csv name the same file. Give each its own")
+    for output in filter(None, (plot, csv)):
+        if str(output) == STANDARD_STREAM:
+            raise ValueError("standard output is for the table. Give --plot and --csv file names")
+        check_output(output, *inputs)
+    if plot is not None:
+        try:
+            image_format(plot)
+        except ImportError as error:
+            raise ValueError(str(error)) from None

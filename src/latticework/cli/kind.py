@@ -1,0 +1,58 @@
+"""What the commands need to know about a kind of model."""
+
+from collections.abc import Callable, Collection, Iterator
+from importlib import import_module
+from typing import Any, NamedTuple, Protocol
+
+from latticework.cli.files import Source
+from latticework.cli.options import Flags
+
+
+class Examples(NamedTuple):
+    """A labelled file, as `fit` takes it."""
+
+    X: Any
+    y: Any
+    size: str  # such as "9 sequences, 30 tokens"
+    labels: Collection[Any]  # the distinct ones. Empty in regression
+    metadata: dict[str, Any]  # what a model remembers of the file, to read others alike
+
+
+class Scores(NamedTuple):
+    figures: dict[str, Any]  # for --json
+    text: str
+
+
+class Task(Protocol):
+    """How the files of one sort of problem are read, written and scored."""
+
+    def read(self, source: Source, start: Any = None) -> Examples:
+        """A training file. `start` is the model of a warm start."""
+
+    def read_dev(self, path: str, source: Source, training: Examples) -> Examples:
+        """A file like the training file, which came from `source`."""
+
+    def predict(self, model: Any, source: Source, with_confidences: bool) -> Iterator[str]:
+        """The file's text with predictions, in pieces."""
+
+    def evaluate(self, model: Any, source: Source) -> Scores: ...
+
+
+class Kind(NamedTuple):
+    """A kind of model. Listing it in `kinds` gives it `train`, `predict` and `evaluate`, and
+    `compare` if it has a solver."""
+
+    name: str
+    estimator: str  # under latticework, such as "models.CRF". It is imported only when it runs
+    help: str
+    data_flags: Flags  # named as the fields of a Source
+    model_flags: Flags  # named as the arguments of the estimator
+    task: Callable[[Any], Task]  # given the estimator
+    implied: Callable[[Source], dict[str, Any]] = lambda source: {}  # defaults that a file sets
+
+    def estimator_type(self) -> Any:
+        package, _, name = self.estimator.rpartition(".")
+        return getattr(import_module(f"latticework.{package}"), name)
+
+    def includes(self, model: Any) -> bool:
+        return self.estimator.endswith(f".{type(model).__name__}")

@@ -1,0 +1,46 @@
+"""Parsing CoNLL-U files, which is tagging with (head, relation) for a label."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from latticework.cli import options
+from latticework.cli.files import Source
+from latticework.cli.kind import Examples, Scores
+from latticework.cli.tagging import Tagging, open_corpus
+from latticework.data.blocks import Block, Format, count
+from latticework.data.corpus import require_labels
+from latticework.errors import InputError
+
+
+class Parsing(Tagging):
+    def _open(self, source: Source, has_labels: bool, n_columns: int | None) -> Format:
+        source.allow_only(options.TEXT, "a parser")
+        if source.format not in (None, "conllu"):
+            raise ValueError(f"a parser's format is conllu, not {source.format!r}")
+        return open_corpus(source._replace(format="conllu", label_column="HEAD"), has_labels)
+
+    def _blocks(self, reader: Format, source: Source) -> Iterator[Block]:
+        for block in reader.read():
+            for row, (_, tag) in zip(block.rows, block.tokens, strict=True):
+                if tag == "_":
+                    problem = (
+                        "UPOS is missing, and the parser reads tags. "
+                        "Fill it in first, with `latticework predict` and a tagger"
+                    )
+                    raise InputError(problem, source.name, block.line + row)
+            yield block
+
+    def _examples(self, source: Source, n_columns: int | None = None) -> Examples:
+        examples = super()._examples(source)
+        relations = {relation for _, relation in examples.labels}
+        return examples._replace(labels=relations, metadata={"format": "conllu"})
+
+    def _scores(self, pairs: Iterator[tuple[list[Any], list[Any]]], path: str) -> Scores:
+        from latticework.metrics import attachment_scores
+
+        trees = list(pairs)
+        gold, predicted = [tree for tree, _ in trees], [tree for _, tree in trees]
+        require_labels(gold, path)
+        scores = attachment_scores(gold, predicted)
+        words = f"{count(scores['tokens'], 'word')}, punctuation included"
+        return Scores(scores, f"UAS: {scores['uas']:.2%}\nLAS: {scores['las']:.2%}\n{words}")

@@ -1,0 +1,110 @@
+"""The arguments of an estimator that are objects, from the text of their flags."""
+
+import dataclasses
+import json
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
+
+
+def with_parts(settings: dict[str, Any]) -> dict[str, Any]:
+    """Read the penalty, the constraint and the solver, which need no data."""
+    readers = {"penalty": _penalty, "constraint": _constraint, "solver": solver_from}
+    return settings | {k: read(settings[k]) for k, read in readers.items() if k in settings}
+
+
+def with_labels(settings: dict[str, Any], labels: Collection[Any]) -> dict[str, Any]:
+    """Read the class weights and the costs. JSON keys are strings, but labels may be integers."""
+    by_name = {str(label): label for label in labels}
+
+    def label(name: str) -> Any:
+        return by_name.get(name, by_name.get(name.removeprefix("+"), name))
+
+    found = {}
+    if (text := settings.get("class_weight", "balanced")) != "balanced":
+        weights = _json(text)
+        if not isinstance(weights, dict):
+            example = """'{"B-PER": 2}'"""
+            raise ValueError(
+                f"--class-weight is balanced or an object such as {example}, not {text!r}"
+            )
+        found["class_weight"] = {label(name): weight for name, weight in weights.items()}
+    if (text := settings.get("cost", "hamming")) != "hamming":
+        costs = _json(text)
+        if not (isinstance(costs, dict) and all(isinstance(row, dict) for row in costs.values())):
+            example = """'{"TRUE": {"PREDICTED": 2}}'"""
+            raise ValueError(f"--cost is hamming or an object such as {example}, not {text!r}")
+        found["cost"] = {
+            (label(true), label(predicted)): cost
+            for true, row in costs.items()
+            for predicted, cost in row.items()
+        }
+    return settings | found
+
+
+def solver_from(text: str) -> Any:
+    """A name stays a name. With settings, as in sgd:batch_size=32, it becomes an object."""
+    from latticework.optim.choice import named_solver
+
+    name, *items = text.strip().split(":")
+    solver: Any = named_solver(name)
+    if not items:
+        return name
+    fields = [field for field in dataclasses.fields(solver) if field.name != "inner"]
+    return dataclasses.replace(solver, **_settings(name, items, fields))
+
+
+def _penalty(text: str) -> Any:
+    return _part("penalty", text)
+
+
+def _constraint(text: str) -> Any:
+    return _part("constraint", text)
+
+
+def _part(flag: str, text: str) -> Any:
+    """Each class in `latticework.optim` has a name here, such as l1-ball for L1Ball."""
+    from latticework import optim
+
+    parts = {
+        re.sub(r"(?<=[a-z\d])(?=[A-Z])", "-", name).lower(): part
+        for name in optim.__all__
+        if dataclasses.is_dataclass(part := getattr(optim, name))
+        and isinstance(part, type)
+        and issubclass(part, optim.Penalty)
+        and issubclass(part, optim.Constraint) == (flag == "constraint")
+    }
+    name, *items = text.lower().split(":")
+    if name not in parts:
+        raise ValueError(f"--{flag} is one of {', '.join(parts)}, with :X after it, not {text!r}")
+    return parts[name](**_settings(name, items, dataclasses.fields(parts[name])))
+
+
+def _settings(name: str, items: list[str], fields: Collection[Any]) -> dict[str, Any]:
+    """Each item is KEY=VALUE, or a value for the field at its position."""
+    keys = [field.name for field in fields]
+    settings = {}
+    for position, item in enumerate(items):
+        key, _, value = item.rpartition("=")
+        key = key.replace("-", "_") or "".join(keys[position : position + 1])
+        if key not in keys:
+            known = f"Its settings are {', '.join(keys)}" if keys else "It has no settings"
+            raise ValueError(f"{name} cannot take {item!r}. {known}")
+        settings[key] = _json(value)
+    for field in fields:
+        is_required = field.default is field.default_factory is dataclasses.MISSING
+        if is_required and field.name not in settings:
+            raise ValueError(
+                f"{name} needs its {field.name}. Write {name}:{':'.join(keys).upper()}"
+            )
+    return settings
+
+
+def _json(text: str) -> Any:
+    """A JSON value, a number such as .5 or -inf, or else the text itself."""
+    with suppress(ValueError):
+        return json.loads(text.lower() if text in ("True", "False") else text)
+    with suppress(ValueError):
+        return float(text)
+    return text
