@@ -61,12 +61,19 @@ def write_model(
 
 def read_model(source: StrPath | bytes | BinaryIO) -> StoredModel:
     """Read a model from a path, bytes or a binary file. A file that is unusable is InputError."""
+    return parse_model(*read_content(source))
+
+
+def read_content(source: StrPath | bytes | BinaryIO) -> tuple[bytes, str]:
+    """A model's bytes, and what messages call them."""
     if isinstance(source, bytes):
-        name, content = "<model bytes>", source
-    elif isinstance(source, str | os.PathLike):
-        name, content = os.fspath(source), Path(source).read_bytes()
-    else:
-        name, content = str(getattr(source, "name", "<model stream>")), source.read()
+        return source, "<model bytes>"
+    if isinstance(source, str | os.PathLike):
+        return Path(source).read_bytes(), os.fspath(source)
+    return source.read(), str(getattr(source, "name", "<model stream>"))
+
+
+def parse_model(content: bytes, name: str) -> StoredModel:
     if not content.startswith(b"PK"):
         raise InputError(_FOREIGN, name)
     try:

@@ -5,7 +5,8 @@ from importlib import import_module
 from typing import Any, BinaryIO
 
 from latticework import models
-from latticework.data.container import StoredModel, read_model
+from latticework.data.container import StoredModel, parse_model, read_content
+from latticework.data.crfsuite_layout import MAGIC as CRFSUITE_MAGIC
 from latticework.errors import InputError
 
 _KINDS = {kind: name for name, (_, kind) in models.ESTIMATORS.items()}
@@ -23,12 +24,20 @@ def load(
     """The estimator that `save` wrote, from a path, its bytes or a binary file.
 
     A file holds no code, so a model of your own `structure`, `task` or `encoder` needs that
-    handed back.
+    handed back. A binary model of CRFsuite gives a `CRF`.
     """
-    stored = read_model(path)
-    estimator_type = _estimator_type(stored)
+    content, file_name = read_content(path)
     given = {"structure": structure, "task": task, "encoder": encoder}
     code = {name: value for name, value in given.items() if value is not None}
+    if content.startswith(CRFSUITE_MAGIC):
+        from latticework.models.crfsuite import load_crfsuite
+
+        for name in code:
+            raise InputError(f"the model takes no {name}. Leave that argument out", file_name)
+        return load_crfsuite(content, file_name)
+    stored = parse_model(content, file_name)
+    del content  # the arrays are copies
+    estimator_type = _estimator_type(stored)
     try:
         return estimator_type._restore(stored, code)
     except InputError:

@@ -89,6 +89,17 @@ class WeightLayout:
         shape = self.n_labels * n_states, self.has_transitions, self.n_dense
         return WeightLayout(*shape, self.indptr * n_states, labels)
 
+    def keeping_transitions(self, kept: Bools) -> "WeightLayout":
+        """The layout in which only these transitions, (labels, labels), can leave zero.
+
+        The others share a spare slot, which no kernel reads or writes, and their lanes are masked.
+        """
+        shape = self.n_labels, self.has_transitions, self.n_dense
+        layout = WeightLayout(*shape, self.indptr, self.labels)
+        layout.slots[np.flatnonzero(~kept)] = layout.table_size
+        layout.table_size += 1
+        return layout
+
     @property
     def attributes(self) -> Ints:
         """The attribute of each pair."""

@@ -1,0 +1,157 @@
+"""Linear chain models to and from CRFsuite's model file."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from latticework.arrays import Floats, Ints, offsets_from_lengths
+from latticework.data.crfsuite_layout import FEATURE, MAGIC, STATE, TRANSITION, CrfsuiteModel
+from latticework.data.crfsuite_reading import unpack_model
+from latticework.data.crfsuite_writing import pack_model
+from latticework.errors import InputError
+from latticework.features.encoder import FeatureEncoder
+from latticework.features.sequences import DESCRIPTIONS
+from latticework.features.strings import Strings
+from latticework.features.table import AttributeTable
+from latticework.models.crf import CRF
+from latticework.models.labels import MAX_LABELS, Label
+from latticework.models.linear_chain import LinearChain
+from latticework.objectives.layout import WeightLayout
+
+# The weight of a transition that the tag scheme forbids. Its exponential is exactly zero.
+_FORBIDDEN = -1e4
+
+
+def load_crfsuite(content: bytes, name: str, encoding: str = "utf-8") -> CRF:
+    """The CRF that tags as CRFsuite does with this file."""
+    model = chain_from_bytes(content, name, encoding)
+    for text in [*map(str, model.classes), model.encoder.table.names.blob.tobytes()]:
+        if not _is_text(text):
+            warnings.warn(
+                f"{name}: some names in the model are not {encoding}, and will match no text. "
+                "Convert it with `latticework convert --encoding`, naming the training data's",
+                stacklevel=3,
+            )
+            break
+    return as_crf(model)
+
+
+def _is_text(text: str | bytes) -> bool:
+    try:
+        text.encode() if isinstance(text, str) else text.decode()
+    except UnicodeError:
+        return False
+    return True
+
+
+def as_crf(model: LinearChain) -> CRF:
+    """An estimator with no record of its fit, and with no tag scheme, as CRFsuite has none."""
+    crf: Any = CRF(tag_constraints=False)
+    crf._model, crf.metadata_, crf.history_ = model, {}, []
+    crf.objective_ = crf.gap_ = crf.n_passes_ = crf.converged_ = crf.seconds_ = None
+    return crf  # type: ignore[no-any-return]
+
+
+def chain_from_bytes(content: bytes, name: str, encoding: str = "utf-8") -> LinearChain:
+    """Bytes of a name that are not in the encoding are kept, and match a key given as bytes."""
+    if not content.startswith(MAGIC):
+        raise InputError("not a CRFsuite model. Give a file that CRFsuite's training wrote", name)
+    try:
+        stored = unpack_model(content)
+        if not stored.labels:
+            raise InputError("the model has no labels. Train it again, on some data", name)
+        if len(stored.labels) > MAX_LABELS:
+            problem = f"the model has {len(stored.labels):,} labels; the limit is {MAX_LABELS:,}"
+            raise InputError(problem, name)
+        return _chain(stored, encoding)
+    except InputError:
+        raise
+    except ValueError as error:
+        problem = f"the CRFsuite model is damaged or cut short ({error}). Copy it again"
+        raise InputError(problem, name) from error
+
+
+def _chain(stored: CrfsuiteModel, encoding: str) -> LinearChain:
+    classes: list[Label] = [label.decode(encoding, "surrogateescape") for label in stored.labels]
+    names = [attribute.decode(encoding, "surrogateescape") for attribute in stored.attributes]
+    features, n_labels = stored.features, len(classes)
+    pairs, transitions = (_sorted(features[features["type"] == k]) for k in (STATE, TRANSITION))
+    if len(set(classes)) < n_labels:
+        raise ValueError("a label is repeated")
+    indptr = offsets_from_lengths(np.bincount(pairs["source"], minlength=len(names)))
+    layout = WeightLayout(n_labels, True, 0, indptr, pairs["label"].astype(np.int32))
+    weights = np.zeros(layout.n_weights)
+    matrix, _, pair_weights = layout.split(weights)
+    matrix[transitions["source"], transitions["label"]] = transitions["weight"]
+    pair_weights[:] = pairs["weight"]
+    encoder = FeatureEncoder("attributes", AttributeTable(Strings.pack(names)))
+    return LinearChain(encoder, classes, None, layout, weights)
+
+
+def _sorted(features: NDArray[Any]) -> NDArray[Any]:
+    keys = features["source"].astype(np.int64) * MAX_LABELS + features["label"]
+    order = np.argsort(keys, kind="stable")
+    if not np.diff(keys[order]).all():
+        raise ValueError("a feature is repeated")
+    return features[order]
+
+
+def export_crfsuite(estimator: Any, encoding: str = "utf-8") -> bytes:
+    """The file with which CRFsuite tags as the estimator does, as far as its format allows."""
+    model = estimator._fitted
+    if type(model) is not LinearChain or model.n_states > 1:
+        raise ValueError(
+            "CRFsuite's format holds only a chain model of kind crf, svm or perceptron"
+        )
+    if model.encoder.kind != "attributes" or model.encoder.n_dense:
+        found = "dense vectors" if model.encoder.n_dense else DESCRIPTIONS[model.encoder.kind]
+        raise ValueError(
+            f"the model was trained on {found}, and CRFsuite knows only ready-made attributes. "
+            "Train on feature dicts or lists, or on a file with --format crfsuite"
+        )
+    if allowed := estimator._allowed(model):
+        weights = model.weights.copy()
+        model.layout.split(weights)[0][~allowed.pairs] = _FORBIDDEN
+        model = replace(model, weights=weights)
+        if not (allowed.first.all() and allowed.last.all()):
+            warnings.warn(
+                "CRFsuite cannot limit the first and last tag of a sequence, so it will tag as "
+                "this model does with constrain_ends=False",
+                stacklevel=2,
+            )
+    return chain_to_bytes(model, encoding)
+
+
+def chain_to_bytes(model: LinearChain, encoding: str = "utf-8") -> bytes:
+    model = model.pruned()
+    layout, nonzero = model.layout, np.nonzero(model.transitions)
+    pairs = _features(STATE, layout.attributes, layout.labels, layout.split(model.weights)[2])
+    transitions = _features(TRANSITION, nonzero[0], nonzero[1], model.transitions[nonzero])
+    labels = encoded_names(map(str, model.classes), encoding)
+    attributes = encoded_names(model.encoder.attribute_names(), encoding)
+    return pack_model(CrfsuiteModel(labels, attributes, np.concatenate([pairs, transitions])))
+
+
+def _features(kind: int, sources: Ints, labels: Ints, weights: Floats) -> NDArray[Any]:
+    features = np.empty(len(weights), FEATURE)
+    features["type"], features["source"] = kind, sources
+    features["label"], features["weight"] = labels, weights
+    return features
+
+
+def encoded_names(names: Iterable[str], encoding: str = "utf-8") -> list[bytes]:
+    """Raises ValueError for a name that CRFsuite's format cannot hold."""
+    try:
+        encoded = [name.encode(encoding, "surrogateescape") for name in names]
+    except UnicodeEncodeError as error:
+        raise ValueError(f"the name {error.object!r} cannot be written in {encoding}") from None
+    if b"\0" in b"".join(encoded):
+        name = next(name for name in encoded if b"\0" in name)
+        raise ValueError(f"the name {name!r} has a NUL, which ends a name in CRFsuite. Replace it")
+    if len(set(encoded)) < len(encoded):
+        raise ValueError("two names, such as the labels 1 and '1', are the same in CRFsuite")
+    return encoded
