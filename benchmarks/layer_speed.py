@@ -1,4 +1,7 @@
-"""The torch layer against pytorch-crf: on one CPU thread, and on a GPU when there is one."""
+"""The torch layer beside pytorch-crf: `python -m benchmarks.layer_speed`.
+
+It runs on one CPU thread, and on a GPU when there is one. Results are compared before any timing.
+"""
 
 from benchmarks.common import print_table, timed  # isort: skip
 

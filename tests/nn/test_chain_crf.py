@@ -4,8 +4,10 @@ import copy
 import io
 import math
 import pickle
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -199,10 +201,19 @@ def test_an_export_holds_only_torch_operators():
     assert_close(torch.export.load(saved).module()(*inputs), model(*inputs))
 
 
+@pytest.mark.filterwarnings("ignore:`torch.jit.script_method` is deprecated")  # inside torch
 def test_an_export_for_any_length():
     model, axes = Everything("decode"), dict.fromkeys((0, 1), torch.export.Dim.DYNAMIC)
     program = torch.export.export(model, batch(2, 5), dynamic_shapes=[axes] * 3)
     assert_close(program.module()(*batch(4, 9)), model(*batch(4, 9)))
+
+
+def test_the_code_in_the_manual_runs():
+    page = (Path(__file__).parents[2] / "docs" / "torch-layer.md").read_text(encoding="utf-8")
+    names = {}
+    exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    assert torch.equal(names["best"] >= 0, names["mask"])
+    assert names["loss"] > 0
 
 
 def test_without_numba_the_plain_path_runs_and_auto_says_so():

@@ -1,4 +1,4 @@
-"""What every path of the layer has to do. `test_chain_triton` reruns it in Triton's interpreter."""
+"""What every path has to do. `test_chain_triton` has Triton's interpreter run it too."""
 
 import math
 import os

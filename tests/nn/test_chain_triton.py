@@ -18,11 +18,24 @@ from latticework.nn.chain_triton import launch_options  # noqa: E402
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
 
-def test_the_kernels_pass_every_comparison_in_the_interpreter():
+# The interpreter is slow, so it gets one case of each kind. docs/torch-layer.md runs them all.
+INTERPRETED = [
+    "test_b31_b33_b39_losses_and_gradients_match_enumeration[interpreted-1-True]",
+    "test_b40_predictions_match_enumeration[interpreted-forbidden1-400]",
+    "test_first_and_second_derivatives_match_finite_differences[interpreted-loss]",
+    "test_single_precision_matches_pytorch_crf[interpreted-45]",
+    "test_b38_a_batch_equals_its_rows",
+    "test_forbidden_labels_have_infinite_loss_and_no_gradient[interpreted-False-loss]",
+    "test_a_diverged_network_shows_in_the_loss_and_the_gradient[interpreted-nan]",
+]
+
+
+def test_the_kernels_pass_the_comparisons_in_the_interpreter():
     """Triton chooses its interpreter at import, hence a new process. That one has no Numba."""
     suite = Path(__file__).with_name("test_chain_paths.py")
     script = "import sys, pytest; sys.modules['numba'] = None; sys.exit(pytest.main(sys.argv[1:]))"
-    command = [sys.executable, "-c", script, "-q", "--noconftest", "-p", "no:cacheprovider", suite]
+    command = [sys.executable, "-c", script, "-q", "--noconftest", "-p", "no:cacheprovider"]
+    command += [f"{suite}::{name}" for name in INTERPRETED]
     environment = {**os.environ, "TRITON_INTERPRET": "1"}
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr

@@ -5,7 +5,9 @@ square of side BLOCK. `size` counts the labels and the boundary. No step branche
 a step's loads never wait for the step before it.
 """
 
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-untyped-decorators
+# Triton reads annotations as its own types, so tensors have none.
+# mypy: allow-untyped-defs, allow-incomplete-defs
+# mypy: allow-untyped-calls, allow-untyped-decorators
 
 import triton
 import triton.language as tl
@@ -33,11 +35,11 @@ def _ends(weights, size, ids):
 
 
 @triton.jit
-def _shares(scores):
-    """The softmax along the first axis, or 0 where everything is forbidden."""
+def _shares(scores, whole):
+    """`whole` shared out by the softmax along the first axis, or 0 where all is forbidden."""
     mass = tl.exp(scores - _peak(scores, 0))
     total = tl.sum(mass, 0)
-    return mass / tl.where(total == 0, 1.0, total)
+    return mass * (whole / tl.where(total == 0, 1.0, total))
 
 
 @triton.jit(do_not_specialize=["length", "size"])
@@ -111,7 +113,7 @@ def backward(
     value = tl.load(values + row)
     counted = tl.abs(value) != INF
     last = tl.load(befores + (row * (length + 1) + length) * size + ids, ids < size, -INF)
-    current = tl.where(value == value, _shares(last), value)
+    current = tl.where(value == value, _shares(last, 1.0), value)
     counts = tl.where(ids[None, :] == n_labels, current[:, None], 0.0)
     following = n_labels.to(tl.int64)
     for back in range(length):
@@ -127,8 +129,8 @@ def backward(
             following = tl.where(live, label, following)
         gradient = tl.where(live & counted, gradient, 0.0)
         tl.store(tokens + token * n_labels + ids, gradient, ids < n_labels)
-        joint = _shares(before[:, None] + square) * current[None, :]
-        counts += tl.where(live, joint, 0.0)
+        joint = _shares(before[:, None] + square, tl.where(live, current, 0.0))
+        counts += joint
         current = tl.where(live, tl.sum(joint, 1), current)
     if LABELLED:
         counts -= tl.where((ids[:, None] == n_labels) & (ids[None, :] == following), 1.0, 0.0)

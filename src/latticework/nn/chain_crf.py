@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Hashable, Iterable, Sequence
-from numbers import Integral
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -53,7 +53,7 @@ class ChainCRF(nn.Module):
         super().__init__()
         self.num_labels = size = check_count("num_labels", num_labels)
         self.constrain_loss = check_switch("constrain_loss", constrain_loss)
-        if not isinstance(ignore_index, Integral):
+        if not isinstance(ignore_index, int | np.integer):
             raise ValueError(f"ignore_index must be a whole number, not {ignore_index!r}")
         self.ignore_index = int(ignore_index)
         self.backend = check_choice("backend", backend, chain_paths.BACKENDS)

@@ -15,7 +15,7 @@ from torch import Tensor
 from latticework.nn import chain_torch
 from latticework.nn.chain_torch import Chain, Pair
 
-BACKENDS = ("auto", "numba", "triton", "torch")
+BACKENDS: tuple[str, ...] = ("auto", "numba", "triton", "torch")
 
 
 @cache
@@ -57,12 +57,26 @@ def _viterbi(
     return paths.contiguous(), values
 
 
+def _pullback(
+    emissions: Tensor, mask: Tensor, weights: Tensor, upstream: Tensor
+) -> tuple[Tensor, Tensor]:
+    """The gradient through the marginals: a second derivative, so it takes the plain path."""
+
+    def plain(emissions: Tensor, weights: Tensor) -> Tensor:
+        return chain_torch.expectations(Chain(emissions, mask, weights), None)[1]
+
+    pull: Any = torch.func.vjp(plain, emissions, weights)[1]
+    for_emissions, for_weights = pull(upstream)
+    return for_emissions.contiguous(), for_weights.contiguous()
+
+
 # To `torch.compile` each path is one opaque operator, so no loop is unrolled and no graph breaks.
 # Eager calls go round the dispatcher, which would cost as much as a small batch.
 _expectations_op = torch.library.custom_op(
     "latticework::chain_expectations", _expectations, mutates_args=()
 )
 _viterbi_op = torch.library.custom_op("latticework::chain_viterbi", _viterbi, mutates_args=())
+_pullback_op = torch.library.custom_op("latticework::chain_pullback", _pullback, mutates_args=())
 
 
 @_expectations_op.register_fake
@@ -74,6 +88,11 @@ def _expectations_shapes(emissions: Tensor, mask: Tensor, weights: Tensor, *_: A
 @_viterbi_op.register_fake
 def _viterbi_shapes(emissions: Tensor, mask: Tensor, *_: Any) -> Any:
     return mask.new_empty(mask.shape, dtype=torch.int64), emissions.new_empty(mask.shape[0])
+
+
+@_pullback_op.register_fake
+def _pullback_shapes(emissions: Tensor, mask: Tensor, weights: Tensor, *_: Any) -> Any:
+    return emissions.new_empty(emissions.shape), weights.new_empty(weights.shape)
 
 
 def _run_expectations(*arguments: Any) -> tuple[Tensor, Tensor, Tensor]:
@@ -95,7 +114,7 @@ class _Values(torch.autograd.Function):
         ctx.mark_non_differentiable(*output[1:])
 
     @staticmethod
-    def backward(ctx: Any, upstream: Tensor, *_: Any) -> Any:
+    def backward(ctx: Any, upstream: Tensor, *unused: Any) -> Any:
         emissions, mask, weights, labels, tokens, pairs = ctx.saved_tensors
         if torch.is_grad_enabled():  # create_graph=True: the gradient needs a graph of its own
             _, tokens, pairs = chain_torch.expectations(Chain(emissions, mask, weights), labels)
@@ -114,12 +133,8 @@ class _Marginals(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> Any:
-        emissions, mask, weights = ctx.saved_tensors
-
-        def plain(emissions: Tensor, weights: Tensor) -> Tensor:
-            return chain_torch.expectations(Chain(emissions, mask, weights), None)[1]
-
-        for_emissions, for_weights = torch.func.vjp(plain, emissions, weights)[1](upstream)
+        run: Any = _pullback_op if torch.compiler.is_compiling() else _pullback
+        for_emissions, for_weights = run(*ctx.saved_tensors, upstream)
         return for_emissions, None, for_weights, None
 
 

@@ -6,6 +6,8 @@ A boundary label stands before and after every row, so start and end weights are
 any other, and a masked token simply leaves the recursion's state as it was.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar

@@ -18,9 +18,13 @@ MAX_LABELS = 127
 
 
 def launch_options(size: int) -> dict[str, int]:
-    """The side of the square, and enough warps that a thread holds at most 32 of its numbers."""
+    """The side of the square, and the warps that spill least. One warp needs no barriers."""
     block = max(triton.next_power_of_2(size), 16)
-    return {"BLOCK": block, "num_warps": max(block * block // 1024, 1), "enable_fp_fusion": True}
+    return {
+        "BLOCK": block,
+        "num_warps": {16: 1, 32: 1, 64: 8, 128: 16}[block],
+        "enable_fp_fusion": True,
+    }
 
 
 def _prepared(chain: Chain) -> Chain:
@@ -35,7 +39,7 @@ def _prepared(chain: Chain) -> Chain:
 def _launch(kernel: Any, chain: Chain, *tensors: Tensor, **constants: bool) -> None:
     """Run one program per row, on the tensors' device, which need not be the current one."""
     (batch, length), size = chain.mask.shape, len(chain.weights)
-    with torch.cuda.device_of(chain.emissions):
+    with torch.cuda.device_of(chain.emissions):  # type: ignore[no-untyped-call]
         kernel[(batch,)](*tensors, length, size, **constants, **launch_options(size))
 
 
