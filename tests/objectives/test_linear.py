@@ -1,0 +1,89 @@
+"""The linear problem's hooks, against finite differences and plain linear algebra."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import latticework as lw
+from latticework.objectives import linear_inverses
+from tests.linear_cases import CONVEX, SMOOTH, case, estimator
+
+LAYOUTS = pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+
+
+def posed(loss, layout, intercept=True, **shape):
+    X, y = case(loss, **shape)
+    rng = np.random.default_rng(1)
+    model = estimator(loss, fit_intercept=intercept)
+    problem = model._problem(layout(X), y, rng.uniform(0.2, 3, len(y)), reset=True)[0]
+    return problem, rng.normal(0, 0.3, problem.n_weights), rng
+
+
+@LAYOUTS
+@pytest.mark.parametrize("loss", SMOOTH)
+def test_derivatives_match_finite_differences(loss, layout):
+    problem, w, rng = posed(loss, layout)
+    steps = 1e-6 * np.eye(len(w))
+    ahead, behind = ([problem.value_and_gradient(w + s * step) for step in steps] for s in (1, -1))
+    slopes, bends = (
+        np.array([(a[k] - b[k]) / 2e-6 for a, b in zip(ahead, behind, strict=True)]) for k in (0, 1)
+    )
+    assert problem.value_and_gradient(w)[1] == pytest.approx(slopes, abs=1e-5)
+    hessian, vector = problem.hessian(w, 0.0), rng.normal(size=len(w))
+    assert hessian.times(vector) == pytest.approx(bends @ vector, abs=1e-5)
+    for chosen in np.arange(len(w)), np.r_[1, 5, 6, len(w) - problem.n_free : len(w)]:
+        assert hessian.matrix(chosen) == pytest.approx(bends[np.ix_(chosen, chosen)], abs=1e-5)
+
+
+@pytest.mark.parametrize("loss", CONVEX)
+def test_a_plane_lies_below_the_loss_whatever_the_intercept(loss):
+    problem, w, rng = posed(loss, np.asarray)
+    offset, slope = problem.plane(w, *problem.value_and_gradient(w))
+    duals = problem.loss.levelled(problem.multipliers(w), problem.targets, problem.sample_weights)
+    assert problem.sample_weights @ duals == pytest.approx(0, abs=1e-12)
+    for shift in np.linspace(-3, 3, 61):
+        other = w + np.r_[0 * slope, shift * rng.random(problem.n_free)]
+        assert offset + slope @ other[: len(slope)] <= problem.value(other) + 1e-10
+
+
+@LAYOUTS
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("shape", [{}, {"n": 20, "width": 1500}])
+def test_a_generous_budget_inverts_tall_and_wide_hessians(layout, intercept, shape):
+    problem, w, rng = posed("logistic", layout, intercept, **shape)
+    hessian, vector = problem.hessian(w / 10, 0.0), rng.normal(size=len(w))
+    found = hessian.inverse(0.25, 1000).apply(vector)
+    ridge = 0.5 * found * (np.arange(len(w)) < len(w) - intercept)
+    assert hessian.times(found) + ridge == pytest.approx(vector)
+
+
+@LAYOUTS
+@pytest.mark.parametrize("loss", CONVEX)
+@pytest.mark.parametrize("settings", [{"solver": "newton"}, {"l1": 0.7}, {"l1": 0.3, "l2": 0.2}])
+def test_solvers_need_no_matrix(loss, layout, settings, monkeypatch):
+    """As on a large problem: conjugate gradients, and sweeps along the columns."""
+    X, y = case(loss, n=150, width=130, density=0.1)
+    X[:, 3] += 50
+    X[:, 5] *= 300
+    expected = estimator(loss, tol=1e-8, **settings).fit(X, y)
+    monkeypatch.setattr(linear_inverses, "_cost", lambda *arguments: np.inf)
+    model = estimator(loss, tol=1e-4, **settings).fit(layout(X), y)
+    assert model.objective_ == pytest.approx(expected.objective_, rel=1e-4)
+    assert model.objective_ - model.gap_ <= expected.objective_
+
+
+@pytest.mark.parametrize("settings", [{}, {"l1": 1}, {"solver": "saga"}, {"solver": "newton"}])
+def test_memory_follows_the_non_zeros_and_the_weights(settings):
+    rng = np.random.default_rng(0)
+    n, width = 3000, 20_000
+    columns = (width * rng.random(10 * n) ** 4).astype(int)
+    X = sparse.csr_array((np.ones(10 * n), (np.arange(10 * n) // 10, columns)), (n, width))
+    y = X @ rng.normal(size=width) > 0
+    model = lw.LinearClassifier(tol=1e-3, **settings).fit(X, y)
+    tracemalloc.start()
+    model.fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < n * width / 4  # a 32nd of the dense matrix
