@@ -40,7 +40,7 @@ def load(
     estimator_type = _estimator_type(stored)
     try:
         return estimator_type._restore(stored, code)
-    except InputError:
+    except (ImportError, InputError):
         raise
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         problem = f"the model is damaged ({error}). Copy it again, or train it again"

@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -34,6 +34,7 @@ _DEFAULTS = {
 }
 
 _FEWEST_HELD_OUT = 10  # a score on fewer examples is noise
+_FEWEST_BATCHES = 24
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,11 @@ class Plan:
             ranks.agree(int(check_seed(get("random_state")).integers(2**62))),
             bool(get("verbose")),
         )
+
+    def for_few_examples(self, n_examples: int) -> Self:
+        """With batches small enough that a pass over a small data set still has some steps."""
+        size = -(-n_examples // (_FEWEST_BATCHES * self.ranks.size))
+        return replace(self, batch_size=min(self.batch_size, size))
 
     def rate_factor(self, done: float) -> float:
         if done < self.warmup:
