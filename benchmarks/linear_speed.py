@@ -28,9 +28,9 @@ from threadpoolctl import threadpool_info
 import latticework as lw
 
 ACCURACY = 1e-6
-TOLERANCES = [10 ** (-k / 2) for k in range(21)]
-REPEATS = 7
-HOPELESS = 3  # a side is dropped once a run that falls short takes this many times the best peer's
+MOST_DIGITS = 12
+REPEATS = 5
+HOPELESS = 1.5  # a side is dropped once a run that falls short takes this times the best peer's
 
 
 @cache
@@ -43,13 +43,13 @@ def load(name):
 def logistic_sides(X, y, l1, l2):
     """For each side, a function from a tolerance to the weights."""
     n, C = len(y), 1 / (l1 or 2 * l2)
-    columns = X.tocsc()  # skglm's own layout, at no charge
+    columns, nodes = X.tocsc(), liblinearutil.problem(y, X)  # the peers' layouts, at no charge
 
     def ours(tol):
         return lw.LinearClassifier(l1=l1, l2=l2, fit_intercept=False, tol=tol).fit(X, y).coef_
 
     def liblinear(kind, tol):
-        model = liblinearutil.train(y, X, f"-s {kind} -c {C} -e {tol} -q")
+        model = liblinearutil.train(nodes, f"-s {kind} -c {C} -e {tol} -q")
         return np.ctypeslib.as_array(model.w, (X.shape[1],)) * model.label[0]
 
     def scikit_learn(solver, tol, dual=False):
@@ -88,7 +88,7 @@ def logistic_sides(X, y, l1, l2):
     for name, kind in ({"primal": 6} if l1 else {"dual": 7, "primal": 0}).items():
         sides[f"liblinear {name}"] = partial(liblinear, kind)
     for solver in ("auto", "catalyst-miso", "qning-miso"):
-        for interval in (10, 2):
+        for interval in (5, 2):
             sides[f"cyanure {solver}, gap every {interval}"] = partial(cyanure, solver, interval)
     solvers = ["liblinear", "saga"]
     if not l1:
@@ -138,36 +138,54 @@ def silence():
 
 
 def run(side, tol):
+    """Processor seconds, which other work on the machine disturbs less than the clock's."""
     wall, cpu = time.perf_counter(), time.process_time()
     weights = np.ravel(side(tol))
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     if cpu > 1.1 * wall + 0.005 or any(pool["num_threads"] > 1 for pool in POOLS):
         sys.exit(f"a side used more than one thread: {cpu:.3f} s of CPU in {wall:.3f} s")
-    return wall, weights
+    return cpu, weights
+
+
+def loosest_tolerances(sides, objective):
+    """The side whose last run was quickest goes next, so that little is spent on slow ones."""
+    optimum = objective(np.ravel(sides["latticework"](1e-10)))
+    found, queue, best_peer = {}, [(0.0, 0.0, name) for name in sides], math.inf
+
+    def attempt(name, digits):
+        seconds, weights = run(sides[name], 10**-digits)
+        error = objective(weights) / optimum - 1
+        if error < -1e-9:
+            sys.exit(f"{name} went below the certified optimum")
+        if error <= ACCURACY:
+            found[name] = 10**-digits, seconds
+        return seconds
+
+    while queue:
+        queue.sort()
+        seconds, digits, name = queue.pop(0)
+        if name != "latticework" and (seconds > HOPELESS * best_peer or digits > MOST_DIGITS):
+            continue
+        seconds = attempt(name, digits)
+        if name not in found:
+            queue.append((seconds, digits + 1, name))
+            continue
+        attempt(name, digits - 0.5)
+        best_peer = best_peer if name == "latticework" else min(best_peer, found[name][1])
+    return found, best_peer
 
 
 def race(sides, objective):
     """Each side's best time. It is infinite for a side that was dropped."""
-    optimum = objective(np.ravel(sides["latticework"](1e-10)))
     sides["skglm"](1e-3)  # compiles it
-    times, chosen, best_peer = dict.fromkeys(sides, math.inf), {}, math.inf
-    for name, side in sides.items():
-        for tol in TOLERANCES:
-            seconds, weights = run(side, tol)
-            error = objective(weights) / optimum - 1
-            if error < -1e-9:
-                sys.exit(f"{name} went below the certified optimum")
-            if error <= ACCURACY:
-                times[name], chosen[name] = seconds, tol
-                best_peer = best_peer if name == "latticework" else min(best_peer, seconds)
-            if error <= ACCURACY or seconds > HOPELESS * best_peer:
-                break
-    times["certified"], chosen["certified"] = math.inf, ACCURACY
-    close = [name for name in chosen if times[name] < 2 * best_peer or name == "certified"]
+    found, best_peer = loosest_tolerances(sides, objective)
+    times = dict.fromkeys(sides, math.inf) | {name: found[name][1] for name in found}
+    close = {name: (sides[name], found[name][0]) for name in found if times[name] < 1.4 * best_peer}
+    close["latticework"] = sides["latticework"], found["latticework"][0]
+    close["certified"] = sides["latticework"], ACCURACY
     for _ in range(REPEATS):  # in turn, so that all meet the same machine
-        for name in {"latticework", *close}:
-            side = sides.get(name, sides["latticework"])
-            times[name] = min(times[name], run(side, chosen[name])[0])
+        for name, (side, tol) in close.items():
+            times[name] = min(times.get(name, math.inf), run(side, tol)[0])
     return times
 
 
@@ -222,10 +240,7 @@ CASES = {
     f"{name}, `{'l1=1' if l1 else f'l2={l2}'}`": partial(logistic_case, name, l1, l2)
     for name in ("a9a", "news20")
     for l1, l2 in ((0, 0.5), (0, 0.005), (1, 0))
-} | {
-    f"leukemia lasso, {share} of the largest l1": partial(lasso_case, share)
-    for share in (0.1, 0.01)
-}
+} | {f"leukemia lasso, {share}": partial(lasso_case, share) for share in (0.1, 0.01)}
 
 if __name__ == "__main__":
     words = sys.argv[1:] or [""]

@@ -25,7 +25,8 @@ GRADIENT += ["catalyst-ista", "catalyst-saga", "catalyst-svrg"]
 
 def able(loss, l1, l2):
     names = [*SECOND_ORDER, *SUBGRADIENT, *DUAL, *(GRADIENT if loss != "hinge" else [])]
-    return [name for name in names if not (l1 and name == "newton") and (l2 or name != "sdca")]
+    unable = {"newton": l1, "sdca": not l2, "catalyst-sdca": loss == "hinge" and not l2}
+    return [name for name in names if not unable.get(name)]
 
 
 def by_scipy(loss, X, y, l1, l2, intercept):

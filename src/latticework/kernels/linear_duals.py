@@ -116,6 +116,11 @@ def improve_duals(
         i, soon, later = order[t], order[min(t + 2, last)], order[min(t + 6, last)]
         prefetch(rows.indptr, later)
         prefetch_row(rows, soon)
+        prefetch(data.sample_weights, soon)
+        prefetch(norms, soon)
+        prefetch(distances, soon)
+        prefetch(data.targets, soon * len(scores))
+        prefetch(data.memory, soon * len(scores))
         weight = data.sample_weights[i]
         stiffness = weight * (norms[i] + coupling) * reach
         if l1:

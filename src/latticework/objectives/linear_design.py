@@ -198,7 +198,7 @@ class SparseDesign(Design):
 
     def gram_work(self, features: Ints | None = None) -> float:
         share = 1.0 if features is None else self.counts(features).sum() / (self.size or 1)
-        return self.size + share**2 * self._pairs
+        return self.size * (1 if features is None else 4) + share**2 * self._pairs
 
     def row_gram(self) -> Floats:
         return SparseDesign(self._matrix.T.tocsr()).gram(np.ones(self.shape[1]))

@@ -31,7 +31,7 @@ class LinearDuals(Duals):
         self._coupling = 0.0
         if problem.n_free:
             self._coupling = _COUPLING * float(problem.design.norms.mean()) or 1.0
-        self.distances = np.zeros(problem.n_examples)
+        self.distances = self._moves = np.zeros(problem.n_examples)
 
     def visit(self, order: Ints, damping: float) -> None:
         problem = self._problem
@@ -39,7 +39,9 @@ class LinearDuals(Duals):
             reach = self._coupling / (2 * self._l2) * len(order) / problem.n_examples
             self._point[self._n :] -= reach * (problem.sample_weights @ self._data.memory)
         settings = problem.design.norms, self._l1, self._l2, self._coupling
-        improve_duals(self._data, order, self._point, *settings, self.distances)
+        improve_duals(self._data, order, self._point, *settings, self._moves)
+        # Every term of a smooth loss drifts as the others move, so none may wait too long.
+        self.distances = self._moves + problem.smooth * self._moves.mean()
 
     def weights(self) -> Floats:
         weights = self._point.copy()

@@ -1,4 +1,4 @@
-"""Guesses at the inverse of a linear model's Hessian, from the cheap to the exact, and their costs."""
+"""Guesses at the inverse of a linear model's Hessian, from cheap to exact, and their costs."""
 
 import math
 from collections.abc import Callable
@@ -17,6 +17,7 @@ Solve: TypeAlias = Callable[[Floats], Floats]
 
 _SMALL_MATRIX = 1 << 20  # entries that a matrix may have, however few the data has
 _CALL = 30_000  # multiplications that take as long as the Python round a product
+_TRAFFIC = 10  # multiplications that an entry of a matrix is worth, for its copies
 _FACTOR_GAIN = 60  # a matrix of order m takes as long to factorise as m^3 / this multiplications
 
 
@@ -26,7 +27,7 @@ def _cost(problem: "LinearProblem", order: int, count: int, work: Callable[[], f
     if count * order**2 > max(_SMALL_MATRIX, size + problem.n_weights):
         return math.inf
     one_pass = 2 * size * (1 + (problem.n_outputs - 1) / 4) + 10 * _CALL
-    return (work() + count * order**3 / _FACTOR_GAIN) / one_pass
+    return (work() + count * order**2 * (_TRAFFIC + order / _FACTOR_GAIN)) / one_pass
 
 
 def matrix_cost(problem: "LinearProblem", features: Ints | None, coupled: bool) -> float:

@@ -14,7 +14,7 @@ from latticework.optim.objective import Evaluation, Objective
 from latticework.optim.regulariser import Regulariser
 
 _FEWEST = 100  # zero weights that a working set may take in, however small the support
-_FIRST_BUDGET = 10  # passes that the Hessian may cost before sweeps have been seen to be slow
+_FIRST_BUDGET = 5  # passes that the Hessian may cost before sweeps have been seen to be slow
 _MOST_SWEEPS = 200  # in one step
 _MOST_SOLVES = 50
 _ENOUGH = 1e-4  # a round that adds less than this share to the model's fall is the last
@@ -64,7 +64,8 @@ class _WorkingSets:
         chosen = np.ones(len(here.weights), bool)
         if l1:
             chosen[: len(weights)] = weights != 0
-            room = max(_FEWEST, int(np.count_nonzero(chosen)))
+            largest_support = min(self._objective.problem.n_examples, len(weights))
+            room = max(_FEWEST, largest_support // 20, int(chosen.sum()))
             # Zeros just short of the threshold may cross it as the others move.
             near = np.flatnonzero((np.abs(gradient) > 0.9 * l1) & (weights == 0))
             if len(near) > room:
