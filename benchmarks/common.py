@@ -29,10 +29,15 @@ def data_file(name):
     return DATA / name
 
 
-def timed(function):
-    start = time.perf_counter()
+def timed(function, clock=time.perf_counter):
+    start = clock()
     result = function()
-    return time.perf_counter() - start, result
+    return clock() - start, result
+
+
+def cpu_timed(function):
+    """For long runs that measure accuracy, and so need no idle machine."""
+    return timed(function, time.process_time)
 
 
 def process(*command):

@@ -23,6 +23,27 @@ class Scores(NamedTuple):
     text: str
 
 
+class Watcher(Protocol):
+    """Sees each prediction that a task scores, to say more about them than the scores do."""
+
+    wants_confidences: bool  # They cost a second run of the model.
+
+    def tags(self, line: int, tokens: Any, gold: Any, predicted: Any, confidences: Any) -> None:
+        """A sequence whose first token is on this line. `confidences` may be None."""
+
+    def arcs(self, line: int, tokens: Any, gold: Any, predicted: Any) -> None:
+        """A sentence, with a (head, relation) for each word."""
+
+    def classes(self, gold: Any, predicted: Any, confidences: Any) -> None:
+        """The next rows of a table, as arrays. `confidences` may be None."""
+
+    def label_sets(self, gold: Any, predicted: Any, names: list[str]) -> None:
+        """The next rows of a table, as 0/1 matrices with a column for each name."""
+
+    def numbers(self, gold: Any, predicted: Any) -> None:
+        """The next rows of a table, as arrays."""
+
+
 class Task(Protocol):
     """How the files of one sort of problem are read, written and scored."""
 
@@ -35,7 +56,7 @@ class Task(Protocol):
     def predict(self, model: Any, source: Source, with_confidences: bool) -> Iterator[str]:
         """The file's text with predictions, in pieces."""
 
-    def evaluate(self, model: Any, source: Source) -> Scores: ...
+    def evaluate(self, model: Any, source: Source, watcher: Watcher) -> Scores: ...
 
 
 class Kind(NamedTuple):

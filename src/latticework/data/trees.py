@@ -18,9 +18,8 @@ def tree_fault(heads: Sequence[int]) -> tuple[int, str] | None:
     if not cycle:
         return None
     path = " -> ".join(map(str, [*cycle, cycle[0]]))
-    return cycle[
-        0
-    ] - 1, f"{'' if roots else 'there is no root, and '}the heads form a cycle, {path}"
+    rootless = "" if roots else "there is no root, and "
+    return cycle[0] - 1, f"{rootless}the heads form a cycle, {path}"
 
 
 def _cycle(heads: Sequence[int]) -> list[int]:

@@ -20,7 +20,7 @@ from latticework.kernels.crf import (
 )
 from latticework.kernels.jit import inner, kernel
 from latticework.kernels.rows import add_rows
-from latticework.kernels.simd import LANES, full, lane_sum, load, one_hot, prefetch, store
+from latticework.kernels.simd import LANES, choose, full, lane_sum, load, one_hot, prefetch, store
 from latticework.kernels.table import PackedTokens, prefetch_sequence, shrink_rows
 
 
@@ -99,6 +99,15 @@ def _adapt_damping(
         duals.dampings[i] = max(duals.dampings[i] * factor, 0.36)
 
 
+@inner
+def _add_transitions(tokens: PackedTokens, edges: Floats, factor: float, table: Floats) -> None:
+    """table += factor * edges, on the transitions that have a weight."""
+    for j in range(0, tokens.n_labels * tokens.width, LANES):
+        row = load(table, j)
+        moved = row + full(table, factor) * load(edges, j)
+        store(table, j, choose(moved, row, tokens.masks[j // LANES]))
+
+
 @kernel
 def dual_sweep(
     tokens: PackedTokens,
@@ -149,4 +158,4 @@ def dual_sweep(
             subtract_labels(labels, chain, work.scores)
             add_rows(edges, n_pairs, -1.0, chain.edges)
             add_rows(chain.edges, n_pairs, step, edges)
-            add_rows(chain.edges, n_pairs, -step * reach, target)
+            _add_transitions(tokens, chain.edges, -step * reach, target)

@@ -11,7 +11,6 @@ from latticework.arrays import Floats, Ints
 from latticework.kernels.chain import ChainWork
 from latticework.kernels.jit import inline, inner, kernel
 from latticework.kernels.label_tree import Tree, tree_argmax
-from latticework.kernels.rows import copy_rows
 from latticework.kernels.simd import LANES, full, load, store
 from latticework.kernels.table import (
     PackedTokens,
@@ -87,8 +86,8 @@ def find_rival(data: Margins, i: int, table: Floats) -> float:
     if len(outputs.tree.order):
         tree_argmax(outputs.tree, table, outputs.width, data.spare, path)
     else:
-        copy_rows(table, outputs.n_pairs, data.chain.transitions)
-        viterbi(data.chain, data.spare, n_nodes(outputs, i), path)
+        # Without pair terms, the table's first rows stay zero.
+        viterbi(data.chain, table, data.spare, n_nodes(outputs, i), path)
     return path_cost(outputs, i, path) + advantage(outputs, i, path, data.scores, table)
 
 
@@ -144,7 +143,7 @@ def add_difference(
 @inner
 def flush_nodes(tokens: PackedTokens, i: int, nodes: Floats, table: Floats) -> None:
     """table += (the features of example i)' nodes, and clear `nodes`."""
-    add_attributes(tokens, i, nodes, table, True)
+    add_attributes(tokens, i, nodes, table)
     if tokens.dense.shape[1]:
         add_dense(tokens, i, nodes, table[tokens.n_labels * tokens.width :])
     for j in range(0, (tokens.offsets[i + 1] - tokens.offsets[i]) * tokens.width, LANES):

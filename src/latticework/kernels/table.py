@@ -88,6 +88,25 @@ def pack(
         out.single_indptr[i + 1] = n_singles
 
 
+@kernel
+def list_dense(tokens: PackedTokens, dense: Floats, out: PackedTokens) -> None:
+    """Copy each token's rows, and add a row for each of its dense columns that is not zero."""
+    n_rows, valued = 0, len(out.row_values) > 0
+    for t in range(len(dense)):
+        for k in range(tokens.row_indptr[t], tokens.row_indptr[t + 1]):
+            out.rows[n_rows] = tokens.rows[k]
+            if valued:
+                out.row_values[n_rows] = tokens.row_values[k] if len(tokens.row_values) else 1.0
+            n_rows += 1
+        for column in range(dense.shape[1]):
+            if dense[t, column] != 0:
+                out.rows[n_rows] = (tokens.n_labels + column) * tokens.width
+                if valued:
+                    out.row_values[n_rows] = dense[t, column]
+                n_rows += 1
+        out.row_indptr[t + 1] = n_rows
+
+
 @inner
 def prefetch_sequence(tokens: PackedTokens, i: int) -> None:
     """Start loading a sequence's entries, which the processor cannot foresee in a shuffled pass."""
@@ -148,9 +167,7 @@ def score_attributes(
 
 
 @inner
-def add_attributes(
-    tokens: PackedTokens, i: int, residuals: Floats, table: Floats, mostly_zero: bool = False
-) -> None:
+def add_attributes(tokens: PackedTokens, i: int, residuals: Floats, table: Floats) -> None:
     """table += (the attributes of sequence i)' residuals, on the lanes that hold a weight."""
     width, first, valued = tokens.width, tokens.offsets[i], len(tokens.row_values) > 0
     for t in range(tokens.offsets[i + 1] - first):
@@ -160,7 +177,7 @@ def add_attributes(
         )
         for j in range(0, width, LANES):
             residual = load(residuals, t * width + j)
-            if mostly_zero and is_zero(residual):
+            if is_zero(residual):
                 continue
             for k in range(start, stop):
                 at = np.uint64(tokens.rows[k]) + np.uint64(j)

@@ -13,9 +13,9 @@ from latticework.kernels.simd import LANES, load, store
 
 
 @inner
-def viterbi(work: ChainWork, scores: Floats, length: int, path: Ints) -> float:
+def viterbi(work: ChainWork, transitions: Floats, scores: Floats, length: int, path: Ints) -> float:
     """Write the best labelling to `path`, and return its score."""
-    n_labels, width, best, transitions = work.n_labels, work.width, work.alpha, work.transitions
+    n_labels, width, best = work.n_labels, work.width, work.alpha
     score = 0.0
     for at in range(0, length * width, width):
         for j in range(0, width, LANES):
@@ -45,7 +45,8 @@ def batch_viterbi(
 ) -> None:
     for i in range(len(offsets) - 1):
         start, length = offsets[i], offsets[i + 1] - offsets[i]
-        path_scores[i] = viterbi(work, scores[start * work.width :], length, paths[start:])
+        rows = scores[start * work.width :]
+        path_scores[i] = viterbi(work, work.transitions, rows, length, paths[start:])
 
 
 @inner

@@ -1,6 +1,7 @@
 """Scores for predicted label sequences, dependency trees and sets of labels."""
 
 from latticework.metrics.attachment import attachment_scores
+from latticework.metrics.edits import edit_scores
 from latticework.metrics.multilabel import multilabel_scores
 from latticework.metrics.report import Report
 from latticework.metrics.scorers import accuracy_scorer, span_f1_scorer
@@ -13,6 +14,7 @@ __all__ = [
     "accuracy_scorer",
     "attachment_scores",
     "confusion_matrix",
+    "edit_scores",
     "evaluate",
     "multilabel_scores",
     "span_f1",

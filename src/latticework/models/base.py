@@ -26,6 +26,8 @@ M = TypeVar("M", bound=Model)
 
 USER_CODE = "<user's code>"
 
+_LOCAL = ("checkpoint", "n_jobs")  # arguments that belong to a machine, and are not saved
+
 _FIT_RECORD = ("objective", "gap", "n_passes", "converged", "seconds", "history")
 
 
@@ -65,7 +67,7 @@ class Estimator(BaseEstimator, Generic[M]):  # type: ignore[misc]
 
     def _settings(self) -> dict[str, Any]:
         """The arguments to save. USER_CODE stands for one that `load` must be handed."""
-        return dict(self.get_params(deep=False))
+        return {k: v for k, v in self.get_params(deep=False).items() if k not in _LOCAL}
 
     @classmethod
     def _restore(cls, stored: StoredModel, code: dict[str, Any]) -> Self:

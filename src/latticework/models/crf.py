@@ -3,21 +3,26 @@
 import math
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from latticework.arrays import split
+from latticework.metrics.tags import TagSet
 from latticework.models.fitting import Fit
 from latticework.models.labels import Label
+from latticework.models.linear_chain import LinearChain
 from latticework.models.tagger import ChainTagger
 from latticework.models.training_data import prepare_training, scaling_hint
 from latticework.objectives.chain_likelihood import ChainLikelihood
 from latticework.optim import Constraint, Penalty
-from latticework.optim.driver import Solver
+from latticework.optim.driver import Result, Solver
+from latticework.optim.problem import Problem
 from latticework.settings import check_count, check_switch
+from latticework.structures.chain import Chains
 
 _DEFAULT_L2 = 0.3
 
@@ -58,6 +63,8 @@ class CRF(ChainTagger):
         class_weight: A weight for each label, as a dict, or "balanced".
         warm_start: Start from the current weights. The data may bring new labels and attributes.
         random_state: The seed for the order of the examples.
+        n_jobs: Threads for whole passes and for prediction. None is one, and -1 is all cores.
+        checkpoint: A model file that follows the fit. A fit that finds it goes on from there.
         verbose: Show progress on standard error.
 
     Attributes:
@@ -89,6 +96,8 @@ class CRF(ChainTagger):
         class_weight: Mapping[Any, float] | str | None = None,
         warm_start: bool = False,
         random_state: int | None = 0,
+        n_jobs: int | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
         verbose: bool = False,
     ) -> None:
         self.l1 = l1
@@ -106,6 +115,8 @@ class CRF(ChainTagger):
         self.class_weight = class_weight
         self.warm_start = warm_start
         self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.checkpoint = checkpoint
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, dev: Any = None) -> Self:
@@ -113,9 +124,7 @@ class CRF(ChainTagger):
 
         `dev` is a pair (X, y). It is scored in `history_`, and has no effect on the fit.
         """
-        fit = Fit.of(self, default_l2=_DEFAULT_L2)
-        for name in ("tag_constraints", "constrain_ends", "warm_start"):
-            check_switch(name, getattr(self, name))
+        fit, earlier = self._checked_fit()
         model, examples = prepare_training(
             X,
             y,
@@ -125,55 +134,47 @@ class CRF(ChainTagger):
             min_count=self.min_count,
             class_weight=self.class_weight,
         )
-        if self.warm_start and self.__sklearn_is_fitted__():
-            model = model.with_weights_of(self._model)
-        score_dev = self._dev_scorer(model, dev)
-
-        started = time.perf_counter()
-        result = fit.solve(
-            ChainLikelihood(examples, model.layout), model.weights, started, score_dev
-        )
-        self._finish(replace(model, weights=result.weights).pruned(), result)
+        problem = partial(ChainLikelihood, examples, model.layout, fit.n_threads)
+        result = self._solve(fit, problem, model, earlier, dev)
         fit.warn_if_short(result, lambda: scaling_hint(examples.matrix, model.encoder))
         return self
 
+    def _checked_fit(self) -> tuple[Fit, LinearChain | None]:
+        for name in ("tag_constraints", "constrain_ends"):
+            check_switch(name, getattr(self, name))
+        fit = Fit.of(self, default_l2=_DEFAULT_L2)
+        return fit, fit.earlier_model(self)
+
+    def _solve(
+        self,
+        fit: Fit,
+        new_problem: Callable[[], Problem],
+        blank: LinearChain,
+        earlier: LinearChain | None,
+        dev: Any,
+    ) -> Result:
+        def keep(result: Result) -> None:
+            self._finish(replace(blank, weights=result.weights).pruned(), result)
+
+        start = blank.weights if earlier is None else blank.with_weights_of(earlier).weights
+        score_dev, started = self._dev_scorer(blank, dev), time.perf_counter()
+        return fit.solve(new_problem(), start, keep, started, score_dev)
+
     def predict_marginals(self, X: Any, pinned: Any = None) -> list[list[dict[Label, float]]]:
         """For each token, the probability of each label."""
-        classes, found = self.classes_, []
-        for chains in self._chains(X, pinned):
-            rows = [dict(zip(classes, row, strict=True)) for row in chains.marginals()[0].tolist()]
-            found += split(rows, chains.offsets)
-        return found
+        return self._map_chains(partial(_marginals, self.classes_), X, pinned)
 
     def predict_kbest(self, X: Any, k: int = 5, pinned: Any = None) -> list[list[Labelling]]:
         """For each sequence, its k most probable labellings in order, or all if it has fewer."""
-        k, classes, found = check_count("k", k), np.array(self.classes_, object), []
-        for chains in self._chains(X, pinned):
-            for i, log_partition in enumerate(chains.marginals()[1]):
-                paths, scores = chains.kbest(i, k)
-                logs = np.minimum(scores - log_partition, 0.0)
-                found.append(list(map(Labelling, classes[paths].tolist(), logs.tolist())))
-        return found
+        classes = np.array(self.classes_, object)
+        return self._map_chains(partial(_kbest, classes, check_count("k", k)), X, pinned)
 
     def predict_spans(self, X: Any, pinned: Any = None) -> list[list[Span]]:
         """The spans of the best labelling, each with the probability of its type and extent."""
-        tags, found = self._fitted.tags, []
+        tags = self._fitted.tags
         if not tags.is_span_tagging:
             raise ValueError("the labels are not span tags such as B-PER; use predict_marginals")
-        for chains in self._chains(X, pinned):
-            path, offsets = chains.argmax()[0], chains.offsets
-            starts, stops = tags.spans(path, offsets)
-            probabilities = chains.span_probabilities(tags, starts, stops, path[starts])
-            firsts = offsets[np.searchsorted(offsets, starts, side="right") - 1]
-            columns = (
-                np.array(tags.types)[path[starts]],
-                starts - firsts,
-                stops - firsts,
-                probabilities,
-            )
-            spans = list(map(Span, *(column.tolist() for column in columns)))
-            found += split(spans, np.searchsorted(starts, offsets))
-        return found
+        return self._map_chains(partial(_spans, tags), X, pinned)
 
     def log_probability(self, X: Any, y: Any) -> list[float]:
         """log p(y | x) for each sequence, summed over the labels of tokens labelled None."""
@@ -186,3 +187,27 @@ class CRF(ChainTagger):
             found += np.minimum(agreeing.marginals()[1] - chains.marginals()[1], 0.0).tolist()
             first += len(chains.scores)
         return found
+
+
+def _marginals(classes: list[Label], chains: Chains) -> list[list[dict[Label, float]]]:
+    rows = [dict(zip(classes, row, strict=True)) for row in chains.marginals()[0].tolist()]
+    return split(rows, chains.offsets)
+
+
+def _kbest(classes: Any, k: int, chains: Chains) -> list[list[Labelling]]:
+    found = []
+    for i, log_partition in enumerate(chains.marginals()[1]):
+        paths, scores = chains.kbest(i, k)
+        logs = np.minimum(scores - log_partition, 0.0)
+        found.append(list(map(Labelling, classes[paths].tolist(), logs.tolist())))
+    return found
+
+
+def _spans(tags: TagSet, chains: Chains) -> list[list[Span]]:
+    path, offsets = chains.argmax()[0], chains.offsets
+    starts, stops = tags.spans(path, offsets)
+    probabilities = chains.span_probabilities(tags, starts, stops, path[starts])
+    firsts = offsets[np.searchsorted(offsets, starts, side="right") - 1]
+    columns = np.array(tags.types)[path[starts]], starts - firsts, stops - firsts, probabilities
+    spans = list(map(Span, *(column.tolist() for column in columns)))
+    return split(spans, np.searchsorted(starts, offsets))

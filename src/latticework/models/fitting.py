@@ -7,12 +7,15 @@ from typing import Any, Self
 import numpy as np
 
 from latticework.arrays import Floats
+from latticework.models.checkpoint import Checkpoint
 from latticework.optim.choice import check_pairing, named_solver
 from latticework.optim.driver import Record, Result, Solver, solve, warn_if_short
+from latticework.optim.interruption import Interrupted
 from latticework.optim.problem import Problem
 from latticework.optim.regulariser import Regulariser
 from latticework.progress import training_progress
-from latticework.settings import check_count, check_number, check_seed
+from latticework.settings import check_count, check_number, check_seed, check_switch
+from latticework.threads import thread_count
 
 
 @dataclass(frozen=True)
@@ -25,11 +28,14 @@ class Fit:
     max_passes: int
     rng: np.random.Generator
     verbose: bool
+    n_threads: int = 1
+    checkpoint: Checkpoint | None = None
 
     @classmethod
     def of(cls, estimator: Any, default_l2: float) -> Self:
         names = ("l0", "l1", "l2", "penalty", "constraint")
         terms = {name: getattr(estimator, name) for name in names if hasattr(estimator, name)}
+        path = getattr(estimator, "checkpoint", None)
         return cls(
             Regulariser.from_settings(**terms, default_l2=default_l2),
             named_solver(estimator.solver),
@@ -37,36 +43,61 @@ class Fit:
             check_count("max_passes", estimator.max_passes),
             check_seed(estimator.random_state),
             bool(estimator.verbose),
+            thread_count(estimator.n_jobs),
+            None if path is None else Checkpoint(path, estimator),
         )
+
+    def earlier_model(self, estimator: Any, **code: Any) -> Any:
+        """The model to start from: the checkpoint's, or that of a warm start, or None."""
+        is_warm = check_switch("warm_start", estimator.warm_start)
+        if self.checkpoint and (model := self.checkpoint.model(**code)) is not None:
+            return model
+        return estimator._model if is_warm and estimator.__sklearn_is_fitted__() else None
 
     def solve(
         self,
         problem: Problem,
         start: Floats,
-        started: float | None = None,
-        score_dev: Callable[[Floats], Record] = lambda weights: {},
+        keep: Callable[[Result], None],
+        started: float,
+        score_dev: Callable[[Floats], Record],
     ) -> Result:
-        """`started` is the `perf_counter` time before the problem was set up."""
+        """`keep` gives the estimator a result: the last, and on the way those of checkpoints.
+
+        `started` is the `perf_counter` time before the problem was set up.
+        """
         regulariser = self.regulariser.on(problem)
         check_pairing(self.solver, problem, regulariser)
+        history: list[Record] = []
         with training_progress(self.verbose, self.tol) as show:
 
             def report(record: Record, weights: Floats) -> None:
                 record.update(score_dev(weights))
+                history.append(record)
+                if self.checkpoint and np.isfinite(record["objective"]):
+                    self.checkpoint.write_if_due(lambda: keep(_so_far(weights, history)))
                 show(record)
 
             limits: dict[str, Any] = {"tol": self.tol, "max_passes": self.max_passes}
-            return solve(
-                problem,
-                regulariser,
-                self.solver,
-                start,
-                **limits,
-                rng=self.rng,
-                callback=report,
-                started=started,
-            )
+            options = limits | {"rng": self.rng, "callback": report, "started": started}
+            try:
+                result = solve(problem, regulariser, self.solver, start, **options)
+            except Interrupted as stop:
+                self._finish(keep, stop.result)
+                raise
+        self._finish(keep, result)
+        return result
 
-    def warn_if_short(self, result: Result, hint: Callable[[], str] = str) -> None:
-        """Call it from `fit`, once the model is kept. `hint` gives a sentence to add."""
-        warn_if_short(result, self.tol, hint, stacklevel=4)
+    def _finish(self, keep: Callable[[Result], None], result: Result) -> None:
+        keep(result)
+        if self.checkpoint:
+            self.checkpoint.write()
+
+    def warn_if_short(self, result: Result, hint: Callable[[], str] = str, depth: int = 0) -> None:
+        """`hint` gives a sentence to add. `depth` counts the calls between `fit` and this one."""
+        warn_if_short(result, self.tol, hint, stacklevel=4 + depth)
+
+
+def _so_far(weights: Floats, history: list[Record]) -> Result:
+    figures = {name: history[-1][name] for name in ("objective", "gap", "passes", "seconds")}
+    return Result(weights, **figures, status="interrupted", history=history.copy())

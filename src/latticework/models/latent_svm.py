@@ -20,6 +20,7 @@ from latticework.objectives.margin_solvers import for_hinge
 from latticework.optim import Constraint, Penalty
 from latticework.optim.cccp import concave_convex
 from latticework.optim.driver import Callback, Record, Result, Solver
+from latticework.optim.interruption import Interrupted
 from latticework.progress import training_progress
 from latticework.settings import check_count
 
@@ -69,6 +70,7 @@ class LatentSVM(StructuredSVM):
         class_weight: Mapping[Any, float] | str | None = None,
         warm_start: bool = False,
         random_state: int | None = 0,
+        n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
         super().__init__(
@@ -89,6 +91,7 @@ class LatentSVM(StructuredSVM):
             class_weight=class_weight,
             warm_start=warm_start,
             random_state=random_state,
+            n_jobs=n_jobs,
             verbose=verbose,
         )
         self.n_states = n_states
@@ -97,7 +100,7 @@ class LatentSVM(StructuredSVM):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, dev: Any = None) -> Self:
         """As `StructuredSVM.fit`. A warm start takes the place of the first run's own start."""
         fit, n_restarts = self._checked_fit(), check_count("n_restarts", self.n_restarts, 0)
-        setup = self._set_up(X, y, sample_weight, check_count("n_states", self.n_states))
+        setup = self._set_up(fit, X, y, sample_weight, check_count("n_states", self.n_states))
         score_dev = self._dev_scorer(setup.model, dev)
 
         started, start = time.perf_counter(), setup.model.weights
@@ -107,8 +110,13 @@ class LatentSVM(StructuredSVM):
                 record.update(score_dev(weights))
                 show(record)
 
-            starts = [start, *[np.zeros_like(start)] * n_restarts]
-            runs = [_run(fit, setup, weights, started, report) for weights in starts]
+            runs: list[Result] = []
+            try:
+                for weights in [start, *[np.zeros_like(start)] * n_restarts]:
+                    runs.append(_run(fit, setup, weights, started, report))
+            except Interrupted as stop:
+                self._keep(setup, min([*runs, stop.result], key=lambda run: run.objective))
+                raise
         best = min(runs, key=lambda run: run.objective)
         passes = sum(run.passes for run in runs)
         self._keep(setup, replace(best, passes=passes, seconds=runs[-1].seconds))

@@ -22,7 +22,8 @@ from latticework.models.linear_input import (
 from latticework.objectives.linear import LinearProblem
 from latticework.objectives.linear_design import design_of
 from latticework.objectives.linear_losses import Loss
-from latticework.optim.driver import Record
+from latticework.optim.driver import Record, Result
+from latticework.optim.problem import Problem
 from latticework.settings import check_switch
 
 _DEFAULT_L2 = 0.5
@@ -42,6 +43,15 @@ class LinearModel:
 
     def scores(self, matrix: Any) -> Floats:
         return np.asarray(matrix @ self.coef.T + self.intercept)
+
+    def weights_above(self, blank: "LinearModel") -> Floats:
+        """As a solver's weights, with the intercepts last and measured from the blank model's."""
+        if self.coef.shape != blank.coef.shape or not np.array_equal(self.classes, blank.classes):
+            raise ValueError(
+                "a warm start needs the classes and the features of the last fit, and so does a "
+                "checkpoint. Set warm_start=False, or delete the checkpoint"
+            )
+        return np.vstack([self.coef.T, self.intercept - blank.intercept]).ravel()
 
     def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
         header: dict[str, Any] = {"names": self.names}
@@ -95,22 +105,40 @@ class LinearEstimator(Estimator[LinearModel]):
         `dev` is a pair (X, y). It is scored in `history_`, and has no effect on the fit.
         """
         fit = self._fit_settings()
-        is_warm = check_switch("warm_start", self.warm_start) and self.__sklearn_is_fitted__()
-        started = time.perf_counter()
+        earlier, started = fit.earlier_model(self), time.perf_counter()
+        is_warm = self.warm_start and self.__sklearn_is_fitted__()
         problem, targets = self._problem(X, y, sample_weight, reset=not is_warm)
         names = self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
-        width = problem.design.shape[1]
-
-        def model_of(weights: Floats) -> LinearModel:
-            table = weights.reshape(-1, problem.n_outputs)
-            intercept = table[width:].sum(axis=0) + targets.offset
-            return LinearModel(table[:width].T.copy(), intercept, targets.classes, names)
-
-        start = self._last_weights(problem, targets) if is_warm else np.zeros(problem.n_weights)
-        result = fit.solve(problem, start, started, self._dev_scorer(dev, model_of))
-        self._finish(model_of(result.weights), result)
+        coef = np.zeros((problem.n_outputs, problem.design.shape[1]))
+        blank = LinearModel(coef, np.full(len(coef), targets.offset), targets.classes, names)
+        result = self._solve(fit, problem, blank, earlier, started, dev)
         fit.warn_if_short(result, lambda: scaling_hint(problem.design, names))
         return self
+
+    def _solve(
+        self,
+        fit: Fit,
+        problem: Problem,
+        blank: LinearModel,
+        earlier: LinearModel | None,
+        started: float,
+        dev: Any,
+    ) -> Result:
+        """`blank` is the model whose weights are zero."""
+        n_outputs, width = blank.coef.shape
+
+        def model_of(weights: Floats) -> LinearModel:
+            table = weights.reshape(-1, n_outputs)
+            intercept = table[width:].sum(axis=0) + blank.intercept
+            return replace(blank, coef=table[:width].T.copy(), intercept=intercept)
+
+        def keep(result: Result) -> None:
+            self._finish(model_of(result.weights), result)
+
+        start = np.zeros(problem.n_weights)
+        if earlier is not None:
+            start = earlier.weights_above(blank)[: problem.n_weights]
+        return fit.solve(problem, start, keep, started, self._dev_scorer(dev, model_of))
 
     def _fit_settings(self) -> Fit:
         has_default = not (self.l0 or self.l1 or self.loss == "perceptron")
@@ -143,15 +171,6 @@ class LinearEstimator(Estimator[LinearModel]):
 
     def _scores(self, X: Any) -> Floats:
         return self._fitted.scores(self._matrix(X))
-
-    def _last_weights(self, problem: LinearProblem, targets: Targets) -> Floats:
-        model = self._model
-        if not np.array_equal(model.classes, targets.classes):
-            raise ValueError("a warm start needs the classes of the last fit; set warm_start=False")
-        table = model.coef.T
-        if problem.n_free:
-            table = np.vstack([table, model.intercept - targets.offset])
-        return table.flatten()
 
     def _dev_scorer(
         self, dev: Any, model_of: Callable[[Floats], LinearModel]

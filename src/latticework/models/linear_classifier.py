@@ -1,5 +1,6 @@
 """Linear classification."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -47,6 +48,8 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         class_weight: A weight for each class, as a dict, or "balanced".
         warm_start: Start from the last fit's weights.
         random_state: The seed for the order of the examples or the features.
+        n_jobs: Threads for products with a sparse X. None is one, and -1 is all cores.
+        checkpoint: A model file that follows the fit. A fit that finds it goes on from there.
         verbose: Show progress on standard error.
 
     Attributes:
@@ -79,6 +82,8 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         class_weight: Mapping[Any, float] | str | None = None,
         warm_start: bool = False,
         random_state: int | None = 0,
+        n_jobs: int | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
         verbose: bool = False,
     ) -> None:
         self.loss = loss
@@ -87,6 +92,7 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         self.fit_intercept, self.class_weight = fit_intercept, class_weight
         self.solver, self.tol, self.max_passes = solver, tol, max_passes
         self.warm_start, self.random_state, self.verbose = warm_start, random_state, verbose
+        self.n_jobs, self.checkpoint = n_jobs, checkpoint
 
     @property
     def classes_(self) -> Any:

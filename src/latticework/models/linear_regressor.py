@@ -1,5 +1,6 @@
 """Linear regression."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,8 @@ class LinearRegressor(RegressorMixin, LinearEstimator):  # type: ignore[misc]
         max_passes: int = 10_000,
         warm_start: bool = False,
         random_state: int | None = 0,
+        n_jobs: int | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
         verbose: bool = False,
     ) -> None:
         self.loss, self.huber_delta, self.fit_intercept = loss, huber_delta, fit_intercept
@@ -55,6 +58,7 @@ class LinearRegressor(RegressorMixin, LinearEstimator):  # type: ignore[misc]
         self.penalty, self.constraint = penalty, constraint
         self.solver, self.tol, self.max_passes = solver, tol, max_passes
         self.warm_start, self.random_state, self.verbose = warm_start, random_state, verbose
+        self.n_jobs, self.checkpoint = n_jobs, checkpoint
 
     @property
     def coef_(self) -> Floats:

@@ -6,6 +6,7 @@ from typing import Any
 
 from latticework.arrays import Floats
 from latticework.models.base import USER_CODE, Estimator
+from latticework.models.fitting import Fit
 from latticework.models.linear_chain import LinearChain
 from latticework.models.margin_setup import Setup, set_up
 from latticework.models.own_model import OwnModel
@@ -63,16 +64,20 @@ class MarginEstimator(ChainTagger):
             tags.estimator_type = "classifier"  # which makes cross-validation stratify
         return tags
 
-    def _set_up(self, X: Any, y: Any, sample_weight: Any, n_states: int | None = None) -> Setup:
+    def _set_up(
+        self, fit: Fit, X: Any, y: Any, sample_weight: Any, n_states: int | None = None
+    ) -> Setup:
         """`n_states` is None for a learner without hidden variables."""
-        for name in ("tag_constraints", "constrain_ends", "warm_start"):
+        for name in ("tag_constraints", "constrain_ends"):
             check_switch(name, getattr(self, name))
+        own = None if isinstance(self.structure, str) else self.structure
+        earlier = fit.earlier_model(self, structure=own)
         setup = set_up(self._model_type, self, X, y, sample_weight, n_states)
-        if not (self.warm_start and self.__sklearn_is_fitted__()):
+        if earlier is None:
             return setup
-        if type(self._model) is not type(setup.model):
+        if type(earlier) is not type(setup.model):
             raise ValueError("a warm start needs the structure that the model was trained with")
-        return setup._replace(model=setup.model.with_weights_of(self._model))
+        return setup._replace(model=setup.model.with_weights_of(earlier))
 
     def _dev_scorer(self, model: Any, dev: Any) -> Callable[[Floats], Record]:
         if dev is None or type(model) is LinearChain:

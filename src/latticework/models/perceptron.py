@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, Self
 
 from latticework.models.fitting import Fit
@@ -45,6 +46,7 @@ class StructuredPerceptron(MarginEstimator):
         class_weight: Mapping[Any, float] | str | None = None,
         warm_start: bool = False,
         random_state: int | None = 0,
+        n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
         self.structure = structure
@@ -59,6 +61,7 @@ class StructuredPerceptron(MarginEstimator):
         self.class_weight = class_weight
         self.warm_start = warm_start
         self.random_state = random_state
+        self.n_jobs = n_jobs
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, dev: Any = None) -> Self:
@@ -69,11 +72,11 @@ class StructuredPerceptron(MarginEstimator):
         )
         max_passes = check_count("max_passes", self.max_passes)
         fit = Fit(Regulariser(), solver, 0.0, max_passes, rng, bool(self.verbose))
-        setup = self._set_up(X, y, sample_weight)
+        setup = self._set_up(fit, X, y, sample_weight)
         score_dev = self._dev_scorer(setup.model, dev)
 
         started = time.perf_counter()
         loss = setup.new_loss(rng)
         loss.keeps_last = True
-        self._keep(setup, fit.solve(loss, setup.model.weights, started, score_dev))
+        fit.solve(loss, setup.model.weights, partial(self._keep, setup), started, score_dev)
         return self

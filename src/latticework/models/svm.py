@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 from latticework.models.fitting import Fit
@@ -53,6 +54,8 @@ class StructuredSVM(MarginEstimator):
         class_weight: Mapping[Any, float] | str | None = None,
         warm_start: bool = False,
         random_state: int | None = 0,
+        n_jobs: int | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
         verbose: bool = False,
     ) -> None:
         self.structure = structure
@@ -72,6 +75,8 @@ class StructuredSVM(MarginEstimator):
         self.class_weight = class_weight
         self.warm_start = warm_start
         self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.checkpoint = checkpoint
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, dev: Any = None) -> Self:
@@ -80,14 +85,14 @@ class StructuredSVM(MarginEstimator):
         `dev` is a pair (X, y). It is scored in `history_`, and has no effect on the fit.
         """
         fit = self._checked_fit()
-        setup = self._set_up(X, y, sample_weight)
+        setup = self._set_up(fit, X, y, sample_weight)
         score_dev = self._dev_scorer(setup.model, dev)
 
         started = time.perf_counter()
         loss = setup.new_loss(fit.rng)
         fit = replace(fit, solver=for_hinge(fit.solver, loss, fit.regulariser))
-        result = fit.solve(loss, setup.model.weights, started, score_dev)
-        self._keep(setup, result)
+        keep = partial(self._keep, setup)
+        result = fit.solve(loss, setup.model.weights, keep, started, score_dev)
         fit.warn_if_short(result, setup.hint)
         return self
 

@@ -2,15 +2,18 @@
 
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from itertools import pairwise
-from typing import Any
+from functools import partial
+from itertools import chain, pairwise
+from typing import Any, TypeVar
 
 import numpy as np
 
 from latticework import metrics
-from latticework.arrays import Floats, Ints, split
+from latticework.arrays import Floats, Ints, offsets_from_lengths, split
 from latticework.features.matrix import TokenMatrix
+from latticework.features.sequences import as_sequences
 from latticework.models.base import Estimator
 from latticework.models.labels import Label, flat_labels, label_ids
 from latticework.models.linear_chain import LinearChain
@@ -18,13 +21,18 @@ from latticework.optim.driver import Record
 from latticework.settings import check_switch
 from latticework.structures.chain import Chains
 from latticework.structures.schemes import AllowedTags
+from latticework.threads import even_parts, in_threads, thread_count
 
+T = TypeVar("T")
+
+_FEWEST_TOKENS = 2000  # that are worth a thread
 _BATCH_SCORES = 1 << 18  # scores held at once: they stay in cache, and memory stays flat
 
 
 class ChainTagger(Estimator[LinearChain]):
     tag_constraints: bool
     constrain_ends: bool
+    n_jobs: int | None
     _model_type = LinearChain
 
     @property
@@ -57,11 +65,26 @@ class ChainTagger(Estimator[LinearChain]):
 
         `pinned` has a list for each sequence, with the label that a token must get, or None.
         """
-        return self._decode(self._fitted, self._fitted.encoder.transform(X), pinned)
+        return self._in_threads(partial(self._decode, self._fitted), X, pinned)
 
     def score(self, X: Any, y: Any) -> float:
         """Token accuracy."""
         return metrics.accuracy(y, self.predict(X))
+
+    def _in_threads(
+        self, work: Callable[[TokenMatrix, Any], list[T]], X: Any, pinned: Any
+    ) -> list[T]:
+        """`work` takes encoded sequences and their pins, and gives a result for each."""
+        encode, n_threads = self._fitted.encoder.transform, thread_count(self.n_jobs)
+        if n_threads > 1 and pinned is None:
+            X = as_sequences(X)
+            lengths = np.array([len(x) if type(x) is list else x.shape[0] for x in X], np.int64)
+            parts = even_parts(offsets_from_lengths(lengths), n_threads, _FEWEST_TOKENS)
+            # A message counts sequences within its part, so bad input is left to the plain path.
+            with suppress(ValueError):
+                found = in_threads(lambda part: work(encode(X[slice(*part)]), None), parts)
+                return list(chain.from_iterable(found))
+        return work(encode(X), pinned)
 
     def _decode(
         self, model: LinearChain, matrix: TokenMatrix, pinned: Any = None
@@ -73,8 +96,13 @@ class ChainTagger(Estimator[LinearChain]):
         paths = [chains.argmax()[0] for chains in self._batches(model, matrix, pinned)]
         return np.concatenate(paths) if paths else np.zeros(0, np.int32)
 
-    def _chains(self, X: Any, pinned: Any) -> Iterator[Chains]:
-        return self._batches(self._fitted, self._fitted.encoder.transform(X), pinned)
+    def _map_chains(self, work: Callable[[Chains], list[T]], X: Any, pinned: Any) -> list[T]:
+        """`work` takes a batch of scored sequences, and gives a result for each."""
+
+        def map_batches(matrix: TokenMatrix, pins: Any) -> list[T]:
+            return list(chain.from_iterable(map(work, self._batches(self._fitted, matrix, pins))))
+
+        return self._in_threads(map_batches, X, pinned)
 
     def _batches(self, model: LinearChain, matrix: TokenMatrix, pinned: Any) -> Iterator[Chains]:
         """The scored sequences in order, with pins and constraints applied."""

@@ -17,10 +17,12 @@ from latticework.kernels.crf import (
 )
 from latticework.kernels.crf_examples import ChainSum, chain_steps
 from latticework.kernels.incremental import Touched
+from latticework.kernels.table import PackedTokens
+from latticework.kernels.vectors import add_scaled
 from latticework.objectives.chain_duals import RunningGradients
 from latticework.objectives.examples import ChainExamples
 from latticework.objectives.layout import WeightLayout
-from latticework.objectives.preconditioner import ChainPreconditioner
+from latticework.objectives.preconditioner import ChainPreconditioner, moments_of
 from latticework.optim.catalyst import QuietCatalyst
 from latticework.optim.choice import Fallback
 from latticework.optim.driver import Solver
@@ -28,11 +30,40 @@ from latticework.optim.lbfgs import LBFGS
 from latticework.optim.problem import Duals, Examples, Problem
 from latticework.optim.regulariser import Regulariser
 from latticework.optim.sdca import SDCA
+from latticework.threads import even_parts, in_threads
 
 _FEWEST_EXAMPLES = 50  # for SDCA to beat L-BFGS
+_FEWEST_TOKENS = 2000  # that are worth a thread
 _MOST_DUAL_BYTES = 2 << 30
 _VARIANCE = 0.25  # of a label in doubt
 _SETTLED_VARIANCE = 0.05  # near the optimum. On four corpora, half or twice this did about as well
+
+
+def _buffers(tokens: PackedTokens, dtype: DTypeLike) -> tuple[ChainWork, LossWork]:
+    longest = int(np.diff(tokens.offsets).max())
+    return chain_work(tokens.n_labels, longest, dtype), loss_work(tokens, longest, dtype)
+
+
+class _Part:
+    """A run of sequences, with the buffers of the thread that sums over them."""
+
+    def __init__(self, whole: "ChainLikelihood", first: int, last: int) -> None:
+        tokens, run = whole.tokens, slice(first, last + 1)
+        tokens = tokens._replace(
+            offsets=tokens.offsets[run], single_indptr=tokens.single_indptr[run]
+        )
+        targets = whole.targets._replace(weights=whole.targets.weights[first:last])
+        self._data, self._buffers = (tokens, targets), _buffers(tokens, np.float64)
+        self._slots = whole.layout.slots
+        self._gradient = aligned_zeros(whole.layout.table_size, np.float64)
+
+    def value(self, table: Floats) -> float:
+        return loss_and_gradient(*self._data, table, *self._buffers, np.zeros(0))
+
+    def value_and_gradient(self, table: Floats) -> tuple[float, Floats]:
+        self._gradient.fill(0.0)
+        loss = loss_and_gradient(*self._data, table, *self._buffers, self._gradient)
+        return loss, self._gradient.take(self._slots)
 
 
 class ChainLikelihood(Problem):
@@ -41,7 +72,7 @@ class ChainLikelihood(Problem):
     has_examples = True
     dual_bytes: int
 
-    def __init__(self, examples: ChainExamples, layout: WeightLayout) -> None:
+    def __init__(self, examples: ChainExamples, layout: WeightLayout, n_threads: int = 1) -> None:
         self.data, self.layout = examples, layout
         self.n_weights, self.n_examples = layout.n_weights, len(examples.weights)
         self.convex = bool((examples.labels >= 0).all())
@@ -52,28 +83,29 @@ class ChainLikelihood(Problem):
         self.targets = ChainTargets(
             examples.labels, examples.given, examples.weights, layout.has_transitions
         )
-        self._buffers = self.buffers(np.float64)
         self._table = aligned_zeros(layout.table_size, np.float64)
-        self._gradient = aligned_zeros(layout.table_size, np.float64)
+        self._parts = [
+            _Part(self, first, last)
+            for first, last in even_parts(self.tokens.offsets, n_threads, _FEWEST_TOKENS)
+        ]
 
     def buffers(self, dtype: DTypeLike) -> tuple[ChainWork, LossWork]:
-        longest = int(np.diff(self.tokens.offsets).max())
-        chain = chain_work(self.layout.n_labels, longest, dtype)
-        return chain, loss_work(self.tokens, longest, dtype)
-
-    def _loss(self, weights: Floats, gradient: Floats) -> float:
-        self._table[self.layout.slots] = weights
-        return loss_and_gradient(self.tokens, self.targets, self._table, *self._buffers, gradient)
+        return _buffers(self.tokens, dtype)
 
     def value(self, weights: Floats) -> float:
-        return self._loss(weights, np.zeros(0))
+        self._table[self.layout.slots] = weights
+        return sum(in_threads(lambda part: part.value(self._table), self._parts))
 
     def value_and_gradient(self, weights: Floats) -> tuple[float, Floats]:
-        self._gradient.fill(0.0)
-        return self._loss(weights, self._gradient), self._gradient[self.layout.slots]
+        self._table[self.layout.slots] = weights
+        found = in_threads(lambda part: part.value_and_gradient(self._table), self._parts)
+        for _, gradient in found[1:]:
+            add_scaled(found[0][1], 1.0, gradient)
+        return sum(loss for loss, _ in found), found[0][1]
 
     def preconditioner(self, l2: float) -> Callable[[Floats], Floats]:
-        return ChainPreconditioner(self.data, self.layout, l2)
+        moments = moments_of(self.data, len(self.layout.indptr) - 1)
+        return ChainPreconditioner(moments, self.layout, l2)
 
     def features(self) -> Ints:
         return self.layout.features
@@ -142,7 +174,7 @@ class ChainLikelihood(Problem):
             changes,
             nodes,
             edges,
-            *self._buffers,
+            *self.buffers(np.float64),
         )
         return Examples(partial(chain_steps, data), touched)
 

@@ -9,9 +9,17 @@ from numpy.typing import DTypeLike
 from latticework.arrays import Bools, Floats, Ints, aligned_zeros, offsets_from_lengths
 from latticework.features.matrix import TokenMatrix
 from latticework.kernels.simd import LANES, padded
-from latticework.kernels.table import PackedTokens, batch_scores, count_entries, mark_pairs, pack
+from latticework.kernels.table import (
+    PackedTokens,
+    batch_scores,
+    count_entries,
+    list_dense,
+    mark_pairs,
+    pack,
+)
 
 _MAX_PLACES = 2**32  # the kernels address the table, and a sequence's scores, with uint32
+_MOSTLY_ZERO = 0.4  # dense columns that are filled less than this are quicker as lists
 
 
 class WeightLayout:
@@ -179,3 +187,20 @@ class WeightLayout:
         if not batch_scores(self.pack(matrix), table, blank, inputs, scores):
             raise ValueError("a token's score overflows; scale the features as in training")
         return scores.reshape(-1, self.width)
+
+
+def without_zeros(tokens: PackedTokens) -> PackedTokens:
+    """The same tokens. Dense columns that are mostly zero, as pixels are, become attributes."""
+    dense, n_filled = tokens.dense, np.count_nonzero(tokens.dense)
+    if n_filled >= _MOSTLY_ZERO * dense.size:
+        return tokens
+    n_rows = len(tokens.rows) + n_filled
+    valued = len(tokens.row_values) > 0 or np.count_nonzero(dense == 1) < n_filled
+    listed = tokens._replace(
+        row_indptr=np.zeros_like(tokens.row_indptr),
+        rows=np.empty(n_rows, np.uint32),
+        row_values=np.empty(n_rows * valued),
+        dense=np.empty((len(dense), 0)),
+    )
+    list_dense(tokens, dense, listed)
+    return listed

@@ -13,7 +13,7 @@ from latticework.kernels.margin_examples import MarginSum, margin_steps, smooth_
 from latticework.kernels.perceptron import perceptron_pass
 from latticework.objectives.chain_likelihood import ChainLikelihood
 from latticework.objectives.examples import ChainExamples
-from latticework.objectives.layout import WeightLayout
+from latticework.objectives.layout import WeightLayout, without_zeros
 from latticework.objectives.margin import NO_GRADIENT, MarginLoss
 from latticework.objectives.table_blocks import TableBlocks
 from latticework.optim.problem import Examples, Plane
@@ -57,10 +57,10 @@ class TableHinge(MarginLoss):
         self._linear = linear = ChainLikelihood(examples, layout)
         self._layout = layout
         self.n_weights, self.n_examples = linear.n_weights, linear.n_examples
-        chain, work = linear.buffers(np.float64)
+        tokens, (chain, work) = without_zeros(linear.tokens), linear.buffers(np.float64)
         buffers = work.inputs, work.scores, work.spare, aligned_zeros(len(work.scores), np.float64)
         path = np.zeros(np.diff(outputs.starts).max(), np.int32)
-        self._data = Margins(linear.tokens, outputs, examples.weights, chain, *buffers, path)
+        self._data = Margins(tokens, outputs, examples.weights, chain, *buffers, path)
 
     def as_point(self, weights: Floats) -> Floats:
         return self._layout.table(weights)

@@ -12,6 +12,7 @@ from latticework.arrays import Floats
 from latticework.optim.choice import check_pairing, named_solver
 from latticework.optim.constraints import Constraint
 from latticework.optim.driver import Callback, Record, Result, Solver, Status, solve, warn_if_short
+from latticework.optim.interruption import Interrupted
 from latticework.optim.penalties import Penalty
 from latticework.optim.problem import Problem
 from latticework.optim.python_problem import PythonProblem
@@ -45,7 +46,10 @@ def concave_convex(
     status: Status | None = None
     while status is None:
         left = max_passes - passes
-        inner = solve(bound, regulariser, solver, weights, tol=tol, max_passes=left, rng=rng)
+        try:
+            inner = solve(bound, regulariser, solver, weights, tol=tol, max_passes=left, rng=rng)
+        except Interrupted as stop:
+            inner, status = stop.result, "interrupted"
         weights, passes = inner.weights, passes + max(inner.passes, 1)
         bound = bound_at(weights)
         value = bound.value(weights) + regulariser.value(weights)
@@ -63,11 +67,14 @@ def concave_convex(
             callback(record, weights)
         is_tight = inner.objective - value <= _ROUNDING * abs(value)
         if is_tight or previous - value <= tol * abs(value):
-            status = inner.status
+            status = status or inner.status
         elif passes >= max_passes:
-            status = "out of passes"
+            status = status or "out of passes"
         previous = value
-    return Result(weights, value, None, passes, time.perf_counter() - started, status, history)
+    result = Result(weights, value, None, passes, time.perf_counter() - started, status, history)
+    if status == "interrupted":
+        raise Interrupted(result)
+    return result
 
 
 def cccp(

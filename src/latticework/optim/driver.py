@@ -5,19 +5,20 @@ import time
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from latticework.arrays import Floats
+from latticework.optim.interruption import Interrupted, on_interrupt
 from latticework.optim.objective import Objective, OutOfPasses
 from latticework.optim.problem import Problem
 from latticework.optim.regulariser import Regulariser
 
 Record: TypeAlias = dict[str, Any]
 Callback: TypeAlias = Callable[[Record, Floats], None]
-Status: TypeAlias = Literal["converged", "out of passes", "stalled", "diverged"]
+Status: TypeAlias = Literal["converged", "out of passes", "stalled", "diverged", "interrupted"]
 
 # Where no gap exists, the residual is the fall of the objective over this many records.
 _WINDOW = 10
@@ -99,6 +100,7 @@ def solve(
 
     `callback` gets each record of the history, to which it may add, and the best weights so far.
     `started` is the `perf_counter` time from which seconds count, if set-up came before.
+    Ctrl-C ends the pass under way, and then raises `Interrupted`, which holds the result.
     """
     started = time.perf_counter() if started is None else started
     start = regulariser.feasible(start)
@@ -118,7 +120,8 @@ def solve(
             callback(record, objective.best_weights)
         return _converged(history, tol)
 
-    status = _drive(solver._run(objective, rng), objective, note)
+    with on_interrupt(objective.interrupt):
+        status = _drive(solver._run(objective, rng), objective, note)
     if status == "diverged" or not (problem.keeps_last or status == "converged"):
         objective.measure(start)  # a solver that failed may never have been this low
     if not math.isfinite(objective.best_value):
@@ -129,9 +132,11 @@ def solve(
         status = "converged" if note(last["solver"]) and gap is not None else status
     if status == "stalled" and gap is None:
         status = "converged"  # nothing falls any more, which is all that the residual asks
-    return Result(
-        best, value, gap, objective.passes, time.perf_counter() - started, status, history
-    )
+    seconds = time.perf_counter() - started
+    result = Result(best, value, gap, objective.passes, seconds, status, history)
+    if objective.interrupted:
+        raise Interrupted(result if result.converged else replace(result, status="interrupted"))
+    return result
 
 
 def _drive(rounds: Iterator[str], objective: Objective, note: Callable[[str], bool]) -> Status:

@@ -10,7 +10,8 @@ from scipy import sparse
 from latticework.arrays import Floats, offsets_of
 from latticework.kernels.vectors import dot
 from latticework.optim.constraints import Constraint
-from latticework.optim.method import Method, Run, Subproblem
+from latticework.optim.method import Method, Run, Subproblem, estimate_smoothness
+from latticework.optim.objective import Objective
 from latticework.optim.problem import Problem
 from latticework.optim.regulariser import Regulariser
 
@@ -48,6 +49,16 @@ class AwayFrankWolfe(FrankWolfe):
 
     def start(self, problem: Subproblem, rng: np.random.Generator) -> Run:
         return _FrankWolfeRun(problem, away=True)
+
+    def _kappa(self, objective: Objective, mu: float, rng: np.random.Generator) -> float:
+        # L - 2 mu, with L taken toward a vertex. The largest curvature of all lies along no step of
+        # this method, and on correlated features it made Catalyst six times slower than none.
+        regulariser, here = objective.regulariser, objective.evaluate(objective.best_weights)
+        point, gradient = map(regulariser.penalised, (here.weights, here.gradient))
+        direction = cast(Floats, regulariser.vertex(gradient)) - point
+        return (
+            estimate_smoothness(objective, np.pad(direction, (0, regulariser.n_free)), 1) - 2 * mu
+        )
 
 
 class _ActiveSet:

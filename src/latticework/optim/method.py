@@ -129,7 +129,9 @@ class Method(Solver):
 
     def _kappa(self, objective: Objective, mu: float, rng: np.random.Generator) -> float:
         """Catalyst's best weight for this method. The default is that of a batch method."""
-        return estimate_smoothness(objective, rng) - 2 * mu
+        gradient = objective.evaluate(objective.best_weights).gradient
+        direction = gradient if gradient.any() else rng.normal(size=len(gradient))
+        return estimate_smoothness(objective, direction, 10) - 2 * mu
 
     def _begin(self, problem: Subproblem, rng: np.random.Generator) -> Run:
         step = self.start(problem, rng)
@@ -171,12 +173,11 @@ def advance(run: Run, weights: Floats) -> tuple[Floats, float | None, bool]:
     )
 
 
-def estimate_smoothness(objective: Objective, rng: np.random.Generator) -> float:
-    """The loss's largest curvature at the start, by the power method on gradient differences."""
+def estimate_smoothness(objective: Objective, direction: Floats, rounds: int) -> float:
+    """The loss's curvature at the start, by rounds of the power method on gradient differences."""
     here = objective.evaluate(objective.best_weights)
-    direction = here.gradient if here.gradient.any() else rng.normal(size=len(here.weights))
     length, curvature = 1e-6 * (1 + float(np.linalg.norm(here.weights))), 0.0
-    for _ in range(min(10, objective.passes_left // 4)):
+    for _ in range(min(rounds, objective.passes_left // 4) if direction.any() else 0):
         moved = here.weights + direction * (length / math.sqrt(dot(direction, direction)))
         objective.spend_pass()  # not `evaluate`: the point may lie outside a constraint
         direction = objective.problem.value_and_gradient(moved)[1] - here.gradient

@@ -35,7 +35,7 @@ class Objective:
     ) -> None:
         self.problem, self.regulariser = problem, regulariser
         self.tol, self.max_passes = tol, max_passes
-        self.passes = 0
+        self.passes, self.interrupted = 0, False
         self.looks = 0  # how often the gap has been brought up to date
         self.best_weights, self.best_value = start, math.inf
         self._last: Evaluation | None = None
@@ -62,6 +62,10 @@ class Objective:
             return None
         wanted = self.tol * abs(self.best_value)
         return gap / wanted if 0 < wanted < math.inf else math.inf
+
+    def interrupt(self) -> None:
+        """Make the pass under way the last. Every solver already knows how to end there."""
+        self.interrupted, self.max_passes = True, self.passes
 
     def spend_pass(self) -> None:
         """Call before a sweep that computes gradients outside `evaluate`."""

@@ -1,0 +1,81 @@
+"""What each of CRFsuite's algorithm names runs."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from latticework.arrays import Floats, Ints, aligned_zeros
+from latticework.compat.pycrfsuite.parameters import UNLIMITED
+from latticework.kernels.online import Change, StepRule, online_pass
+from latticework.objectives.chain_likelihood import ChainLikelihood
+from latticework.objectives.examples import ChainExamples
+from latticework.objectives.layout import WeightLayout
+from latticework.objectives.margin_solvers import Perceptron
+from latticework.objectives.table_hinge import TableHinge, chain_outputs
+from latticework.optim.choice import Auto
+from latticework.optim.driver import Solver
+from latticework.optim.problem import Problem
+from latticework.optim.regulariser import Regulariser
+
+
+class Plan(NamedTuple):
+    problem: Problem
+    regulariser: Regulariser
+    solver: Solver
+    tol: float
+    max_iterations: int
+    extra_passes: int = 0  # that are not counted as iterations
+
+
+def plan_for(
+    algorithm: str, settings: Mapping[str, Any], examples: ChainExamples, layout: WeightLayout
+) -> Plan:
+    iterations = settings["max_iterations"] or UNLIMITED
+    if algorithm not in ("lbfgs", "l2sgd"):
+        solver = Perceptron(settings.get("averaging", algorithm == "ap"))
+        loss = _Mistakes(examples, layout, algorithm, settings)
+        return Plan(loss, Regulariser(), solver, 0.0, iterations)
+    # These two names stand for an objective, whose optimum is the same whatever solves it.
+    # The first pass of a batch method only measures the start.
+    regulariser = Regulariser(settings.get("c1", 0.0), settings["c2"])
+    problem = ChainLikelihood(examples, layout)
+    return Plan(problem, regulariser, Auto(), settings["delta"], iterations, extra_passes=1)
+
+
+def _step_rule(algorithm: str, settings: Mapping[str, Any]) -> StepRule:
+    if algorithm == "ap":
+        return StepRule(is_perceptron=True)
+    if algorithm == "arow":
+        return StepRule(power=1.0, softness=settings["gamma"])
+    plain = StepRule(power=0.5 * settings["error_sensitive"])
+    capped, soft = plain._replace(cap=settings["c"]), plain._replace(softness=0.5 / settings["c"])
+    return (plain, capped, soft)[int(settings["type"])]
+
+
+class _Mistakes(TableHinge):
+    """The perceptron's loss, with CRFsuite's updates and its test for stopping."""
+
+    keeps_last = True
+
+    def __init__(
+        self,
+        examples: ChainExamples,
+        layout: WeightLayout,
+        algorithm: str,
+        settings: Mapping[str, Any],
+    ) -> None:
+        costs, size = np.zeros((layout.n_labels, layout.n_labels)), layout.table_size
+        super().__init__(examples, layout, chain_outputs(examples, layout, costs, examples.labels))
+        self._rule, self._epsilon = _step_rule(algorithm, settings), settings["epsilon"]
+        self._change = Change(aligned_zeros(size, float), np.empty(size, np.int64), np.empty(size))
+        self._variances = np.full(size * (algorithm == "arow"), settings.get("variance", 0.0))
+
+    def perceptron_pass(
+        self, order: Ints, clock: int, point: Floats, lags: Floats
+    ) -> tuple[float, int]:
+        state = self._data, self._rule, self._change, self._variances
+        loss = online_pass(*state, order, clock, point, lags)
+        # A pass with no mistake still moves an average, so only epsilon ends that.
+        goes_on = loss / len(order) >= self._epsilon and (loss > 0 or len(lags) > 0)
+        return loss, int(goes_on)

@@ -1,0 +1,197 @@
+"""A recurrent transducer from one sequence to another."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from latticework.arrays import Floats
+from latticework.metrics.edits import edit_scores
+from latticework.nn.base import NeuralEstimator
+from latticework.nn.plan import Plan
+from latticework.nn.seq2seq.decoding import beam_search, log_probabilities
+from latticework.nn.seq2seq.fitting import (
+    Pairs,
+    encoded,
+    length_limits,
+    network_spec,
+    training_task,
+)
+from latticework.nn.seq2seq.network import Transducer
+from latticework.nn.seq2seq.symbols import Ragged, as_list, encode_inputs, spell
+from latticework.settings import check_count, check_number
+
+
+class Hypothesis(NamedTuple):
+    output: Any
+    score: float  # log_probability / (len(output) + 1) ** length_penalty
+    log_probability: float
+    finished: bool  # False if the limit on the length cut the output short
+
+
+class Seq2Seq(NeuralEstimator[Transducer]):
+    """DOC"""
+
+    _kind = "seq2seq"
+    _model_type = Transducer
+
+    def __init__(
+        self,
+        *,
+        training: str = "mle",
+        cell: str = "lstm",
+        attention: bool = True,
+        same_length: bool = False,
+        hidden_size: int = 256,
+        embedding_size: int = 64,
+        encoder_layers: int = 1,
+        bidirectional: bool = True,
+        normalize: str = "NFD",
+        dropout: float = 0.3,
+        label_smoothing: float = 0.1,
+        beam_size: int = 5,
+        length_penalty: float = 0.0,
+        max_length: int | None = None,
+        roll_in: str = "learned",
+        roll_out: str = "mixed",
+        loss: str = "kl",
+        cost: str | Callable[[Any, Any], float] | None = None,
+        cost_scale: float = 5.0,
+        state_fraction: float = 1.0,
+        max_actions: int | None = 5,
+        action_sampling: str = "policy",
+        max_passes: int = 40,
+        batch_size: int = 32,
+        learning_rate: float = 3e-3,
+        weight_decay: float = 0.1,
+        patience: int | None = None,
+        checkpoint: str | None = None,
+        device: str = "cpu",
+        random_state: int | None = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.training = training
+        self.cell = cell
+        self.attention = attention
+        self.same_length = same_length
+        self.hidden_size = hidden_size
+        self.embedding_size = embedding_size
+        self.encoder_layers = encoder_layers
+        self.bidirectional = bidirectional
+        self.normalize = normalize
+        self.dropout = dropout
+        self.label_smoothing = label_smoothing
+        self.beam_size = beam_size
+        self.length_penalty = length_penalty
+        self.max_length = max_length
+        self.roll_in = roll_in
+        self.roll_out = roll_out
+        self.loss = loss
+        self.cost = cost
+        self.cost_scale = cost_scale
+        self.state_fraction = state_fraction
+        self.max_actions = max_actions
+        self.action_sampling = action_sampling
+        self.max_passes = max_passes
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.patience = patience
+        self.checkpoint = checkpoint
+        self.device = device
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, dev: tuple[Any, Any] | None = None) -> Self:
+        """With `dev`, a pair (X, y), the pass with the least cost on it is kept. Else the last."""
+        settings, plan = self.get_params(deep=False), Plan.of(self, patience=self.max_passes)
+        self._check_decoding()
+        X, y = as_list(X, "X"), as_list(y, "y")
+        spec = network_spec(settings, X, y)
+        pairs = Pairs.of(X, y, spec)
+        if self.same_length:
+            pairs.check_same_length()
+        held_out = None if dev is None else _dev_pairs(dev, spec)
+        with plan.seeded():
+            network = Transducer(spec)
+        task = training_task(settings, network, pairs, held_out)
+        self._finish(network, self._train(task, plan, data=(spec, pairs, held_out)))
+        return self
+
+    def predict(self, X: Any) -> list[Any]:
+        """The best output for each input: a string if those in training were, else a list."""
+        return [best.output for (best,) in self.predict_kbest(X, 1)]
+
+    def predict_kbest(self, X: Any, k: int = 5) -> list[list[Hypothesis]]:
+        """For each input, up to `k` different outputs, best first. Each is a named tuple of
+        `output`, `score`, `log_probability` and `finished`. A beam narrower than `k` is widened.
+        """
+        beam_size, penalty = self._check_decoding()
+        width = max(beam_size, check_count("k", k))
+        with self._predicting() as network:
+            inputs = encode_inputs(as_list(X, "X"), network.spec, "X")
+            lengths = inputs.lengths
+            results: list[list[Hypothesis]] = [[] for _ in lengths]
+            for batch, memory in encoded(network, inputs, width):
+                limits = length_limits(network, lengths[batch], self.max_length)
+                lists = beam_search(network, memory, limits, width, k, penalty)
+                for i, found in zip(batch, lists, strict=True):
+                    results[i] = [Hypothesis(spell(f[0], network.spec), *f[1:]) for f in found]
+        return results
+
+    def log_probability(self, X: Any, y: Any) -> Floats:
+        """Of each output given its input. It is minus infinity if the model cannot write it."""
+        with self._predicting() as network:
+            inputs, outputs = self._numbered(X, y)
+            result = np.empty(len(inputs.lengths))
+            for batch, memory in encoded(network, inputs):
+                symbols, lengths = outputs.padded(batch, network.end, network.device)
+                totals = log_probabilities(network, memory, symbols, lengths)
+                totals[((symbols != network.end).sum(1) < lengths).cpu()] = -np.inf
+                result[batch] = totals.numpy()
+        if network.same_length:
+            result[inputs.lengths != outputs.lengths] = -np.inf
+        return result
+
+    def attention_weights(self, X: Any, y: Any) -> list[Floats]:
+        """For each pair, a row per output symbol and a column per step of the normalised input.
+
+        A last column is for the input's end, and unless `same_length` a last row for the output's.
+        """
+        with self._predicting() as network:
+            if network.attention is None:
+                raise ValueError("this model was trained without attention")
+            inputs, outputs = self._numbered(X, y)
+            n_rows, n_columns = outputs.lengths + (not network.same_length), inputs.lengths + 1
+            result: list[Any] = [None] * len(n_rows)
+            for batch, memory in encoded(network, inputs):
+                symbols = outputs.padded(batch, network.end, network.device)[0]
+                weights = network.follow(memory, symbols)[1].numpy(force=True)
+                for i, matrix in zip(batch, weights, strict=True):
+                    result[i] = matrix[: n_rows[i], : n_columns[i]].copy()
+        return result
+
+    def score(self, X: Any, y: Any) -> float:
+        """The fraction of outputs that are exactly right."""
+        return 1 - float(edit_scores(as_list(y, "y"), self.predict(X))["wer"])
+
+    def _numbered(self, X: Any, y: Any) -> tuple[Ragged, Ragged]:
+        inputs, outputs = Pairs.of(X, y, self._fitted.spec)
+        return inputs, Ragged.numbered(outputs, self._fitted.spec["outputs"])
+
+    def _check_decoding(self) -> tuple[int, float]:
+        if self.max_length is not None:
+            check_count("max_length", self.max_length)
+        penalty = check_number("length_penalty", self.length_penalty)
+        return check_count("beam_size", self.beam_size), penalty
+
+
+def _dev_pairs(dev: Any, spec: dict[str, Any]) -> Pairs:
+    if not (isinstance(dev, tuple | list) and len(dev) == 2):
+        raise ValueError("dev must be a pair (X, y)")
+    pairs = Pairs.of(dev[0], dev[1], spec, "dev ")
+    if not pairs.outputs:
+        raise ValueError("dev has no sequences")
+    if spec["same_length"]:
+        pairs.check_same_length("dev ")
+    return pairs

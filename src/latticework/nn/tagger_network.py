@@ -1,0 +1,62 @@
+"""An encoder under a chain."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from latticework.arrays import Ints, offsets_from_lengths, ranges
+from latticework.nn.batches import sorted_batches
+from latticework.nn.chain_crf import ChainCRF
+from latticework.nn.encoders import Encoder, ImageEncoder, OwnEncoder, Spec, VectorEncoder
+from latticework.nn.inputs import Batch
+from latticework.nn.layers import Dropout
+from latticework.nn.network import Network
+from latticework.nn.word_encoder import WordEncoder
+from latticework.structures.chain import Chains
+
+_PREDICTED_AT_ONCE = 32
+
+
+class TaggerNetwork(Network):
+    """`spec["module"]` is a user's module or a loaded transformer. It is not kept in `spec`."""
+
+    def __init__(self, spec: Spec) -> None:
+        super().__init__({key: value for key, value in spec.items() if key != "module"})
+        self.classes = list(spec["classes"])
+        self.encoder = _encoder(spec)
+        self.dropout = Dropout(spec["dropout"])
+        self.output = nn.Linear(self.encoder.width, len(self.classes))
+        self.chain = ChainCRF(len(self.classes))
+
+    def forward(self, data: Any, batch: Batch) -> Tensor:
+        """The labels' scores: (len(batch.rows), labels)."""
+        return torch.as_tensor(self.output(self.dropout(self.encoder(data, batch).float())))
+
+    def chains(self, data: Any, offsets: Ints, sequences: Ints) -> Chains:
+        """These sequences, scored, for the inference code that the linear taggers use."""
+        lengths = np.diff(offsets)[sequences]
+        filled, starts = np.flatnonzero(lengths), offsets_from_lengths(lengths)
+        scores = np.empty((starts[-1], len(self.classes)))
+        for group in sorted_batches(lengths[filled], _PREDICTED_AT_ONCE):
+            at = filled[group]
+            found = self(data, Batch.of(offsets, sequences[at], self.device))
+            scores[ranges(starts[at], lengths[at])] = found.numpy(force=True)
+        transitions = self.chain.transitions.numpy(force=True).astype(np.float64)
+        return Chains.of(scores, starts, transitions)
+
+
+def _encoder(spec: Spec) -> Encoder:
+    kind = spec["encoder"]
+    if kind == "own":
+        return OwnEncoder(spec["module"], spec["width"])
+    if kind in ("frozen", "tuned"):
+        from latticework.nn.pretrained import Pretrained
+        from latticework.nn.transformer_encoders import FrozenEncoder, TunedEncoder
+
+        pretrained = spec.get("module") or Pretrained(spec["pretrained"])
+        return (FrozenEncoder if kind == "frozen" else TunedEncoder)(spec, pretrained)
+    if kind == "cnn":
+        return ImageEncoder(spec)
+    return WordEncoder(spec) if "columns" in spec["form"] else VectorEncoder(spec)

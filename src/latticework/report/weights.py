@@ -1,0 +1,148 @@
+"""A model's weights by name: its transitions, and each label's features."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csc_array, csr_array, vstack
+
+from latticework.arrays import Floats
+from latticework.data.container import StoredModel
+from latticework.data.schema import Schema, Table
+
+_COLUMN = re.compile(r"x\[(\d+)\]")  # an encoder's name for a column of a matrix
+
+
+class Transitions(NamedTuple):
+    labels: list[str]
+    weights: Floats  # [previous, current]. NaN for a pair that is forbidden, or has no weight
+    of_sets: bool = False  # whether a pair is two labels of one set, not neighbours in a sequence
+
+    def strongest(self, n: int) -> list[tuple[str, str, float]]:
+        """The n highest above zero, and then the n lowest below it."""
+        flat = np.nan_to_num(self.weights).ravel()
+        order = np.argsort(-flat, kind="stable")
+        places = [i for i in order[:n] if flat[i] > 0] + [i for i in order[-n:] if flat[i] < 0]
+        size = len(self.labels)
+        return [(self.labels[i // size], self.labels[i % size], float(flat[i])) for i in places]
+
+
+class Features(NamedTuple):
+    labels: list[str]
+    names: Sequence[str]
+    weights: Any  # a matrix (features, labels), sparse or dense
+
+    def strongest(self, n: int) -> dict[str, list[tuple[str, float]]]:
+        """For each label, the n weights furthest from zero, in falling order."""
+        matrix, found = csc_array(self.weights), {}
+        matrix.eliminate_zeros()
+        for j, label in enumerate(self.labels):
+            part = slice(*matrix.indptr[j : j + 2])
+            rows, values = matrix.indices[part], matrix.data[part]
+            best = sorted(np.argsort(-abs(values), kind="stable")[:n], key=lambda i: -values[i])
+            found[label] = [(self.names[rows[i]], float(values[i])) for i in best]
+        return found
+
+
+class Weights(NamedTuple):
+    transitions: Transitions | None = None
+    features: Features | None = None
+    count: int | None = None  # of those that are not zero
+
+
+def label_names(stored: StoredModel) -> list[str]:
+    model, schema = stored.header["model"], _schema(stored.header["metadata"])
+    if schema is not None and schema.multilabel:
+        return list(schema.outputs)
+    if "classes" in stored.arrays:
+        return list(map(str, stored.arrays["classes"].tolist()))
+    listed = [model[key] for key in ("classes", "relations", "actions") if key in model]
+    return list(map(str, listed[0] if listed else range(model.get("n_labels", 0))))
+
+
+def stored_weights(stored: StoredModel, labels: list[str]) -> Weights:
+    """What the arrays alone tell, which needs neither torch nor a user's own code."""
+    arrays = stored.arrays
+    floats = [a for name, a in arrays.items() if a.dtype.kind == "f" and "_bounds" not in name]
+    count, transitions = sum(int(np.count_nonzero(array)) for array in floats), None
+    if "chain.transitions" in arrays:
+        weights = arrays["chain.transitions"].reshape(len(labels), len(labels))
+        transitions = Transitions(labels, _where_allowed(weights, stored, labels))
+    return Weights(transitions, None, count)
+
+
+def chain_weights(stored: StoredModel, estimator: Any, labels: list[str]) -> Weights:
+    model = estimator._fitted
+    layout, n_states = model.layout, model.n_states
+    _, dense, pairs = layout.split(model.weights)
+    states = [f"{label} #{k}" for label in labels for k in range(n_states)]
+    states = labels if n_states == 1 else states
+    shape = len(layout.indptr) - 1, layout.n_labels
+    matrix = vstack([csr_array((pairs, layout.labels, layout.indptr), shape), csr_array(dense)])
+    names = _with_column_names(
+        [*model.encoder.attribute_names(), *model.encoder.dense_names], stored
+    )
+    transitions = None
+    if hasattr(model, "parents"):
+        transitions = Transitions(labels, np.full((len(labels), len(labels)), np.nan), True)
+        transitions.weights[model.parents[1:], range(1, len(labels))] = model.transitions[1, 1:]
+    elif layout.has_transitions:
+        transitions = Transitions(states, _where_allowed(model.transitions, stored, labels))
+    return Weights(transitions, Features(states, names, matrix), np.count_nonzero(model.weights))
+
+
+def linear_weights(stored: StoredModel, estimator: Any, labels: list[str]) -> Weights:
+    model = estimator._fitted
+    names = model.names or [f"x[{i}]" for i in range(model.coef.shape[1])]
+    names = [*_with_column_names(names, stored), "(intercept)"]
+    table = np.r_[model.coef.T, model.intercept[None]]
+    outputs = [f"{labels[1]}, against {labels[0]}"] if len(labels) == 2 else labels or ["target"]
+    return Weights(None, Features(outputs, names, table), np.count_nonzero(table))
+
+
+def policy_weights(stored: StoredModel, estimator: Any, labels: list[str]) -> Weights:
+    """A search tagger has a row for each feature, and then one for each previous label."""
+    model, n = estimator._fitted, len(labels)
+    shape, policy = model.shape, model.policy
+    count = stored_weights(stored, labels).count
+    if shape.n_keys > shape.mask + 1:  # Features share rows, so a weight has no one name.
+        return Weights(count=count)
+    # SEARN's mixture of policies is shown by its mean.
+    mean = np.diff(policy.bounds, prepend=0).astype(np.float32) @ policy.weights.reshape(
+        len(policy.bounds), -1
+    )
+    table = mean[: shape.n_keys * n].reshape(-1, n)
+    names = [*model.encoder.attribute_names(), *model.encoder.dense_names]
+    previous = _where_allowed(table[len(names) + 1 :][:n], stored, labels)
+    transitions = Transitions(labels, previous) if model.encoder.has_transitions else None
+    return Weights(transitions, Features(labels, names, table[: len(names)]), count)
+
+
+def _where_allowed(weights: Floats, stored: StoredModel, labels: list[str]) -> Floats:
+    scheme = stored.header["model"].get("scheme")
+    if scheme is None or not stored.header["settings"].get("tag_constraints"):
+        return weights.astype(np.float64)
+    from latticework.structures.schemes import allowed_tags
+
+    of_state = np.arange(len(weights)) // (len(weights) // len(labels))
+    allowed = allowed_tags(labels, scheme).pairs[np.ix_(of_state, of_state)]
+    return np.where(allowed, weights.astype(np.float64), np.nan)
+
+
+def _schema(metadata: dict[str, Any]) -> Schema | None:
+    return Schema(**metadata["table"]) if "table" in metadata else None
+
+
+def _with_column_names(names: list[str], stored: StoredModel) -> list[str]:
+    """The columns of a matrix, as the training file knew them."""
+    if (schema := _schema(stored.header["metadata"])) is None:
+        return names
+    known, first = Table(None, None, _schema=schema).feature_names, schema.first_index or 0
+
+    def renamed(name: str) -> str:
+        if not (found := _COLUMN.fullmatch(name)):
+            return name
+        return f"feature {int(found[1]) + first}" if known is None else known[int(found[1])]
+
+    return list(map(renamed, names))
