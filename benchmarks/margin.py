@@ -68,7 +68,9 @@ def chunking_table(folder):
     attributes = map(expand, train.tokens)
     tagger, seconds, _ = peer(folder, "ap", {"max_iterations": 20}, attributes, train.labels)
     tags = [tagger.tag(expand(tokens)) for tokens in test.tokens]
-    rows = [["CRFsuite's averaged perceptron, 20 passes", f"{seconds:.1f} s", "1", "", f1(tags), ""]]
+    rows = [
+        ["CRFsuite's averaged perceptron, 20 passes", f"{seconds:.1f} s", "1", "", f1(tags), ""]
+    ]
     (folder / "template").write_text(TEMPLATE)
     for kind, learner in ("perceptron", lw.StructuredPerceptron), ("svm", lw.StructuredSVM):
         fit = warm(learner(template=TEMPLATE), train.tokens, train.labels)

@@ -16,7 +16,24 @@ from benchmarks.search_study import read_trees
 
 PEER = [sys.executable, "-m", "vowpalwabbit", "--quiet"]
 # The settings of the peer's own dependency parsing demo, with a table that suits the treebank.
-PEER_PARSER = ["--search_task", "dep_parser", "--search_rollin", "mix_per_roll", "--search_rollout", "oracle", "--search_alpha", "1e-5", "--search_history_length", "3", "--search_no_caching", "--holdout_off", "-k", "-c", "-b", "24"]
+PEER_PARSER = [
+    "--search_task",
+    "dep_parser",
+    "--search_rollin",
+    "mix_per_roll",
+    "--search_rollout",
+    "oracle",
+    "--search_alpha",
+    "1e-5",
+    "--search_history_length",
+    "3",
+    "--search_no_caching",
+    "--holdout_off",
+    "-k",
+    "-c",
+    "-b",
+    "24",
+]
 PEER_LEARNERS = {"linear": [], "`--nn 5 --ftrl`": ["--nn", 5, "--ftrl"]}
 PEER_PASSES = 3
 

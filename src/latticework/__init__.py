@@ -4,14 +4,47 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from latticework import metrics, optim
-    from latticework.data import Corpus, read_corpus
+    from latticework import metrics, nn, optim, search
+    from latticework.data import Corpus, Table, read_corpus, read_table
     from latticework.errors import InputError
     from latticework.models.crf import CRF
+    from latticework.models.latent_svm import LatentSVM
+    from latticework.models.linear_classifier import LinearClassifier
+    from latticework.models.linear_regressor import LinearRegressor
     from latticework.models.loading import load
+    from latticework.models.parser import DependencyParser
+    from latticework.models.path import regularisation_path
+    from latticework.models.perceptron import StructuredPerceptron
+    from latticework.models.search_learner import SearchLearner
+    from latticework.models.search_tagger import SearchTagger
+    from latticework.models.svm import StructuredSVM
+    from latticework.report import Comparison, compare
 
 __version__ = "0.1.0"
-__all__ = ["CRF", "Corpus", "InputError", "load", "metrics", "optim", "read_corpus"]
+__all__ = [
+    "CRF",
+    "Comparison",
+    "Corpus",
+    "DependencyParser",
+    "InputError",
+    "LatentSVM",
+    "LinearClassifier",
+    "LinearRegressor",
+    "SearchLearner",
+    "SearchTagger",
+    "StructuredPerceptron",
+    "StructuredSVM",
+    "Table",
+    "compare",
+    "load",
+    "metrics",
+    "nn",
+    "optim",
+    "read_corpus",
+    "read_table",
+    "regularisation_path",
+    "search",
+]
 
 # Names resolve on first use, so that importing the package loads neither Numba nor scikit-learn.
 _PACKAGES = ("metrics", "nn", "optim", "search")

@@ -13,6 +13,8 @@ from latticework.arrays import Ints
 T = TypeVar("T")
 R = TypeVar("R")
 
+FEWEST_TOKENS = 2000  # that are worth a thread
+
 
 def thread_count(n_jobs: object) -> int:
     """As in scikit-learn: None is one thread, -1 one for each core, and -2 one fewer."""
@@ -32,6 +34,8 @@ def even_parts(offsets: Ints, n_parts: int, least: int = 1) -> list[tuple[int, i
 
     There are fewer than `n_parts` if each would be smaller than `least`.
     """
+    if n_parts == 1:
+        return [(0, len(offsets) - 1)]
     n_parts = max(min(n_parts, int(offsets[-1] - offsets[0]) // least), 1)
     goals = np.linspace(offsets[0], offsets[-1], n_parts + 1)[1:-1]
     cuts = sorted({0, *np.searchsorted(offsets, goals).tolist(), len(offsets) - 1})

@@ -2,7 +2,9 @@
 
 import atexit
 import gc
+import signal
 from collections.abc import Sequence
+from typing import Any
 
 from latticework.cli.messages import run_plainly
 
@@ -13,6 +15,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line, by default this process's own, and return the exit status."""
     if arguments is None:
         _calm_collector()
+        # So that `kill` too removes unfinished files, and keeps a fit's best weights.
+        signal.signal(signal.SIGTERM, _interrupt)
 
     def run() -> None:
         from latticework.cli.app import app
@@ -20,6 +24,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         app(arguments, prog_name="latticework")
 
     return run_plainly(run)
+
+
+def _interrupt(number: int, frame: Any) -> None:
+    handler = signal.getsignal(signal.SIGINT)  # A shell's background job ignores that signal.
+    (handler if callable(handler) else signal.default_int_handler)(number, frame)
 
 
 def _calm_collector() -> None:

@@ -7,8 +7,10 @@ import typer
 from latticework import __version__
 from latticework.cli import options
 from latticework.cli.compare import compare_command
+from latticework.cli.convert import convert
 from latticework.cli.demo import demo
 from latticework.cli.evaluate import evaluate
+from latticework.cli.inspect import inspect
 from latticework.cli.kinds import KINDS
 from latticework.cli.options import with_flags
 from latticework.cli.predict import predict
@@ -35,6 +37,8 @@ app.add_typer(train, name="train")
 app.command()(with_flags(predict, options.FOR_ANY_MODEL))
 app.command()(with_flags(evaluate, options.FOR_ANY_MODEL))
 app.command()(with_flags(score, options.CORPUS))
+app.command()(inspect)
+app.command()(convert)
 app.add_typer(compare, name="compare")
 
 

@@ -10,11 +10,13 @@ from typer import Option
 from latticework.cli import options
 from latticework.cli.files import Source, check_output
 from latticework.cli.kind import Kind
-from latticework.cli.training import input_files, prepare
+from latticework.cli.messages import show
+from latticework.cli.preparing import input_files, prepare
 from latticework.cli.values import solver_from
 from latticework.data.text import STANDARD_STREAM
 from latticework.progress import announce_compiling
 
+_OF_ONE_FIT = "solver", "warm_start", "checkpoint"
 _Solvers = Annotated[
     str,
     Option(metavar="A,B,C", help="Names as for `train --solver`, each perhaps with settings."),
@@ -44,17 +46,21 @@ def compare_command(kind: Kind) -> Callable[..., None]:
         names = [name.strip() for name in solvers.split(",")]
         entrants = {name: solver_from(name) for name in names}
         with announce_compiling():
-            model, examples = prepare(kind, source, values, quiet)
+            model, examples = prepare(kind, [source], values, quiet)
+            if examples.weights is not None:
+                raise ValueError(
+                    "`compare` takes no weights for sequences. Delete the @weight rows"
+                )
             result = report.compare(
                 model, examples.X, examples.y, entrants, seeds=seeds, verbose=not quiet
             )
-        print(json.dumps(result.as_dict()) if as_json else result)
+        show(json.dumps(result.as_dict()) if as_json else str(result))
         if csv is not None:
             result.to_csv(csv)
         if plot is not None:
             result.plot(plot)
 
-    flags = {k: v for k, v in kind.model_flags.items() if k not in ("solver", "warm_start")}
+    flags = {k: v for k, v in kind.model_flags.items() if k not in _OF_ONE_FIT}
     return options.with_flags(compare, {**kind.data_flags, **flags})
 
 
@@ -69,7 +75,4 @@ def _check_outputs(plot: Path | None, csv: Path | None, inputs: list[Any]) -> No
             raise ValueError("standard output is for the table. Give --plot and --csv file names")
         check_output(output, *inputs)
     if plot is not None:
-        try:
-            image_format(plot)
-        except ImportError as error:
-            raise ValueError(str(error)) from None
+        image_format(plot)

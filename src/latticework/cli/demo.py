@@ -4,9 +4,9 @@ from importlib import resources
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
-from latticework.cli.training import summary
 from latticework.data.corpus import Corpus, describe, read_corpus
 from latticework.progress import announce_compiling
+from latticework.report.fit_record import summary
 
 if TYPE_CHECKING:
     from rich.table import Table

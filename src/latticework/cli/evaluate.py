@@ -4,15 +4,32 @@ from typing import Any
 
 from latticework.cli import options
 from latticework.cli.files import Source
+from latticework.cli.kind import Scores
 from latticework.cli.kinds import load_with_task
+from latticework.cli.reporting import check_report
 from latticework.cli.scores import print_scores
 from latticework.progress import announce_compiling
 
 
 def evaluate(
-    model: options.Model, file: options.File, as_json: options.Json = False, **values: Any
+    model: options.Model,
+    file: options.File,
+    as_json: options.Json = False,
+    report: options.Report = None,
+    threads: options.Threads = None,
+    **values: Any,
 ) -> None:
-    """Score a model on a labelled file."""
+    """Score a model on a labelled file: overall, for each label, and its commonest confusions."""
+    from latticework.report.findings import Findings
+
+    source, findings = Source.of(file, values), Findings(with_mistakes=report is not None)
+    check_report(report, model, file, source.labels)
     with announce_compiling():
-        estimator, task = load_with_task(model)
-        print_scores(task.evaluate(estimator, Source.of(file, values)), as_json)
+        estimator, task = load_with_task(model, threads)
+        figures, text = task.evaluate(estimator, source, findings)
+    print_scores(Scores(figures | findings.as_dict(), f"{text}\n\n{findings}".rstrip()), as_json)
+    if report is not None:
+        from latticework.report.overview import Overview
+        from latticework.report.page import Evaluation, write_page
+
+        write_page(report, Overview.of_file(model), Evaluation(source.name, figures, findings))

@@ -22,6 +22,7 @@ class Source(NamedTuple):
     categorical: str | None = None
     ignore: str | None = None
     first_index: int | None = None
+    symbols: str | None = None
 
     @classmethod
     def of(cls, path: str, values: dict[str, Any]) -> Self:
@@ -31,6 +32,10 @@ class Source(NamedTuple):
     @property
     def name(self) -> str:
         return source_name(self.path)
+
+    def like(self, path: str) -> "Source":
+        """Another file of this sort. The model or the training data says which column is what."""
+        return Source(path, self.format, self.encoding, header=self.header)
 
     def allow_only(self, flags: Collection[str], subject: str) -> None:
         """A flag that would have no effect is a mistake."""

@@ -24,6 +24,10 @@ def switch(help: str) -> Any:
 
 MAX_PASSES: Flags = {"max_passes": flag(int, "N", "The most passes over the data.")}
 SEED: Flags = {"random_state": flag(int, "N", "The seed of all random choices.", "--seed")}
+THREADS: Flags = {"n_jobs": flag(int, "N", "Threads. -1 is one for each core.", "--threads")}
+CHECKPOINT: Flags = {
+    "checkpoint": flag(Path, "FILE", "Follows the fit. The same command resumes from it.")
+}
 WARM_START: Flags = {
     "warm_start": flag(Path, "MODEL", "Start from this model's weights and settings.")
 }
@@ -68,4 +72,6 @@ def solving(solvers: str) -> Flags:
         **MAX_PASSES,
         **SEED,
         **WARM_START,
+        **THREADS,
+        **CHECKPOINT,
     }

@@ -16,11 +16,23 @@ class Examples(NamedTuple):
     size: str  # such as "9 sequences, 30 tokens"
     labels: Collection[Any]  # the distinct ones. Empty in regression
     metadata: dict[str, Any]  # what a model remembers of the file, to read others alike
+    weights: Any = None  # a `sample_weight`, if the file gives one
 
 
 class Scores(NamedTuple):
     figures: dict[str, Any]  # for --json
     text: str
+
+
+class Wanted(NamedTuple):
+    """What `predict` is to write beside the best prediction."""
+
+    confidences: bool = False
+    n_best: int | None = None
+
+    def refuse_lists(self) -> None:
+        if self.n_best is not None:
+            raise ValueError("--n-best applies only to a seq2seq model")
 
 
 class Watcher(Protocol):
@@ -33,6 +45,9 @@ class Watcher(Protocol):
 
     def arcs(self, line: int, tokens: Any, gold: Any, predicted: Any) -> None:
         """A sentence, with a (head, relation) for each word."""
+
+    def outputs(self, line: int, text: str, gold: Any, predicted: Any, confidence: float) -> None:
+        """An input, and its outputs as sequences of symbols."""
 
     def classes(self, gold: Any, predicted: Any, confidences: Any) -> None:
         """The next rows of a table, as arrays. `confidences` may be None."""
@@ -53,7 +68,11 @@ class Task(Protocol):
     def read_dev(self, path: str, source: Source, training: Examples) -> Examples:
         """A file like the training file, which came from `source`."""
 
-    def predict(self, model: Any, source: Source, with_confidences: bool) -> Iterator[str]:
+    def joined(self, metadata: list[dict[str, Any]]) -> dict[str, Any]:
+        """What covers several training files."""
+        return metadata[0]
+
+    def predict(self, model: Any, source: Source, wanted: Wanted) -> Iterator[str]:
         """The file's text with predictions, in pieces."""
 
     def evaluate(self, model: Any, source: Source, watcher: Watcher) -> Scores: ...
@@ -70,6 +89,7 @@ class Kind(NamedTuple):
     model_flags: Flags  # named as the arguments of the estimator
     task: Callable[[Any], Task]  # given the estimator
     implied: Callable[[Source], dict[str, Any]] = lambda source: {}  # defaults that a file sets
+    takes_shards: bool = False  # several files, and a cluster
 
     def estimator_type(self) -> Any:
         package, _, name = self.estimator.rpartition(".")

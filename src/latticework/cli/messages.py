@@ -5,12 +5,20 @@ import sys
 import warnings
 from collections.abc import Callable
 
+from latticework.progress.terminal import printable
+
 _FAILED = 1
 _INTERRUPTED = 130
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print(printable(message, keep="\n"), file=sys.stderr, flush=True)
+
+
+def show(result: str) -> None:
+    """Print a result. Users' text can neither steer the terminal nor fail to be encoded."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(printable(result, keep="\n").encode(encoding, "backslashreplace").decode(encoding))
 
 
 def run_plainly(run: Callable[[], None]) -> int:

@@ -30,6 +30,10 @@ def _data(*names: str, help: str, metavar: str | None = None) -> Any:
 File = Annotated[
     str, Argument(metavar="FILE", help="A data file, perhaps gzipped, or - for standard input.")
 ]
+Files = Annotated[
+    list[str],
+    Argument(metavar="FILE...", help="Data files, perhaps gzipped, or - for standard input."),
+]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model that `train` wrote.")]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 
@@ -38,7 +42,8 @@ Format = Annotated[
     _data(
         "--format",
         metavar="NAME",
-        help="conll, conllu or jsonl for sequences; svmlight, csv or arff for rows. "
+        help="conll, conllu, jsonl, csv, crfsuite or text for sequences; "
+        "svmlight, csv or arff for rows; tsv for pairs. "
         "By default from the file name, or else the usual one for the model.",
     ),
 ]
@@ -84,6 +89,24 @@ _FirstIndex = Annotated[
     _data("--first-index", metavar="N", help="0 or 1: svmlight's index of the first feature."),
 ]
 
+Scheduler = Annotated[
+    str | None,
+    _data(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="A Dask scheduler whose workers read the files, or local to start one here.",
+    ),
+]
+Symbols = Annotated[
+    str | None,
+    _data(
+        "--symbols",
+        metavar="SIDE",
+        help="Where spaces separate symbols: input, output, both or none. Elsewhere each character "
+        "is a symbol. By default the training file decides.",
+    ),
+]
+
 TEXT: Flags = {"format": Format, "encoding": Encoding}
 CORPUS: Flags = {**TEXT, "label_column": LabelColumn, "unlabelled": Unlabelled}
 _COLUMNS: Flags = {"header": _Header, "ignore": _Ignore, "first_index": _FirstIndex}
@@ -92,6 +115,12 @@ FOR_ANY_MODEL: Flags = {**CORPUS, "labels": Labels, **_COLUMNS}
 
 ModelOutput = Annotated[
     Path, Option("--output", "-o", metavar="MODEL", help="Where to write the model.")
+]
+Report = Annotated[
+    Path | None, Option("--report", metavar="PAGE", help="Also write a report, as one HTML page.")
+]
+Threads = Annotated[
+    int | None, Option("--threads", metavar="N", help="Threads to use. -1 is one for each core.")
 ]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress.")]
 Dev = Annotated[

@@ -5,10 +5,10 @@ from typing import Any
 
 from latticework.cli import options
 from latticework.cli.files import Source
-from latticework.cli.kind import Examples, Scores
+from latticework.cli.kind import Examples, Scores, Watcher
+from latticework.cli.scores import Labels, labelled, pooled
 from latticework.cli.tagging import Tagging, open_corpus
 from latticework.data.blocks import Block, Format, count
-from latticework.data.corpus import require_labels
 from latticework.errors import InputError
 
 
@@ -35,12 +35,13 @@ class Parsing(Tagging):
         relations = {relation for _, relation in examples.labels}
         return examples._replace(labels=relations, metadata={"format": "conllu"})
 
-    def _scores(self, pairs: Iterator[tuple[list[Any], list[Any]]], path: str) -> Scores:
+    def _watch(self, watcher: Watcher, block: Block, labels: Any, confidences: Any) -> None:
+        watcher.arcs(block.line, block.tokens, block.labels, labels)
+
+    def _scores(self, parts: Iterator[Labels], path: str) -> Scores:
         from latticework.metrics import attachment_scores
 
-        trees = list(pairs)
-        gold, predicted = [tree for tree, _ in trees], [tree for _, tree in trees]
-        require_labels(gold, path)
-        scores = attachment_scores(gold, predicted)
+        scored = (attachment_scores(*part) for part in labelled(parts, path))
+        scores = pooled(scored, uas="tokens", las="tokens")
         words = f"{count(scores['tokens'], 'word')}, punctuation included"
         return Scores(scores, f"UAS: {scores['uas']:.2%}\nLAS: {scores['las']:.2%}\n{words}")

@@ -6,6 +6,7 @@ from typer import Option
 
 from latticework.cli import options
 from latticework.cli.files import Source, check_output
+from latticework.cli.kind import Wanted
 from latticework.cli.kinds import load_with_task
 from latticework.data.text import STANDARD_STREAM, text_output
 from latticework.progress import announce_compiling
@@ -20,6 +21,11 @@ def predict(
     confidence: Annotated[
         bool, Option("--confidence", help="Add the probability of each predicted label.")
     ] = False,
+    n_best: Annotated[
+        int | None,
+        Option(metavar="K", min=1, help="A seq2seq model's K best outputs, each on a row."),
+    ] = None,
+    threads: options.Threads = None,
     **values: Any,
 ) -> None:
     """Write a file again in its own format, with a model's predictions added."""
@@ -27,6 +33,6 @@ def predict(
     if output != STANDARD_STREAM:
         check_output(output, model, file, source.labels)
     with announce_compiling(), text_output(output, source.encoding) as write:
-        estimator, task = load_with_task(model)
-        for text in task.predict(estimator, source, confidence):
+        estimator, task = load_with_task(model, threads)
+        for text in task.predict(estimator, source, Wanted(confidence, n_best)):
             write(text)

@@ -6,14 +6,21 @@ from typing import Any
 
 from latticework.cli import options
 from latticework.cli.files import Source
-from latticework.cli.scores import print_scores, tagging_scores
-from latticework.cli.tagging import open_corpus
+from latticework.cli.scores import Labels, print_scores, tagging_scores
+from latticework.cli.tagging import CHUNK_TOKENS, open_corpus
+from latticework.data.blocks import chunks
 
 
 def score(file: options.File, as_json: options.Json = False, **values: Any) -> None:
     """Score a file whose last two columns are gold and predicted labels, as conlleval does."""
     reader = open_corpus(Source.of(file, values), has_labels=True)
-    print_scores(tagging_scores(_warning_if_unrelated(reader.read_annotated()), file), as_json)
+    pairs = _warning_if_unrelated(reader.read_annotated())
+    print_scores(tagging_scores(_in_parts(pairs), file), as_json)
+
+
+def _in_parts(pairs: Iterable[tuple[list[Any], list[Any]]]) -> Iterator[Labels]:
+    for chunk in chunks(pairs, CHUNK_TOKENS, lambda pair: len(pair[0])):
+        yield [gold for gold, _ in chunk], [predicted for _, predicted in chunk]
 
 
 def _warning_if_unrelated(

@@ -1,22 +1,34 @@
 """Files with a row of features for each example: classes, numbers and sets of labels."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Collection, Iterator
+from itertools import chain
+from operator import eq
 from pathlib import Path
 from typing import Any
 
 from latticework.cli import options
 from latticework.cli.files import Source
-from latticework.cli.kind import Examples, Scores
+from latticework.cli.kind import Examples, Scores, Task, Wanted, Watcher
+from latticework.cli.scores import Figures, pooled
 from latticework.data.blocks import count
 from latticework.data.formats import table_format_of
-from latticework.data.schema import Request, Schema, Table, TableFormat, describe_table
+from latticework.data.schema import (
+    Request,
+    Schema,
+    Table,
+    TableFormat,
+    describe_table,
+    joined_schema,
+)
 from latticework.data.table import open_table, require_rows
 from latticework.errors import InputError
 
+CHUNK_ROWS = 4096
 
-class Tabular(ABC):
+
+class Tabular(Task):
     _flags: Collection[str] = options.TABLE
     _subject: str
     _text_labels: bool | None = None
@@ -25,29 +37,37 @@ class Tabular(ABC):
         return self._examples(source, {} if start is None else self._remembered(start))
 
     def read_dev(self, path: str, source: Source, training: Examples) -> Examples:
-        dev = Source(path, source.format, source.encoding, header=source.header)
-        return self._examples(dev, training.metadata)
+        return self._examples(source.like(path), training.metadata)
 
-    def predict(self, model: Any, source: Source, with_confidences: bool) -> Iterator[str]:
-        if with_confidences and not hasattr(model, "predict_proba"):
+    def joined(self, metadata: list[dict[str, Any]]) -> dict[str, Any]:
+        schema = joined_schema([Schema(**each["table"]) for each in metadata])
+        return metadata[0] | {"table": schema._asdict()}
+
+    def predict(self, model: Any, source: Source, wanted: Wanted) -> Iterator[str]:
+        wanted.refuse_lists()
+        if wanted.confidences and not hasattr(model, "predict_proba"):
             raise ValueError("--confidence needs a classifier with the logistic loss")
         reader = self._open(source, self._remembered(model), has_labels=False)
-        X = reader.read().X
-        if not X.shape[0]:
-            yield reader.annotate([], [] if with_confidences else None)
-            return
-        confidences = model.predict_proba(X).max(axis=1).tolist() if with_confidences else None
-        yield reader.annotate(model.predict(X).tolist(), confidences)
+        for table in _parts(reader):
+            confidences = _confidences(model, table.X).tolist() if wanted.confidences else None
+            yield reader.annotate(model.predict(table.X).tolist(), confidences)
+        yield reader.annotate([], [] if wanted.confidences else None)
 
-    def evaluate(self, model: Any, source: Source) -> Scores:
-        examples = self._examples(source, self._remembered(model))
-        return self._scores(examples.y, model.predict(examples.X))
+    def evaluate(self, model: Any, source: Source, watcher: Watcher) -> Scores:
+        reader = self._open(source, self._remembered(model), has_labels=True)
+        first = require_rows(reader.read(CHUNK_ROWS), source.path)
+        parts = chain([first], _parts(reader))
+        return self._scores(self._measure(model, table, watcher) for table in parts)
 
     @abstractmethod
     def _labels(self, table: Table) -> Collection[Any]: ...
 
     @abstractmethod
-    def _scores(self, gold: Any, predicted: Any) -> Scores: ...
+    def _measure(self, model: Any, table: Table, watcher: Watcher) -> Figures:
+        """The figures of some rows."""
+
+    @abstractmethod
+    def _scores(self, parts: Iterator[Figures]) -> Scores: ...
 
     def _remembered(self, model: Any) -> dict[str, Any]:
         """What is known of the training file. A model from Python knows little but its width."""
@@ -69,6 +89,7 @@ class Tabular(ABC):
             source.first_index,
             Schema(**metadata["table"]) if "table" in metadata else None,
             self._text_labels,
+            keep_text=not has_labels,
         )
         return open_table(source.path, _format(source, metadata), source.encoding, request)
 
@@ -87,9 +108,14 @@ class Classification(Tabular):
     def _labels(self, table: Table) -> Collection[Any]:
         return set(table.y.tolist())
 
-    def _scores(self, gold: Any, predicted: Any) -> Scores:
-        pairs = zip(gold.tolist(), predicted.tolist(), strict=True)
-        right, n = sum(truth == guess for truth, guess in pairs), len(gold)
+    def _measure(self, model: Any, table: Table, watcher: Watcher) -> Figures:
+        predicted = model.predict(table.X)
+        is_rated = watcher.wants_confidences and hasattr(model, "predict_proba")
+        watcher.classes(table.y, predicted, _confidences(model, table.X) if is_rated else None)
+        return {"right": sum(map(eq, table.y.tolist(), predicted.tolist())), "examples": len(table)}
+
+    def _scores(self, parts: Iterator[Figures]) -> Scores:
+        right, n = pooled(parts).values()
         figures = {"accuracy": right / n, "examples": n}
         return Scores(figures, f"accuracy: {right / n:.2%} ({right} of {n} rows)")
 
@@ -101,17 +127,26 @@ class Regression(Tabular):
     def _labels(self, table: Table) -> Collection[Any]:
         return ()
 
-    def _scores(self, gold: Any, predicted: Any) -> Scores:
-        errors, variance = gold - predicted, float(gold.var())
-        mse, mae = float((errors**2).mean()), float(abs(errors).mean())
+    def _measure(self, model: Any, table: Table, watcher: Watcher) -> Figures:
+        watcher.numbers(table.y, predicted := model.predict(table.X))
+        # Moments about a value of the data lose no digits to a large mean.
+        self._origin: float = getattr(self, "_origin", float(table.y[0]))
+        errors, gold = table.y - predicted, table.y - self._origin
+        sums = {"squared": errors**2, "absolute": abs(errors), "first": gold, "second": gold**2}
+        return {name: float(each.sum()) for name, each in sums.items()} | {"examples": len(table)}
+
+    def _scores(self, parts: Iterator[Figures]) -> Scores:
+        *sums, n = pooled(parts).values()
+        mse, mae, first, second = (total / n for total in sums)
+        variance = max(second - first**2, 0.0)
         r2 = 1 - mse / variance if variance else None
         lines = [
             f"root mean squared error: {math.sqrt(mse):.6g}",
             f"mean absolute error: {mae:.6g}",
             f"R^2: {'undefined, since the target is constant' if r2 is None else f'{r2:.4f}'}",
-            count(len(gold), "row"),
+            count(n, "row"),
         ]
-        figures = {"rmse": math.sqrt(mse), "mae": mae, "r2": r2, "examples": len(gold)}
+        figures = {"rmse": math.sqrt(mse), "mae": mae, "r2": r2, "examples": n}
         return Scores(figures, "\n".join(lines))
 
 
@@ -128,16 +163,31 @@ class MultiLabel(Tabular):
     def _labels(self, table: Table) -> Collection[Any]:
         return table.label_names
 
-    def _scores(self, gold: Any, predicted: Any) -> Scores:
+    def _measure(self, model: Any, table: Table, watcher: Watcher) -> Figures:
         from latticework.metrics.multilabel import multilabel_scores
 
-        scores = multilabel_scores(gold, predicted)
+        scores = multilabel_scores(table.y, predicted := model.predict(table.X))
+        watcher.label_sets(table.y, predicted, table.label_names)
+        return scores
+
+    def _scores(self, parts: Iterator[Figures]) -> Scores:
+        means = "accuracy", "precision", "recall", "f1", "hamming_loss"
+        scores = pooled(parts, **dict.fromkeys(means, "examples"))
         lines = [
             f"exactly right: {scores['accuracy']:.2%} of {count(scores['examples'], 'row')}",
             "mean over the rows: precision {precision:.2%}, recall {recall:.2%}, F1 {f1:.2%}",
             "Hamming loss: {hamming_loss:.2%}",
         ]
         return Scores(scores, "\n".join(lines).format(**scores))
+
+
+def _parts(reader: TableFormat) -> Iterator[Table]:
+    while len(table := reader.read(CHUNK_ROWS)):
+        yield table
+
+
+def _confidences(model: Any, X: Any) -> Any:
+    return model.predict_proba(X).max(axis=1)
 
 
 def _format(source: Source, metadata: dict[str, Any]) -> str:

@@ -1,20 +1,21 @@
 """The `train` command, for every kind of model."""
 
 import json
-import math
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 from latticework.cli import options
 from latticework.cli.files import Source, check_output
 from latticework.cli.kind import Examples, Kind
-from latticework.cli.messages import say
-from latticework.cli.values import with_labels, with_parts
-from latticework.data.blocks import count
-from latticework.data.text import STANDARD_STREAM, source_name
-from latticework.errors import InputError
+from latticework.cli.messages import say, show
+from latticework.cli.preparing import announce, input_files, prepare
+from latticework.cli.reporting import check_report, write_report
+from latticework.data.text import STANDARD_STREAM
 from latticework.progress import announce_compiling
+from latticework.report.fit_record import figures_of, summary
 
 
 def train_command(kind: Kind) -> Callable[..., None]:
@@ -24,98 +25,80 @@ def train_command(kind: Kind) -> Callable[..., None]:
         as_json: options.Json = False,
         quiet: options.Quiet = False,
         dev: options.Dev = None,
+        report: options.Report = None,
         **values: Any,
     ) -> None:
-        source = Source.of(file, values)
-        if str(output) in (STANDARD_STREAM, "/dev/stdout"):
-            raise ValueError("standard output is for the result. Give -o a file name for the model")
-        if file == dev == STANDARD_STREAM:
-            raise ValueError("only one file can come from standard input. Give --dev a file name")
-        check_output(output, dev, *input_files(source, values))
-        with announce_compiling():
-            model = _fit(kind, source, values, dev, quiet)
-            model.save(output)
-        print(json.dumps(_result(model)) if as_json else f"{summary(model)}\nwrote {output}")
+        sources = [Source.of(path, values) for path in ([file] if isinstance(file, str) else file)]
+        _check_files(sources, values, output, dev, report)
+        with announce_compiling(), _client(values.get("scheduler"), len(sources)) as client:
+            model, examples = prepare(kind, sources, values, quiet, client)
+            held_out = None
+            if dev is not None:
+                held_out = kind.task(model).read_dev(dev, sources[0], examples)
+                announce(dev, held_out, quiet)
+            _fit(model.set_params(verbose=not quiet), examples, held_out, client, output)
+            show(json.dumps(figures_of(model)) if as_json else f"{summary(model)}\nwrote {output}")
+            if report is not None:
+                scored = None if dev in (None, STANDARD_STREAM) else sources[0].like(str(dev))
+                write_report(report, model, str(output), kind.task(model), scored)
 
-    return options.with_flags(train, {**kind.data_flags, **kind.model_flags})
-
-
-def input_files(source: Source, values: dict[str, Any]) -> list[str | Path | None]:
-    return [source.path, source.labels, *(v for v in values.values() if isinstance(v, Path))]
-
-
-def prepare(
-    kind: Kind, source: Source, values: dict[str, Any], quiet: bool
-) -> tuple[Any, Examples]:
-    """The estimator that the flags describe, and its training data."""
-    given = with_parts({k: v for k in kind.model_flags if (v := values.get(k)) is not None})
-    start = _load_start(kind, given["warm_start"]) if "warm_start" in given else None
-    if start is None:
-        model = kind.estimator_type()(**kind.implied(source) | given)
-    else:
-        model = start.set_params(**given | {"warm_start": True})
-    examples = kind.task(model).read(source, start)
-    _announce(source.path, examples, quiet)
-    given.pop("warm_start", None)
-    return model.set_params(**with_labels(given, examples.labels)), examples
+    if kind.takes_shards:
+        train.__annotations__["file"] = options.Files
+    shards = {"scheduler": options.Scheduler} if kind.takes_shards else {}
+    return options.with_flags(train, {**kind.data_flags, **shards, **kind.model_flags})
 
 
-def _fit(kind: Kind, source: Source, values: dict[str, Any], dev: str | None, quiet: bool) -> Any:
-    model, examples = prepare(kind, source, values, quiet)
-    pair = None
-    if dev is not None:
-        held_out = kind.task(model).read_dev(dev, source, examples)
-        _announce(dev, held_out, quiet)
-        pair = held_out.X, held_out.y
-    model.set_params(verbose=not quiet).fit(examples.X, examples.y, dev=pair)
-    # How this run was started is not a property of the model.
-    model.set_params(**{name: False for name in ("verbose", "warm_start") if hasattr(model, name)})
-    model.metadata_.update(examples.metadata)
-    return model
+def _check_files(
+    sources: list[Source], values: dict[str, Any], output: Path, dev: Any, report: Path | None
+) -> None:
+    paths = [source.path for source in sources]
+    if str(output) in (STANDARD_STREAM, "/dev/stdout"):
+        raise ValueError("standard output is for the result. Give -o a file name for the model")
+    if STANDARD_STREAM in paths and dev == STANDARD_STREAM:
+        raise ValueError("only one file can come from standard input. Give --dev a file name")
+    if STANDARD_STREAM in paths and (len(paths) > 1 or values.get("scheduler")):
+        raise ValueError("standard input cannot be one of several files, or a shard. Name a file")
+    inputs = [dev, *paths, *input_files(sources[0], values)]
+    check_output(output, *inputs)
+    check_report(report, output, *inputs)
 
 
-def summary(model: Any) -> str:
-    passes = f"{model.n_passes_} pass{'' if model.n_passes_ == 1 else 'es'}"
-    if not hasattr(model, "tol"):  # It makes its passes, and has no optimum to reach.
-        return f"made {passes}, in {model.seconds_:.2f} s\ntraining loss {model.objective_:.7g}"
-    outcome = "converged" if model.converged_ else "stopped short of the tolerance"
-    certificate = "with no certified gap"
-    if model.gap_ is not None and math.isfinite(model.gap_):
-        share = f" ({model.gap_ / model.objective_:.1e} of it)" if model.objective_ else ""
-        certificate = f"certified gap to the optimum {model.gap_:.3g}{share}"
-    return (
-        f"{outcome} after {passes}, in {model.seconds_:.2f} s\n"
-        f"objective {model.objective_:.7g}, {certificate}"
+def _client(address: str | None, n_files: int) -> AbstractContextManager[Any]:
+    if address is None:
+        return nullcontext()
+    from latticework.distributed.cluster import connected
+
+    return connected(address, n_files)
+
+
+def _fit(model: Any, examples: Examples, dev: Examples | None, client: Any, output: Path) -> None:
+    from latticework.optim.interruption import Interrupted
+
+    pair = None if dev is None else (dev.X, dev.y)
+    weights = {} if examples.weights is None else {"sample_weight": examples.weights}
+    try:
+        if client is None:
+            model.fit(examples.X, examples.y, dev=pair, **weights)
+        else:
+            model.fit_shards(client, examples.X, dev=pair)
+    except Interrupted:
+        unfinished = _unused_name(output)
+        _save(model, examples, unfinished)
+        say(f"wrote the best weights so far to {unfinished}. Go on with --warm-start")
+        raise
+    _save(model, examples, output)
+
+
+def _unused_name(output: Path) -> Path:
+    """An unfinished model replaces no file."""
+    others = (f"{output.stem}.interrupted{n if n > 1 else ''}{output.suffix}" for n in count(1))
+    return next(
+        path for path in chain([output], map(output.with_name, others)) if not path.exists()
     )
 
 
-def _result(model: Any) -> dict[str, Any]:
-    has_gap = model.gap_ is not None and math.isfinite(model.gap_)
-    return {
-        "objective": float(model.objective_),
-        "gap": float(model.gap_) if has_gap else None,
-        "passes": int(model.n_passes_),
-        "converged": bool(model.converged_),
-        "seconds": float(model.seconds_),
-    }
-
-
-def _load_start(kind: Kind, path: Path) -> Any:
-    from latticework.models import load
-
-    model = load(path)
-    if not kind.includes(model):
-        raise InputError(
-            f"`train {kind.name}` did not write it. Start from a model that it did", path
-        )
-    return model
-
-
-def _announce(path: str, examples: Examples, quiet: bool) -> None:
-    """Enough to notice at once that the wrong column was taken for the labels."""
-    if quiet:
-        return
-    labels = sorted(map(str, examples.labels))
-    shown = ", ".join(labels if len(labels) <= 4 else [*labels[:3], "..."])
-    listed = f", {count(len(labels), 'label')} ({shown})" if labels else ""
-    say(f"read {source_name(path)}: {examples.size}{listed}")
+def _save(model: Any, examples: Examples, path: Path) -> None:
+    # How this run was started is not a property of the model.
+    model.set_params(**{name: False for name in ("verbose", "warm_start") if hasattr(model, name)})
+    model.metadata_.update(examples.metadata)
+    model.save(path)

@@ -30,7 +30,7 @@ def with_labels(settings: dict[str, Any], labels: Collection[Any]) -> dict[str, 
                 f"--class-weight is balanced or an object such as {example}, not {text!r}"
             )
         found["class_weight"] = {label(name): weight for name, weight in weights.items()}
-    if (text := settings.get("cost", "hamming")) != "hamming":
+    if (text := settings.get("cost", "hamming")) not in ("hamming", "edit"):
         costs = _json(text)
         if not (isinstance(costs, dict) and all(isinstance(row, dict) for row in costs.values())):
             example = """'{"TRUE": {"PREDICTED": 2}}'"""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from latticework.data.grid import SKIPPED, Codes, Column, Grid
@@ -9,7 +10,8 @@ from latticework.data.labelling import truth_values
 from latticework.data.output import StrPath
 from latticework.data.roles import Roles, assign_roles, find_column
 from latticework.data.schema import Request, Table
-from latticework.data.text import read_lines, source_name, split_ending
+from latticework.data.text import source_name, split_ending
+from latticework.data.transcript import Transcript
 from latticework.errors import InputError
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -30,14 +32,14 @@ class Attribute(NamedTuple):
 class Arff:
     def __init__(self, path: StrPath, encoding: str, request: Request) -> None:
         self._name, self._request = source_name(path), request
-        self._text = list(read_lines(path, encoding))
-
-    def read(self) -> Table:
-        statements = self._statements()
-        names, self._attributes = self._header(statements)
+        self._text = Transcript(path, encoding, request.keep_text)
+        names, self._attributes = self._header(self._statements())
         self._roles = self._assign_roles(names)
         self._grid = Grid(self._name, self._roles, list(self._columns()))
-        rows = list(statements)
+
+    def read(self, n_rows: int | None = None) -> Table:
+        self._grid.clear()
+        rows = list(islice(self._statements(), n_rows))
         any_sparse = any(content[0] == "{" for _, content in rows)
         for line, content in rows:
             if any_sparse:
@@ -56,18 +58,18 @@ class Arff:
         places = [columns.index(column) for column in outputs]
         rows = predicted if self._roles.multilabel else [[label] for label in predicted]
         spellings = [self._spellings(j, {row[k] for row in rows}) for k, j in enumerate(places)]
-        text = self._text.copy()
+        text = self._text.kept
         for i, (line, labels) in enumerate(zip(self._grid.lines, rows, strict=True)):
-            content, ending = split_ending(text[line - 1])
+            content, ending = split_ending(text[line])
             data = _without_comment(content)
             cells = dict(zip(places, map(dict.__getitem__, spellings, labels), strict=True))
             note = "" if confidences is None else f" % confidence={confidences[i]:.4f}"
             filled = self._filled(data, line, cells)
-            text[line - 1] = f"{content.replace(data, filled, 1)}{note}{ending}"
-        return "".join(text)
+            text[line] = f"{content.replace(data, filled, 1)}{note}{ending}"
+        return self._text.take(max(self._grid.lines, default=None))
 
     def _statements(self) -> Iterator[tuple[int, str]]:
-        for line, text in enumerate(self._text, 1):
+        for line, text in self._text:
             if content := _without_comment(text):
                 yield line, content
 

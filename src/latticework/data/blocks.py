@@ -1,10 +1,11 @@
 """What every corpus format has in common: a file is a stream of blocks."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from latticework.data.output import StrPath
 
+T = TypeVar("T")
 Label: TypeAlias = str | int | None
 
 
@@ -16,6 +17,8 @@ class Block(NamedTuple):
     rows: Sequence[int]  # Which of its lines hold the sequence. Empty if there is no sequence.
     tokens: Any
     labels: list[Any]  # One for each token; None where the file gives none.
+    offsets: Sequence[tuple[int, int]] | None = None  # Of each token, if it was cut from a text.
+    weight: float = 1.0
 
 
 class Layout(NamedTuple):
@@ -35,21 +38,23 @@ class Format(Protocol):
     def read(self) -> Iterator[Block]: ...
 
     def annotate(
-        self, block: Block, predicted: Sequence[Label], confidences: Sequence[float] | None = None
+        self, block: Block, predicted: Sequence[Any], confidences: Sequence[float] | None = None
     ) -> str:
-        """The block's text with predictions added."""
+        """The block's text with predictions added: labels, or spans if the block has offsets."""
 
     def read_annotated(self) -> Iterator[tuple[list[Any], list[Any]]]:
         """The gold and the predicted labels of each sequence of an annotated file."""
 
 
-def chunks(blocks: Iterable[Block], n_tokens: int) -> Iterator[list[Block]]:
+def chunks(
+    blocks: Iterable[T], n_tokens: int, length: Callable[[Any], int] = lambda b: len(b.tokens)
+) -> Iterator[list[T]]:
     """Consecutive blocks in groups of about `n_tokens`, so that memory stays flat."""
-    chunk: list[Block] = []
+    chunk: list[T] = []
     size = 0
     for block in blocks:
         chunk.append(block)
-        size += max(len(block.tokens), 1)
+        size += max(length(block), 1)
         if size >= n_tokens:
             yield chunk
             chunk, size = [], 0

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from latticework.data.output import StrPath, atomic_output
 from latticework.errors import InputError
+from latticework.limits import MODEL_MB
 
 FORMAT_VERSION = 1
 
@@ -66,11 +67,28 @@ def read_model(source: StrPath | bytes | BinaryIO) -> StoredModel:
 
 def read_content(source: StrPath | bytes | BinaryIO) -> tuple[bytes, str]:
     """A model's bytes, and what messages call them."""
-    if isinstance(source, bytes):
-        return source, "<model bytes>"
     if isinstance(source, str | os.PathLike):
-        return Path(source).read_bytes(), os.fspath(source)
-    return source.read(), str(getattr(source, "name", "<model stream>"))
+        _check_size(Path(source).stat().st_size, os.fspath(source))
+        with Path(source).open("rb") as file:
+            return _read_bounded(file, os.fspath(source)), os.fspath(source)
+    if isinstance(source, bytes):
+        _check_size(len(source), "<model bytes>")
+        return source, "<model bytes>"
+    name = str(getattr(source, "name", "<model stream>"))
+    return _read_bounded(source, name), name
+
+
+def _read_bounded(file: BinaryIO, name: str) -> bytes:
+    """A pipe or a device tells no size beforehand."""
+    content = io.BytesIO()
+    while piece := file.read(1 << 22):
+        _check_size(content.tell() + len(piece), name)
+        content.write(piece)
+    return content.getvalue()
+
+
+def _check_size(n_bytes: int, name: str) -> None:
+    MODEL_MB.check(n_bytes // 10**6, "the model has {} MB", "Check that it is the right file", name)
 
 
 def parse_model(content: bytes, name: str) -> StoredModel:

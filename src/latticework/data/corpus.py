@@ -15,10 +15,14 @@ from latticework.errors import InputError
 
 @dataclass(frozen=True, repr=False)
 class Corpus:
-    """Sequences of tokens and their labels, as `fit` takes them. None is an unlabelled token."""
+    """Sequences of tokens and their labels, as `fit` takes them. None is an unlabelled token.
+
+    `weights` has a `sample_weight` for each sequence, if the file gives any.
+    """
 
     tokens: list[list[Any]]
     labels: list[list[Any]]
+    weights: list[float] | None = None
 
     def __len__(self) -> int:
         return len(self.tokens)
@@ -40,11 +44,12 @@ def read_corpus(
 
     Args:
         path: The file, gzipped if it ends in .gz, or "-" for standard input.
-        format: "conll", "conllu" or "jsonl". By default from the file name, or else "conll".
+        format: "conll", "conllu", "jsonl", "csv", "crfsuite" or "text". By default from the file
+            name, or else "conll".
         encoding: The text encoding.
         label_column: In CoNLL a number from 0, by default the last column. In CoNLL-U a name, by
             default "UPOS"; "HEAD" gives (FORM, UPOS) tokens and (head, relation) labels. In JSON
-            Lines a key, by default "labels".
+            Lines a key, by default "labels". In CSV a heading.
         has_labels: False reads no labels, so that every CoNLL column is input. True refuses a file
             with no labelled token. By default, labels are read if the first row has room for one.
         unlabelled: A label, such as "?", that marks an unlabelled token.
@@ -57,13 +62,14 @@ def read_corpus(
 
 
 def collect(blocks: Iterable[Block]) -> Corpus:
-    corpus = Corpus([], [])
+    tokens, labels, weights = [], [], []
     with _collector_paused():
         for block in blocks:
             if block.rows:
-                corpus.tokens.append(block.tokens)
-                corpus.labels.append(block.labels)
-    return corpus
+                tokens.append(block.tokens)
+                labels.append(block.labels)
+                weights.append(block.weight)
+    return Corpus(tokens, labels, None if set(weights) <= {1.0} else weights)
 
 
 def require_labels(labels: list[list[Any]], path: StrPath) -> None:

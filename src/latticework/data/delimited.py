@@ -1,58 +1,46 @@
 """CSV: a row for each example, separated by commas, semicolons or tabs."""
 
 import csv
-import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
+from latticework.data.cells import SEPARATORS, with_cells
 from latticework.data.grid import SKIPPED, Codes, Column, Grid
 from latticework.data.output import StrPath
 from latticework.data.roles import Roles, assign_roles, find_column
 from latticework.data.schema import MISSING, Request, Table, is_number
-from latticework.data.text import read_lines, source_name
+from latticework.data.text import source_name
+from latticework.data.transcript import Transcript
 from latticework.errors import InputError
 
 _SAMPLE_ROWS = 1000  # These decide what each column holds.
-_SEPARATORS = "\t;,"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*')  # Excel's own way to name it.
 _DECIMAL_COMMA = re.compile(r"\s*[-+]?\d*,\d+([eE][-+]?\d+)?\s*")
 _THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*")
-_FORMULA = re.compile(r"[=@].|[-+].*[(|!]", re.DOTALL)
 _NO_CATEGORY = MISSING | {"na", "n/a", "nan", "null", "inf", "-inf"}
 
 
 class Csv:
     def __init__(self, path: StrPath, encoding: str, request: Request) -> None:
         self._name, self._request = source_name(path), request
-        self._text = list(read_lines(path, encoding))
-        first = next((line for line in self._text if line.strip()), "")
+        self._text = Transcript(path, encoding, request.keep_text)
+        number, first = next(((n, line) for n, line in self._text if line.strip()), (0, ""))
         named = _SEPARATOR_LINE.fullmatch(first)
-        self._start = self._text.index(first) + 1 if named else 0
         unquoted = re.sub(r'"[^"]*"', "", first)
-        self._separator = (
-            named[1] if named else next((s for s in _SEPARATORS if s in unquoted), ",")
-        )
+        self._separator = named[1] if named else next((s for s in SEPARATORS if s in unquoted), ",")
+        lines = chain([] if named else [first], (line for _, line in self._text))
+        self._rows = self._parse(lines, number if named else number - 1)
+        self._read_start()
 
-    def read(self) -> Table:
-        rows = ((line, cells) for line, _, cells in self._rows())
-        sample = list(islice(rows, _SAMPLE_ROWS))
-        if not sample:
-            raise InputError("there are no rows in it", self._name)
-        cells = [cells for _, cells in sample]
-        self._decimal_comma = self._separator != "," and _has_decimal_commas(cells)
-        try:
-            self._roles = self._assign_roles(cells)
-            columns = list(self._columns(cells[self._roles.has_header :]))
-        except InputError:
-            raise
-        except ValueError as error:
-            raise InputError(str(error), self._name, sample[0][0]) from None
-        grid = Grid(self._name, self._roles, columns)
-        for line, row in chain(sample[self._roles.has_header :], rows):
-            grid.add(line, row)
-        return grid.table(self._request)
+    def read(self, n_rows: int | None = None) -> Table:
+        self._grid.clear()
+        self._ends = []  # the last line of each row
+        for first, last, cells in islice(self._rows, n_rows):
+            self._grid.add(first, cells)
+            self._ends.append(last)
+        return self._grid.table(self._request)
 
     def annotate(self, predicted: list[Any], confidences: list[float] | None = None) -> str:
         """Add the column `predicted`, or one for each of several labels, and `confidence`."""
@@ -64,23 +52,37 @@ class Csv:
             added = [[*row, round(p, 4)] for row, p in zip(added, confidences, strict=True)]
         if taken := set(names) & set(self._roles.columns):
             raise InputError(f"it has a column {min(taken)!r} already. Rename it", self._name)
-        text = self._text.copy()
-        for (_, last, _), cells in zip(
-            self._rows(), [names] * self._roles.has_header + added, strict=True
-        ):
-            content = text[last - 1].rstrip("\r\n")
-            ending = text[last - 1][len(content) :]
-            text[last - 1] = f"{content}{self._separator}{self._joined(cells)}{ending}"
-        return "".join(text)
+        text, rows = self._text.kept, dict(zip(self._ends, added, strict=True))
+        if self._header_end in text:
+            rows[self._header_end] = names
+        for last, cells in rows.items():
+            text[last] = with_cells(text[last], map(self._spelled, cells), self._separator)
+        return self._text.take(max(self._ends, default=None))
 
-    def _rows(self) -> Iterator[tuple[int, int, list[str]]]:
+    def _read_start(self) -> None:
+        sample = list(islice(self._rows, _SAMPLE_ROWS))
+        if not sample:
+            raise InputError("there are no rows in it", self._name)
+        cells = [cells for _, _, cells in sample]
+        self._decimal_comma = self._separator != "," and _has_decimal_commas(cells)
+        try:
+            self._roles = self._assign_roles(cells)
+            columns = list(self._columns(cells[self._roles.has_header :]))
+        except InputError:
+            raise
+        except ValueError as error:
+            raise InputError(str(error), self._name, sample[0][0]) from None
+        self._grid = Grid(self._name, self._roles, columns)
+        self._header_end = sample[0][1] if self._roles.has_header else 0
+        self._rows = chain(sample[self._roles.has_header :], self._rows)
+
+    def _parse(self, lines: Iterator[str], skipped: int) -> Iterator[tuple[int, int, list[str]]]:
         """The first line, the last line and the cells of each row that is not empty."""
-        lines = islice(self._text, self._start, None)
         reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True, strict=True)
-        first = self._start + 1
+        first = skipped + 1
         try:
             for cells in reader:
-                last = self._start + reader.line_num
+                last = skipped + reader.line_num
                 if any(map(str.strip, cells)):
                     yield first, last, cells
                 first = last + 1
@@ -149,21 +151,9 @@ class Csv:
         is_decimal = self._separator != "," and _DECIMAL_COMMA.fullmatch(cell)
         return cell.replace(",", ".") if is_decimal else cell
 
-    def _joined(self, values: Sequence[Any]) -> str:
-        cells = [
-            str(value).replace(".", ",")
-            if self._decimal_comma and isinstance(value, float)
-            else as_spreadsheet_text(value)
-            for value in values
-        ]
-        line = io.StringIO()
-        csv.writer(line, delimiter=self._separator).writerow(cells)
-        return line.getvalue().removesuffix("\r\n")
-
-
-def as_spreadsheet_text(value: Any) -> str:
-    """A spreadsheet would run a cell such as =A1 as a formula. An apostrophe keeps it text."""
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else str(value)
+    def _spelled(self, value: Any) -> Any:
+        is_decimal = self._decimal_comma and isinstance(value, float)
+        return str(value).replace(".", ",") if is_decimal else value
 
 
 def _has_decimal_commas(rows: list[list[str]]) -> bool:

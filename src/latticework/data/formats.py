@@ -5,16 +5,31 @@ from pathlib import Path
 from latticework.data.blocks import Format
 from latticework.data.conll import Conll
 from latticework.data.conllu import Conllu
+from latticework.data.crfsuite_text import CrfsuiteText
 from latticework.data.jsonl import JsonLines
+from latticework.data.offsets import PlainText
 from latticework.data.output import StrPath
+from latticework.data.sheet import Sheet
 from latticework.data.text import source_name
 from latticework.errors import InputError
 
-FORMATS: dict[str, type[Format]] = {"conll": Conll, "conllu": Conllu, "jsonl": JsonLines}
+FORMATS: dict[str, type[Format]] = {
+    "conll": Conll,
+    "conllu": Conllu,
+    "jsonl": JsonLines,
+    "csv": Sheet,
+    "crfsuite": CrfsuiteText,
+    "text": PlainText,
+}
 
-_BY_SUFFIX = {".conllu": "conllu", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
+_BY_SUFFIX = {
+    ".conll": "conll",
+    ".conllu": "conllu",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "jsonl",
+}
 _WORKBOOKS = (".ods", ".xls", ".xlsx")
-_SPREADSHEETS = (".csv", *_WORKBOOKS)
 
 TABLE_FORMATS = ("svmlight", "csv", "arff")
 
@@ -23,26 +38,25 @@ _TABLE_BY_SUFFIX = {".csv": "csv", ".arff": "arff"} | dict.fromkeys(
 )
 
 
-def format_of(path: StrPath, given: str | None = None) -> str:
+def format_of(path: StrPath, given: str | None = None, usual: str = "conll") -> str:
     """The name of a file's format: the one given, or else by the suffix before any .gz."""
     if given is not None:
         if given not in FORMATS:
             raise ValueError(f"the format is one of {', '.join(FORMATS)}, not {given!r}")
         return given
     suffix = _suffix(path)
-    if suffix in _SPREADSHEETS:
-        raise InputError(
-            "spreadsheets cannot be read. Save it as tab-separated text with a token on each row "
-            "and a blank line after each sentence, or give --format if it is not a spreadsheet",
-            source_name(path),
-        )
+    if suffix == ".csv":
+        return "csv"
+    if suffix in _WORKBOOKS:
+        problem = "a workbook cannot be read. Save it as CSV, with a token on each row"
+        raise InputError(problem, source_name(path))
     if suffix in _TABLE_BY_SUFFIX:
         raise InputError(
             "it is named like a table, but sequences of tokens are needed here. "
             "Give CoNLL, CoNLL-U or JSON Lines, or give --format if it is one of them",
             source_name(path),
         )
-    return _BY_SUFFIX.get(suffix, "conll")
+    return _BY_SUFFIX.get(suffix, usual)
 
 
 def table_format_of(path: StrPath, given: str | None = None, usual: str = "svmlight") -> str:
@@ -53,7 +67,7 @@ def table_format_of(path: StrPath, given: str | None = None, usual: str = "svmli
             )
         return name
     suffix = _suffix(path)
-    if suffix in (*_WORKBOOKS, *_BY_SUFFIX, ".conll"):
+    if suffix in (*_WORKBOOKS, *_BY_SUFFIX):
         problem = f"a {suffix} file is not read as a table. Save it as CSV, ARFF or svmlight"
         raise InputError(problem, source_name(path))
     return "csv" if suffix == ".tsv" else _TABLE_BY_SUFFIX.get(suffix, usual)

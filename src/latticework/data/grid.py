@@ -48,6 +48,10 @@ class Grid:
         self._name, self._roles, self._columns = name, roles, columns
         self._converters = [column.convert for column in columns]
         self._position = {column: j for j, column in enumerate(roles.columns)}
+        self._with_unseen: set[str] = set()
+        self.clear()
+
+    def clear(self) -> None:
         self._values, self._indices, self._lengths = array("d"), array("i"), array("q")
         self.lines: list[int] = []  # of each row
 
@@ -153,12 +157,12 @@ class Grid:
         feature_of = {value: k for k, value in enumerate(values)}
         features = np.array([feature_of.get(text, -1) for text in texts], np.int64)[codes]
         known = features >= 0
-        if not known.all():
+        if not known.all() and column not in self._with_unseen:
+            self._with_unseen.add(column)
             row = int(known.argmin())
             warnings.warn(
                 f"{self._name}, line {self.lines[row]}: the training file had no "
-                f"{texts[codes[row]]!r:.40} in the column {column!r}. Such values, "
-                f"{np.count_nonzero(~known):,} in all, are left out",
+                f"{texts[codes[row]]!r:.40} in the column {column!r}. Such values are left out",
                 stacklevel=7,
             )
         parts = np.ones(known.sum()), features[known], offsets_from_lengths(known.astype(np.int64))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from latticework.data.blocks import count
+from latticework.limits import check_nesting
 
 _NUMBERS = {int, float}
 
@@ -46,13 +47,14 @@ def _is_column(column: Any, length: int) -> bool:
     return isinstance(column, list) and len(column) == length and set(map(type, column)) == {str}
 
 
-def _features(features: dict[str, Any]) -> dict[str, Any]:
+def _features(features: dict[str, Any], depth: int = 1) -> dict[str, Any]:
     """Turn arrays of numbers into dense vectors, in place."""
     for key, value in features.items():
         if value is None:
             raise ValueError(f"the feature {key!r} is null. Give it a value, or leave it out")
         if isinstance(value, dict):
-            _features(value)
+            check_nesting(depth + 1)
+            _features(value, depth + 1)
         elif isinstance(value, list) and not (types := set(map(type, value))) <= {str}:
             if not types <= _NUMBERS:
                 raise ValueError(f"the array {key!r} must hold only strings or only numbers")

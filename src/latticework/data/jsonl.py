@@ -1,17 +1,21 @@
-"""JSON Lines: one object for each sequence, with its "tokens" and "labels"."""
+"""JSON Lines: one object for each sequence, with "tokens" and "labels" or "text" and spans."""
 
 import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from latticework.data.blocks import Block, Label, Layout, count, without_marker
+from latticework.data.blocks import Block, Layout, count, without_marker
 from latticework.data.json_tokens import tokens_from_json, words_kind
+from latticework.data.offsets import SPAN_KEYS, SpanReader, has_offsets, span_records, text_block
 from latticework.data.output import StrPath
 from latticework.data.text import BLANKS, read_lines, source_name, split_ending
 from latticework.errors import InputError
 
 _PREDICTED, _CONFIDENCES = "predicted", "confidences"
-_SHAPE = 'Write one object on each line: {"tokens": [...], "labels": [...]}'
+_SHAPE = (
+    'Write one object on each line: {"tokens": [...], "labels": [...]}, '
+    'or {"text": "...", "spans": [...]}'
+)
 
 
 class JsonLines:
@@ -25,6 +29,7 @@ class JsonLines:
             self._has_labels = True
         self._token_kind: tuple[str, str] | None = None  # The kind, and where it comes from.
         self._label_types: set[type] = set()
+        self._spans = SpanReader(self._name)
         if layout.n_columns is not None:
             self._token_kind = words_kind(layout.n_columns), "the model needs"
 
@@ -34,21 +39,23 @@ class JsonLines:
                 yield Block(number, line, (), [], [])
                 continue
             try:
-                record = _parse(line)
-                tokens, labels = self._tokens(record, number), self._labels(record)
-            except (ValueError, OverflowError, RecursionError) as error:
+                block = self._block(_parse(line), number, line)
+            except (ValueError, OverflowError) as error:
                 raise InputError(str(error), self._name, number) from None
-            yield Block(number, line, (0,), tokens, labels)
+            yield block
+        self._spans.finish()
 
     def annotate(
-        self, block: Block, predicted: Sequence[Label], confidences: Sequence[float] | None = None
+        self, block: Block, predicted: Sequence[Any], confidences: Sequence[float] | None = None
     ) -> str:
         """Add "predicted" and "confidences", in place of those of an earlier prediction."""
         content, ending = split_ending(block.text)
         if not block.rows:
             return content + ending
         added: dict[str, Any] = {_PREDICTED: list(predicted)}
-        if confidences is not None:
+        if block.offsets is not None:
+            added[_PREDICTED] = span_records(json.loads(content)["text"], block, predicted)
+        elif confidences is not None:
             added[_CONFIDENCES] = [round(confidence, 4) for confidence in confidences]
         escape = content.isascii()
         if any(f'"{key}"' in content for key in added):
@@ -63,36 +70,57 @@ class JsonLines:
         for block in self.read():
             if block.rows:
                 try:
-                    predicted = _label_array(json.loads(block.text), _PREDICTED)
+                    record = json.loads(block.text)
+                    if block.offsets is None:
+                        predicted = _label_array(record, _PREDICTED)
+                    else:
+                        predicted = self._spans.tags(record, _PREDICTED, block)
                 except ValueError as error:
                     raise InputError(str(error), self._name, block.line) from None
                 yield block.labels, predicted
+
+    def _block(self, record: dict[str, Any], number: int, line: str) -> Block:
+        if not has_offsets(record):
+            return Block(number, line, (0,), self._tokens(record, number), self._labels(record))
+        self._check_kind(words_kind(1), number)
+        block, key = text_block(number, line, record["text"]), self._key
+        if self._layout.label_column is None:
+            key = next((key for key in SPAN_KEYS if isinstance(record.get(key), list)), "spans")
+        if not self._is_labelled(record, key):
+            return block
+        return block._replace(labels=self._spans.tags(record, key, block))
 
     def _tokens(self, record: dict[str, Any], number: int) -> Any:
         if not record["tokens"]:
             return []
         tokens, kind = tokens_from_json(record["tokens"], record.get("columns"))
+        self._check_kind(kind, number)
+        return tokens
+
+    def _check_kind(self, kind: str, number: int) -> None:
         self._token_kind = self._token_kind or (kind, f"line {number} has")
         expected, origin = self._token_kind
         if kind != expected:
             raise ValueError(f"the tokens are {kind}, but {origin} {expected}. Use one kind")
-        return tokens
 
-    def _labels(self, record: dict[str, Any]) -> list[Any]:
+    def _is_labelled(self, record: dict[str, Any], key: str) -> bool:
         if self._has_labels is None:
-            self._has_labels = self._key in record
-        if not self._has_labels:
-            if self._layout.has_labels is None and self._key in record:
-                raise ValueError(
-                    f'it has "{self._key}", but the first sequence has none. '
-                    "Give every sequence labels, with null for an unlabelled token"
-                )
-            return [None] * len(record["tokens"])
-        if self._key not in record:
+            self._has_labels = key in record
+        if self._has_labels and key not in record:
             raise ValueError(
-                f'there is no "{self._key}" among the keys {", ".join(record)}. '
+                f'there is no "{key}" among the keys {", ".join(record):.200}. '
                 "Add it, or name the key of the labels with --label-column"
             )
+        if not self._has_labels and self._layout.has_labels is None and key in record:
+            raise ValueError(
+                f'it has "{key}", but the first sequence has none. '
+                "Give every sequence labels, with null for an unlabelled token"
+            )
+        return self._has_labels
+
+    def _labels(self, record: dict[str, Any]) -> list[Any]:
+        if not self._is_labelled(record, self._key):
+            return [None] * len(record["tokens"])
         labels = without_marker(_label_array(record, self._key), self._layout.unlabelled)
         self._label_types.update(map(type, labels))
         if self._label_types >= {str, int}:
@@ -105,9 +133,11 @@ def _parse(line: str) -> dict[str, Any]:
         record = json.loads(line.rstrip(BLANKS))
     except json.JSONDecodeError as error:
         raise ValueError(f"not JSON at column {error.colno} ({error.msg}). {_SHAPE}") from None
-    if not isinstance(record, dict) or not isinstance(record.get("tokens"), list):
-        raise ValueError(f'there is no "tokens" array. {_SHAPE}')
-    return record
+    except RecursionError:
+        raise ValueError(f"it is nested too deeply to be read. {_SHAPE}") from None
+    if isinstance(record, dict) and (isinstance(record.get("tokens"), list) or has_offsets(record)):
+        return record
+    raise ValueError(f'there is no "tokens" array, and no "text". {_SHAPE}')
 
 
 def _label_array(record: dict[str, Any], key: str) -> list[Any]:

@@ -2,13 +2,11 @@
 
 import re
 
+from latticework.data.headings import LABEL_HEADINGS, heading, is_header
+
 _COMMENT = re.compile(r"# \w+(:| =) ")  # Such as "# id = 7". A bare "#" is a token.
 _PAIR = re.compile(r"\d+:[-+.\deE]+")
-_TOKEN_HEADINGS = {"word", "words", "token", "tokens", "form", "text"}
-_LABEL_HEADINGS = {
-    *("label", "labels", "tag", "tags", "gold", "pred", "predicted", "prediction"),
-    *("bio", "chunk", "entity", "iob", "ner", "ner_tag", "ner_tags", "pos", "upos"),
-}
+_LAST_HEADINGS = {*LABEL_HEADINGS, "pred", "predicted", "prediction"}
 _CONLLU_STARTS = (["#", "sent_id"], ["#", "text"], ["#", "newdoc"], ["#", "global.columns"])
 
 
@@ -23,14 +21,18 @@ def lookalike(rows: list[list[str]], label_column_given: bool) -> str | None:
         return "this looks like CoNLL-U. Give --format conllu, or else a --label-column"
     if len(first) > 2 and all(map(_PAIR.fullmatch, first[1:])):
         return "this looks like svmlight. For a classifier or an SVM, give --format svmlight"
+    if len(first) > 3 and all("=" in field for field in first[1:3]):
+        return "this looks like CRFsuite's data format. Give --format crfsuite"
     if _COMMENT.match(" ".join(first)):
         return "this looks like a comment. Delete it: every row of a CoNLL file is a token"
     if _is_header(first):
-        return "this looks like a header row. Delete it: every row of a CoNLL file is a token"
+        return (
+            "this looks like a header row, which CoNLL files lack. Delete it, or give --format csv"
+        )
     if len(rows) > 2 and _is_spreadsheet_export(rows):
         return (
-            "this looks like a spreadsheet export. Separate the columns with spaces or tabs "
-            "alone, without quotes, and end each sentence with a blank line"
+            "this looks like a spreadsheet export. Give --format csv, with a header row such as "
+            "sentence,token,label"
         )
     return None
 
@@ -43,8 +45,8 @@ def _has_numbered_words(rows: list[list[str]]) -> bool:
 
 
 def _is_header(row: list[str]) -> bool:
-    names = [field.strip('"').lower() for field in row]
-    return names[-1] in _LABEL_HEADINGS and not _TOKEN_HEADINGS.isdisjoint(names)
+    cells = re.split("[ ,;]", " ".join(row))
+    return heading(cells[-1]) in _LAST_HEADINGS and is_header(cells)
 
 
 def _is_spreadsheet_export(rows: list[list[str]]) -> bool:

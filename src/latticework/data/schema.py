@@ -39,6 +39,7 @@ class Request(NamedTuple):
     first_index: int | None = None
     like: Schema | None = None
     text_labels: bool | None = None
+    keep_text: bool = False  # for `annotate`
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,10 +84,35 @@ class TableFormat(Protocol):
 
     def __init__(self, path: StrPath, encoding: str, request: Request) -> None: ...
 
-    def read(self) -> Table: ...
+    def read(self, n_rows: int | None = None) -> Table:
+        """The next rows, by default all. Parts need a request with `like`, so that they agree."""
 
     def annotate(self, predicted: list[Any], confidences: list[float] | None = None) -> str:
-        """The text that `read` saw, with a prediction for each row."""
+        """The text that the last `read` covered, with a prediction for each row."""
+
+
+def joined_schema(schemas: Sequence[Schema]) -> Schema:
+    """One that reads several files alike, though each lacks some features or categories."""
+    first = schemas[0]._replace(text_labels=any(schema.text_labels for schema in schemas))
+    forms = [
+        (schema.columns is None, {*schema.inputs}, {*(schema.categories or ())})
+        for schema in schemas
+    ]
+    for i in [i for i, form in enumerate(forms) if form != forms[0]][:1]:
+        raise ValueError(
+            f"file {i + 1} differs from the first in its columns, or in which hold categories. "
+            "Give all files the same columns"
+        )
+    if first.columns is None:
+        start = min(schema.first_index or 0 for schema in schemas)
+        stop = max((schema.first_index or 0) + schema.n_features for schema in schemas)
+        return first._replace(n_features=stop - start, first_index=start)
+    categories = {
+        name: sorted({value for schema in schemas for value in (schema.categories or {})[name]})
+        for name in first.categories or {}
+    }
+    n_features = len(first.inputs) + sum(len(values) - 1 for values in categories.values())
+    return first._replace(n_features=n_features, categories=categories)
 
 
 def describe_table(table: Table) -> str:

@@ -12,7 +12,8 @@ from latticework.data.blocks import check_writable_labels
 from latticework.data.labelling import single_labels
 from latticework.data.output import StrPath
 from latticework.data.schema import Request, Schema, Table
-from latticework.data.text import BLANKS, read_lines, source_name, split_ending
+from latticework.data.text import BLANKS, source_name, split_ending
+from latticework.data.transcript import Transcript
 from latticework.errors import InputError
 
 MAX_INDEX = 2**28  # One vector of weights this long takes 2 GB.
@@ -30,11 +31,12 @@ class Svmlight:
         if request.like is not None and (request.like.categories or request.like.multilabel):
             problem = "svmlight cannot hold the training file's columns. Give CSV or ARFF"
             raise InputError(problem, self._name)
-        self._text = list(read_lines(path, encoding))
+        self._text = Transcript(path, encoding, request.keep_text)
         self._lines: list[int] = []  # of each row
+        self._first_index, self._has_warned = request.first_index, False
 
-    def read(self) -> Table:
-        labels, offsets, pairs = self._parse()
+    def read(self, n_rows: int | None = None) -> Table:
+        labels, offsets, pairs = self._parse(n_rows)
         indices, values = pairs["index"], np.ascontiguousarray(pairs["value"])
         self._refuse(~np.isfinite(values), offsets, "a value is not finite. Correct it")
         problem = f"an index is not from 0 to {MAX_INDEX:,}. Number the features consecutively"
@@ -59,27 +61,32 @@ class Svmlight:
     def annotate(self, predicted: list[Any], confidences: list[float] | None = None) -> str:
         """Put the prediction in place of the label. A confidence is a comment after the row."""
         check_writable_labels(predicted, f"{BLANKS}:#,", "svmlight")
-        text = self._text.copy()
+        text = self._text.kept
         for row, (line, label) in enumerate(zip(self._lines, predicted, strict=True)):
-            content, ending = split_ending(text[line - 1])
+            content, ending = split_ending(text[line])
             parts = [str(label), _LABEL.sub("", content, count=1)]
             if confidences is not None:
                 parts.append(f"# confidence={confidences[row]:.4f}")
-            text[line - 1] = " ".join(filter(None, parts)) + ending
-        return "".join(text)
+            text[line] = " ".join(filter(None, parts)) + ending
+        return self._text.take(max(self._lines, default=None))
 
-    def _parse(self) -> tuple[list[str], Ints, Any]:
+    def _parse(self, n_rows: int | None) -> tuple[list[str], Ints, Any]:
+        self._lines = []
         labels, lengths, parsed = [], [], [np.empty(0, _PAIR)]
         pending: list[str] = []
-        for number, line in enumerate(self._text, 1):
+        for number, line in self._text:
             if fields := line.partition("#")[0].split():
                 labels.append(self._take_label(fields, number))
                 lengths.append(len(fields))
                 self._lines.append(number)
                 pending += fields
-            if len(pending) >= _PAIRS_AT_ONCE or (pending and number == len(self._text)):
+            if len(pending) >= _PAIRS_AT_ONCE:
                 parsed.append(self._pairs(pending, lengths))
                 pending = []
+            if len(labels) == n_rows:
+                break
+        if pending:
+            parsed.append(self._pairs(pending, lengths))
         return labels, offsets_from_lengths(np.array(lengths, np.int64)), np.concatenate(parsed)
 
     def _take_label(self, fields: list[str], number: int) -> str:
@@ -110,7 +117,7 @@ class Svmlight:
 
     def _columns(self, indices: Ints) -> tuple[int, int]:
         """The index of the first feature, and the number of features."""
-        like, first = self._request.like, self._request.first_index
+        like, first = self._request.like, self._first_index
         top = int(indices.max(initial=0))
         if first is None and like is not None:
             first = like.first_index
@@ -122,18 +129,19 @@ class Svmlight:
                     "Give --first-index 0 or 1 to be sure",
                     stacklevel=4,
                 )
+        self._first_index = first
         return first, (top + 1 - first if like is None else like.n_features)
 
     def _warn_of_unseen(self, X: Any, first: int, width: int) -> None:
         unseen = np.flatnonzero((X.indices < first) | (X.indices >= first + width))
-        if len(unseen):
+        if len(unseen) and not self._has_warned:
+            self._has_warned = True
             line = self._lines[np.searchsorted(X.indptr, unseen[0], "right") - 1]
             remedy = " If this file counts from 0, give --first-index 0"
             remedy = remedy if X.indices.min() < first else ""
             warnings.warn(
                 f"{self._name}, line {line}: the index {X.indices[unseen[0]]} is outside the "
-                f"features, {first} to {first + width - 1}. Such values, {len(unseen):,} in all, "
-                f"are left out.{remedy}",
+                f"features, {first} to {first + width - 1}. Such values are left out.{remedy}",
                 stacklevel=4,
             )
 

@@ -14,6 +14,7 @@ from typing import Any
 
 from latticework.data.output import StrPath, atomic_output
 from latticework.errors import InputError
+from latticework.limits import LINE_LENGTH
 
 STANDARD_STREAM = "-"
 # Only ASCII white space. Any other character, U+2028 or U+3000 too, can be a token.
@@ -65,7 +66,7 @@ def split_ending(line: str) -> tuple[str, str]:
 @contextmanager
 def text_output(path: StrPath, encoding: str) -> Iterator[Callable[[str], None]]:
     """Yields a function that writes text as it is. A file appears only once it is complete."""
-    _check_encoding(encoding)
+    check_encoding(encoding)
     encoder = codecs.getincrementalencoder(encoding)()
     with ExitStack() as stack:
         file: Any = sys.stdout.buffer
@@ -90,27 +91,31 @@ def text_output(path: StrPath, encoding: str) -> Iterator[Callable[[str], None]]
 def _read_pieces(path: StrPath, encoding: str) -> Iterator[str]:
     """The text without a byte-order mark, in pieces of whole lines."""
     is_first = True
-    for piece in _whole_lines(_decode(path, encoding)):
+    for piece in _whole_lines(_decode(path, encoding), source_name(path)):
         if is_first:
             piece, is_first = piece.removeprefix("\ufeff"), False
             _check_first_line(piece.partition("\n")[0], source_name(path))
         yield piece
 
 
-def _whole_lines(pieces: Iterator[str]) -> Iterator[str]:
+def _whole_lines(pieces: Iterator[str], name: str) -> Iterator[str]:
     pending: list[str] = []
+    number, length = 1, 0  # of the line that is pending
     for piece in pieces:
         lines, newline, rest = piece.rpartition("\n")
+        length += piece.index("\n") if newline else len(piece)
+        problem = "the line has {} characters or more"
+        LINE_LENGTH.check(length, problem, "Check that it is the right file", name, number)
         if newline:
             yield "".join([*pending, lines, newline])
-            pending = []
+            pending, number, length = [], number + piece.count("\n"), len(rest)
         pending.append(rest)
     if last := "".join(pending):
         yield last
 
 
 def _decode(path: StrPath, encoding: str) -> Iterator[str]:
-    _check_encoding(encoding)
+    check_encoding(encoding)
     name, line = source_name(path), 1
     try:
         with _open(path) as file:
@@ -138,7 +143,7 @@ def _is_gzip(path: StrPath) -> bool:
     return Path(path).suffix.lower() == ".gz"
 
 
-def _check_encoding(encoding: str) -> None:
+def check_encoding(encoding: str) -> None:
     try:
         "a".encode(encoding)
     except LookupError:

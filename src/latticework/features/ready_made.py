@@ -14,6 +14,7 @@ from latticework.features.matrix import TokenMatrix
 from latticework.features.sequences import flatten, locate, show, wrong_token
 from latticework.features.strings import Strings
 from latticework.features.table import AttributeTable
+from latticework.limits import check_nesting
 
 _BLOCK = 1024  # tokens whose names are held at one time
 
@@ -26,6 +27,7 @@ class ReadyMadeReader:
         self.table = table
         self.sizes = sizes
         self.vectors: dict[str, dict[int, Floats]] = {}
+        self._depth = 1
 
     def read(self) -> TokenMatrix:
         """Unknown attributes have the id -1."""
@@ -90,7 +92,10 @@ class ReadyMadeReader:
             items = [key + ":" + self._text(item, f"{key}:", row) for item in value]
             names += items if isinstance(value, list) else sorted(items)
         elif isinstance(value, Mapping):
+            self._depth += 1
+            check_nesting(self._depth, locate(self.offsets, row))
             self._add_dict(value, f"{key}:", row, names, values)
+            self._depth -= 1
         else:
             values[len(names)] = self._number(key, value, row)
             names.append(key)

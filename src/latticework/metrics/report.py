@@ -1,6 +1,8 @@
 """The result of an evaluation. It stores counts, which add up over chunks, and derives scores."""
 
+from collections import Counter
 from dataclasses import dataclass
+from operator import add
 from typing import Any, NamedTuple
 
 _UNTYPED = "(untyped)"
@@ -92,6 +94,30 @@ class Report:
         scores = self.as_dict()
         shown = [key for key in ("accuracy", "precision", "recall", "f1") if key in scores]
         return f"Report({', '.join(f'{key}={scores[key]:.4f}' for key in shown)})"
+
+
+def merged(first: Report, second: Report) -> Report:
+    spans = first._spans or second._spans
+    if (a := first._spans) and (b := second._spans):
+        nothing = Counts(0, 0, 0)
+        by_type = {
+            name: Counts(*map(add, a.by_type.get(name, nothing), b.by_type.get(name, nothing)))
+            for name in sorted(a.by_type | b.by_type)
+        }
+        spans = SpanCounts(
+            b.mode,
+            b.scheme,
+            by_type,
+            a.ill_formed_gold + b.ill_formed_gold,
+            a.ill_formed_predicted + b.ill_formed_predicted,
+            dict(Counter(a.odd_labels) + Counter(b.odd_labels)),
+        )
+    return Report(
+        first._tokens + second._tokens,
+        first._correct_tokens + second._correct_tokens,
+        first._unlabelled_tokens + second._unlabelled_tokens,
+        spans,
+    )
 
 
 def _table(spans: SpanCounts) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 from latticework.metrics.alignment import Alignment, Sequences, align
-from latticework.metrics.report import Counts, Report, SpanCounts
+from latticework.metrics.report import Counts, Report, SpanCounts, merged
 from latticework.metrics.schemes import scheme_named
 from latticework.metrics.spans import MODES, count_spans
 from latticework.metrics.tags import ODD, TagSet
@@ -23,13 +23,26 @@ def evaluate(
     """
     _check_options(mode, scheme)
     alignment = align(gold, predicted)
-    tags = TagSet(alignment.labels)
-    spans = None
-    if _has_spans(alignment, tags):
-        spans = count_spans(alignment, tags, mode, scheme)
-        _warn_of_lost_gold(spans, stacklevel=3)
+    report = _report(alignment, mode, scheme)
+    if report._spans is not None:
+        _warn_of_lost_gold(report._spans, stacklevel=3)
     elif mode != "conlleval" or scheme is not None:
-        raise _not_span_tags(tags)
+        raise _not_span_tags(TagSet(alignment.labels))
+    return report
+
+
+def evaluate_chunks(chunks: Iterable[tuple[Sequences, Sequences]]) -> Report:
+    """`evaluate` on (gold, predicted) parts. The first part with a span decides the scheme."""
+    total = Report(0, 0, 0, None)
+    for gold, predicted in chunks:
+        scheme = total._spans.scheme if total._spans and total._spans.total.gold else None
+        total = merged(total, _report(align(gold, predicted), "conlleval", scheme))
+    return total
+
+
+def _report(alignment: Alignment, mode: str, scheme: str | None) -> Report:
+    tags = TagSet(alignment.labels)
+    spans = count_spans(alignment, tags, mode, scheme) if _has_spans(alignment, tags) else None
     n_labelled = alignment.n_labelled
     return Report(n_labelled, alignment.n_correct, len(alignment.gold) - n_labelled, spans)
 

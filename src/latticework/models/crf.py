@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -138,6 +138,27 @@ class CRF(ChainTagger):
         result = self._solve(fit, problem, model, earlier, dev)
         fit.warn_if_short(result, lambda: scaling_hint(examples.matrix, model.encoder))
         return self
+
+    def fit_shards(self, client: Any, shards: Sequence[Any], dev: Any = None) -> Self:
+        """As `fit`, on data that the workers of a `distributed.Client` read and keep.
+
+        A shard is a file's path, a tuple (X, y) or (X, y, sample_weight), or a function or future
+        that gives such a tuple. The solver must be one that takes whole passes, such as "lbfgs".
+        """
+        from latticework.distributed.cluster import Cluster
+        from latticework.models.chain_shards import sharded_chain
+
+        fit, earlier = self._checked_fit()
+        model, problem = sharded_chain(Cluster(client), shards, self, fit.n_threads)
+        fit.warn_if_short(self._solve(fit, lambda: problem, model, earlier, dev))
+        return self
+
+    def predict_shards(self, client: Any, shards: Sequence[Any]) -> list[Any]:
+        """A future of the predictions for each shard: a path, an X, or a function or future of X."""
+        from latticework.models.chain_shards import read_tokens
+        from latticework.models.shards import predict_shards
+
+        return predict_shards(self, client, shards, read_tokens)
 
     def _checked_fit(self) -> tuple[Fit, LinearChain | None]:
         for name in ("tag_constraints", "constrain_ends"):

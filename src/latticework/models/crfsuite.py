@@ -17,8 +17,9 @@ from latticework.features.encoder import FeatureEncoder
 from latticework.features.sequences import DESCRIPTIONS
 from latticework.features.strings import Strings
 from latticework.features.table import AttributeTable
+from latticework.limits import check_labels
 from latticework.models.crf import CRF
-from latticework.models.labels import MAX_LABELS, Label
+from latticework.models.labels import Label
 from latticework.models.linear_chain import LinearChain
 from latticework.objectives.layout import WeightLayout
 
@@ -64,9 +65,7 @@ def chain_from_bytes(content: bytes, name: str, encoding: str = "utf-8") -> Line
         stored = unpack_model(content)
         if not stored.labels:
             raise InputError("the model has no labels. Train it again, on some data", name)
-        if len(stored.labels) > MAX_LABELS:
-            problem = f"the model has {len(stored.labels):,} labels; the limit is {MAX_LABELS:,}"
-            raise InputError(problem, name)
+        check_labels(len(stored.labels), "labels in the model", name)
         return _chain(stored, encoding)
     except InputError:
         raise
@@ -93,7 +92,7 @@ def _chain(stored: CrfsuiteModel, encoding: str) -> LinearChain:
 
 
 def _sorted(features: NDArray[Any]) -> NDArray[Any]:
-    keys = features["source"].astype(np.int64) * MAX_LABELS + features["label"]
+    keys = features["source"].astype(np.int64) << 16 | features["label"]
     order = np.argsort(keys, kind="stable")
     if not np.diff(keys[order]).all():
         raise ValueError("a feature is repeated")

@@ -9,11 +9,10 @@ import numpy as np
 
 from latticework.arrays import Floats, Ints, offsets_of
 from latticework.features.sequences import locate
+from latticework.limits import check_labels
 from latticework.settings import check_number
 
 Label: TypeAlias = str | int
-
-MAX_LABELS = 5000  # time and memory grow with its square
 
 
 def flat_labels(y: Any, offsets: Ints, name: str) -> list[Any]:
@@ -53,11 +52,7 @@ def distinct_labels(labels: list[Any]) -> list[Label]:
     found = [x.item() if isinstance(x, np.generic) else x for x in set(labels) - {None}]
     if not found:
         raise ValueError("there is nothing to learn from: no token has a label")
-    if len(found) > MAX_LABELS:
-        raise ValueError(
-            f"there are {len(found):,} distinct labels, and the limit is {MAX_LABELS:,}. "
-            "Check that the labels come from the right column"
-        )
+    check_labels(len(found))
     return sorted(found, key=lambda label: (isinstance(label, str), label))
 
 

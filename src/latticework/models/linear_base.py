@@ -11,6 +11,7 @@ from sklearn.utils.validation import validate_data
 
 from latticework.arrays import Floats
 from latticework.data.container import StoredModel
+from latticework.limits import check_memory
 from latticework.models.base import Estimator
 from latticework.models.fitting import Fit
 from latticework.models.linear_input import (
@@ -25,8 +26,10 @@ from latticework.objectives.linear_losses import Loss
 from latticework.optim.driver import Record, Result
 from latticework.optim.problem import Problem
 from latticework.settings import check_switch
+from latticework.threads import thread_count
 
 _DEFAULT_L2 = 0.5
+_BYTES_PER_WEIGHT = 64  # the least that a fit takes
 _ACCEPTED: dict[str, Any] = {
     "accept_sparse": "csr",
     "dtype": [np.float64, np.float32],
@@ -80,6 +83,16 @@ class Targets:
     weights: Floats  # (examples,)
     classes: Any = None
     offset: float = 0.0  # taken off the values, and owed to the intercept
+
+
+def linear_problem(matrix: Any, targets: Targets, intercept: bool, n_threads: int) -> LinearProblem:
+    values, weights = targets.values, targets.weights
+    subject = f"{matrix.shape[1]:,} features and {values.shape[1]:,} outputs"
+    check_memory(_BYTES_PER_WEIGHT * matrix.shape[1] * values.shape[1], subject, "Use fewer")
+    if not weights.all():
+        kept = np.flatnonzero(weights)
+        matrix, values, weights = matrix[kept], values[kept], weights[kept]
+    return LinearProblem(design_of(matrix, n_threads), targets.loss, values, weights, intercept)
 
 
 class LinearEstimator(Estimator[LinearModel]):
@@ -141,14 +154,14 @@ class LinearEstimator(Estimator[LinearModel]):
         return fit.solve(problem, start, keep, started, self._dev_scorer(dev, model_of))
 
     def _fit_settings(self) -> Fit:
+        self._check_loss()
+        check_switch("fit_intercept", self.fit_intercept)
         has_default = not (self.l0 or self.l1 or self.loss == "perceptron")
         return Fit.of(self, default_l2=_DEFAULT_L2 if has_default else 0.0)
 
     def _problem(
         self, X: Any, y: Any, sample_weight: Any, reset: bool
     ) -> tuple[LinearProblem, Targets]:
-        self._check_loss()
-        intercept = check_switch("fit_intercept", self.fit_intercept)
         matrix = self._matrix(X, reset)
         if y is None:
             raise ValueError(
@@ -156,13 +169,8 @@ class LinearEstimator(Estimator[LinearModel]):
             )
         n = matrix.shape[0]
         targets = self._targets(checked_labels(y, n, "y"), example_weights(sample_weight, n))
-        design = design_of(matrix)
-        if not targets.weights.all():
-            kept = np.flatnonzero(targets.weights)
-            design = design_of(matrix[kept])
-            targets = replace(targets, values=targets.values[kept], weights=targets.weights[kept])
-        problem = LinearProblem(design, targets.loss, targets.values, targets.weights, intercept)
-        return problem, targets
+        intercept, n_threads = bool(self.fit_intercept), thread_count(self.n_jobs)
+        return linear_problem(matrix, targets, intercept, n_threads), targets
 
     def _matrix(self, X: Any, reset: bool = False) -> Any:
         matrix = validate_data(self, X, reset=reset, **_ACCEPTED)
@@ -186,7 +194,11 @@ class LinearEstimator(Estimator[LinearModel]):
     @classmethod
     def _restore(cls, stored: StoredModel, code: dict[str, Any]) -> Self:
         estimator = super()._restore(stored, code)
-        estimator.n_features_in_ = estimator._model.coef.shape[1]
-        if estimator._model.names is not None:
-            estimator.feature_names_in_ = np.array(estimator._model.names, object)
+        estimator._expect_features(estimator._model)
         return estimator
+
+    def _expect_features(self, model: LinearModel) -> None:
+        self.n_features_in_ = model.coef.shape[1]
+        vars(self).pop("feature_names_in_", None)
+        if model.names is not None:
+            self.feature_names_in_ = np.array(model.names, object)

@@ -11,8 +11,9 @@ import numpy as np
 from latticework.arrays import Floats, offsets_from_lengths
 from latticework.features.encoder import FeatureEncoder
 from latticework.features.matrix import TokenMatrix
+from latticework.limits import check_labels
 from latticework.metrics.tags import TagSet
-from latticework.models.labels import MAX_LABELS, Label
+from latticework.models.labels import Label
 from latticework.objectives.layout import WeightLayout
 from latticework.settings import check_count
 from latticework.structures.chain import Chains
@@ -141,10 +142,11 @@ class LinearChain:
             "dense_weights": (encoder.n_dense, n_labels),
             "pair_weights": (labels.size,),
         }
+        check_labels(n_labels, "labels in the model")
         weights = np.concatenate([arrays[name].ravel() for name in shapes], dtype=np.float64)
         if not (
             all(isinstance(label, str | int) for label in classes)
-            and 0 < len(set(classes)) == len(classes) <= n_labels <= MAX_LABELS
+            and 0 < len(set(classes)) == len(classes) <= n_labels
             and all(arrays[name].shape == shape for name, shape in shapes.items())
             and indptr.shape == (encoder.n_attributes + 1,)
             and np.isfinite(weights).all()

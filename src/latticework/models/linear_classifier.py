@@ -1,8 +1,9 @@
 """Linear classification."""
 
 import os
-from collections.abc import Mapping
-from typing import Any
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import log_softmax
@@ -10,7 +11,8 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
 from latticework.arrays import Floats
-from latticework.models.labels import MAX_LABELS, class_weights
+from latticework.limits import check_labels, check_memory
+from latticework.models.labels import class_weights
 from latticework.models.linear_base import LinearEstimator, LinearModel, Targets
 from latticework.objectives import linear_losses as losses
 from latticework.optim import Constraint, Penalty
@@ -123,6 +125,31 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         """(examples, classes), in the order of `classes_`."""
         return np.asarray(np.exp(self.predict_log_proba(X)))
 
+    def fit_shards(self, client: Any, shards: Sequence[Any], dev: Any = None) -> Self:
+        """As `fit`, on data that the workers of a `distributed.Client` read and keep.
+
+        A shard is a file's path, a tuple (X, y) or (X, y, sample_weight), or a function or future
+        that gives such a tuple. The solver must be one that takes whole passes, such as "lbfgs".
+        """
+        from latticework.distributed.cluster import Cluster
+        from latticework.models.linear_shards import sharded_linear
+
+        fit = self._fit_settings()
+        earlier, cluster = fit.earlier_model(self), Cluster(client)
+        blank, problem, schema = sharded_linear(cluster, shards, self, fit.n_threads)
+        self._expect_features(blank)
+        result = self._solve(fit, problem, blank, earlier, time.perf_counter(), dev)
+        self.metadata_ |= {} if schema is None else {"table": schema._asdict()}
+        fit.warn_if_short(result)
+        return self
+
+    def predict_shards(self, client: Any, shards: Sequence[Any]) -> list[Any]:
+        """A future of the predictions for each shard: a path, an X, or a function or future of X."""
+        from latticework.models.linear_shards import read_features
+        from latticework.models.shards import predict_shards
+
+        return predict_shards(self, client, shards, read_features)
+
     def _check_loss(self) -> None:
         check_choice("loss", self.loss, _LOSSES)
 
@@ -138,6 +165,8 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         if len(present) < 2:
             found = "only one class" if len(present) else "no class"
             raise ValueError(f"y has {found} with a weight above zero, and a classifier needs two")
+        subject = f"{len(ids):,} examples and {len(present):,} classes"
+        check_memory(32 * len(ids) * len(present), subject, "Check that y holds the labels")
         is_target = ids[:, None] == (present[1:] if len(present) == 2 else present)
         if self.loss == "logistic" and len(present) > 2:
             return Targets(losses.Multinomial(), 1.0 * is_target, weights, classes[present])
@@ -157,8 +186,7 @@ def _distinct(y: Any) -> Any:
         if isinstance(label, float) and not label.is_integer():
             problem = f"y holds continuous values such as {label}. Use LinearRegressor"
             raise ValueError(f"Unknown label type: {problem}")
-    if len(classes) > MAX_LABELS:
-        raise ValueError(f"y has {len(classes):,} classes, and the limit is {MAX_LABELS:,}")
+    check_labels(len(classes), "classes")
     return classes
 
 

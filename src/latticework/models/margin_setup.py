@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from latticework.limits import LABELS
 from latticework.models.costs import cost_matrix
-from latticework.models.labels import MAX_LABELS, sample_weights
+from latticework.models.labels import sample_weights
 from latticework.models.linear_chain import LinearChain
 from latticework.models.own_model import OwnModel, true_outputs
 from latticework.models.row_models import Multiclass, MultiLabel
@@ -20,6 +21,7 @@ from latticework.objectives.oracles import Oracles, Output
 from latticework.objectives.python_hinge import PythonHinge
 from latticework.objectives.table_hinge import TableHinge, chain_outputs, tree_outputs
 from latticework.structures.multilabel import tree_of
+from latticework.threads import thread_count
 
 
 class Setup(NamedTuple):
@@ -35,14 +37,12 @@ def set_up(
     if model_type is LinearChain:
         names = ("template", "all_pairs", "min_count", "class_weight")
         chosen = {name: getattr(settings, name) for name in names}
-        return _chain(
-            *prepare_training(X, y, sample_weight, **chosen), settings.cost, n_states or 1
-        )
+        return _chain(*prepare_training(X, y, sample_weight, **chosen), settings, n_states or 1)
     _refuse(settings, "template", None, "chains")
     pairs = PairChoice.checked(settings.all_pairs, settings.min_count)
     if model_type is Multiclass:
         prepared = Multiclass.prepare(X, y, sample_weight, settings.class_weight, pairs)
-        return _chain(*prepared, settings.cost, n_states or 1)
+        return _chain(*prepared, settings, n_states or 1)
     _refuse(settings, "class_weight", None, "chains and to multiclass")
     if model_type is OwnModel:
         return _own(
@@ -54,7 +54,8 @@ def set_up(
     model, examples, truth = MultiLabel.prepare(X, y, sample_weight, pairs)
     outputs = tree_outputs(tree_of(model.parents), model.layout, costs, truth)
     hint = partial(scaling_hint, examples.matrix, model.encoder)
-    return Setup(model, lambda rng: TableHinge(examples, model.layout, outputs), hint)
+    n_threads = thread_count(settings.n_jobs)
+    return Setup(model, lambda rng: TableHinge(examples, model.layout, outputs, n_threads), hint)
 
 
 def _refuse(settings: Any, name: str, default: object, structures: str) -> None:
@@ -62,21 +63,17 @@ def _refuse(settings: Any, name: str, default: object, structures: str) -> None:
         raise ValueError(f"{name} applies only to {structures}")
 
 
-def _chain(model: LinearChain, examples: ChainExamples, cost: Any, n_states: int) -> Setup:
-    costs, examples = cost_matrix(cost, model.classes), labelled_runs(examples)
-    if len(costs) * n_states > MAX_LABELS:
-        raise ValueError(
-            f"{len(costs) * n_states:,} states are over {MAX_LABELS:,}; lower n_states"
-        )
+def _chain(model: LinearChain, examples: ChainExamples, settings: Any, n_states: int) -> Setup:
+    costs, examples = cost_matrix(settings.cost, model.classes), labelled_runs(examples)
+    LABELS.check(len(costs) * n_states, "there are {} states", "Lower n_states")
     if n_states > 1:
         layout = model.layout.with_states(n_states)
         model = replace(model, layout=layout, weights=np.zeros(layout.n_weights))
 
     def new_loss(rng: np.random.Generator) -> MarginLoss:
         truth = clustered_states(examples, n_states, rng)
-        return TableHinge(
-            examples, model.layout, chain_outputs(examples, model.layout, costs, truth)
-        )
+        outputs = chain_outputs(examples, model.layout, costs, truth)
+        return TableHinge(examples, model.layout, outputs, thread_count(settings.n_jobs))
 
     return Setup(model, new_loss, partial(scaling_hint, examples.matrix, model.encoder))
 

@@ -12,8 +12,9 @@ from latticework.arrays import Floats, Ints
 from latticework.features.encoder import FeatureEncoder
 from latticework.features.matrix import TokenMatrix
 from latticework.features.sequences import show
+from latticework.limits import check_labels
 from latticework.metrics.multilabel import label_matrix, multilabel_scores
-from latticework.models.labels import MAX_LABELS, Label, flat_labels, sample_weights
+from latticework.models.labels import Label, flat_labels, sample_weights
 from latticework.models.linear_chain import LinearChain
 from latticework.models.tagger import batch_bounds
 from latticework.models.training_data import PairChoice, prepare_encoded
@@ -82,8 +83,9 @@ class MultiLabel(RowModel):
         truth = label_matrix(y, "y")
         n, n_labels = truth.shape
         _check_length(n, len(matrix.dense))
-        if not 2 <= n_labels <= MAX_LABELS:
-            raise ValueError(f"y needs from 2 to {MAX_LABELS:,} columns, not {n_labels:,}")
+        check_labels(n_labels, "columns in y")
+        if n_labels < 2:
+            raise ValueError(f"y needs at least 2 columns, not {n_labels}")
         weights = sample_weights(sample_weight, n)
         kept = np.flatnonzero(weights)
         if not len(kept):

@@ -8,8 +8,9 @@ import numpy as np
 
 from latticework.arrays import Floats
 from latticework.kernels.search_policy import Tables
+from latticework.limits import check_labels
 from latticework.models.base import Estimator, M
-from latticework.models.labels import MAX_LABELS, Label, sample_weights
+from latticework.models.labels import Label, sample_weights
 from latticework.optim.driver import Record, Result
 from latticework.progress import training_progress
 from latticework.search.algorithms import Algorithm
@@ -88,6 +89,7 @@ def example_weights(sample_weight: Any, n_examples: int) -> Floats:
 def stored_classes(stored: Any) -> list[Label]:
     classes = list(stored)
     are_plain = all(isinstance(label, str | int) for label in classes)
-    if not (are_plain and 0 < len(set(classes)) == len(classes) <= MAX_LABELS):
+    check_labels(len(classes), "labels in the model")
+    if not (are_plain and 0 < len(set(classes)) == len(classes)):
         raise ValueError("the labels are malformed")
     return classes

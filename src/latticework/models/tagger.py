@@ -21,11 +21,10 @@ from latticework.optim.driver import Record
 from latticework.settings import check_switch
 from latticework.structures.chain import Chains
 from latticework.structures.schemes import AllowedTags
-from latticework.threads import even_parts, in_threads, thread_count
+from latticework.threads import FEWEST_TOKENS, even_parts, in_threads, thread_count
 
 T = TypeVar("T")
 
-_FEWEST_TOKENS = 2000  # that are worth a thread
 _BATCH_SCORES = 1 << 18  # scores held at once: they stay in cache, and memory stays flat
 
 
@@ -79,7 +78,7 @@ class ChainTagger(Estimator[LinearChain]):
         if n_threads > 1 and pinned is None:
             X = as_sequences(X)
             lengths = np.array([len(x) if type(x) is list else x.shape[0] for x in X], np.int64)
-            parts = even_parts(offsets_from_lengths(lengths), n_threads, _FEWEST_TOKENS)
+            parts = even_parts(offsets_from_lengths(lengths), n_threads, FEWEST_TOKENS)
             # A message counts sequences within its part, so bad input is left to the plain path.
             with suppress(ValueError):
                 found = in_threads(lambda part: work(encode(X[slice(*part)]), None), parts)

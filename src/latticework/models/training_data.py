@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from latticework.arrays import Bools, Floats
+from latticework.arrays import Bools, Floats, Ints
 from latticework.features.encoder import FeatureEncoder
 from latticework.features.matrix import TokenMatrix
 from latticework.models.labels import (
@@ -38,8 +38,12 @@ class PairChoice(NamedTuple):
     def frequent(self, matrix: TokenMatrix, token_weights: Floats, n_attributes: int) -> Bools:
         if self.min_count <= 1:
             return np.ones(n_attributes, bool)
-        counted = matrix.indices[np.repeat(token_weights > 0, np.diff(matrix.indptr))]
-        return np.bincount(counted, minlength=n_attributes) >= self.min_count
+        return attribute_counts(matrix, token_weights, n_attributes) >= self.min_count
+
+
+def attribute_counts(matrix: TokenMatrix, token_weights: Floats, n_attributes: int) -> Ints:
+    counted = matrix.indices[np.repeat(token_weights > 0, np.diff(matrix.indptr))]
+    return np.bincount(counted, minlength=n_attributes)
 
 
 def prepare_training(

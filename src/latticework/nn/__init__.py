@@ -3,15 +3,16 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from latticework.nn.extras import needs_extra
+from latticework.extras import needs_extra
 
 if TYPE_CHECKING:
     from latticework.nn.chain_crf import ChainCRF
     from latticework.nn.energy import EnergyNetwork
+    from latticework.nn.seq2seq import Seq2Seq
     from latticework.nn.tagger import NeuralTagger
     from latticework.nn.vectors import token_vectors
 
-__all__ = ["ChainCRF", "EnergyNetwork", "NeuralTagger", "token_vectors"]
+__all__ = ["ChainCRF", "EnergyNetwork", "NeuralTagger", "Seq2Seq", "token_vectors"]
 
 _HOMES = {
     "ChainCRF": "chain_crf",

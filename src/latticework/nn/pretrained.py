@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from latticework.arrays import Ints, offsets_from_lengths, offsets_of, ranges
+from latticework.extras import needs_extra
 from latticework.nn.batches import length_mask, padded, sorted_batches
-from latticework.nn.extras import needs_extra
 from latticework.nn.inputs import Batch, Tokens, distinct
 
 with needs_extra("a pretrained encoder"):

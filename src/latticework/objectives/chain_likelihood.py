@@ -21,7 +21,7 @@ from latticework.kernels.table import PackedTokens
 from latticework.kernels.vectors import add_scaled
 from latticework.objectives.chain_duals import RunningGradients
 from latticework.objectives.examples import ChainExamples
-from latticework.objectives.layout import WeightLayout
+from latticework.objectives.layout import WeightLayout, run_of
 from latticework.objectives.preconditioner import ChainPreconditioner, moments_of
 from latticework.optim.catalyst import QuietCatalyst
 from latticework.optim.choice import Fallback
@@ -30,10 +30,9 @@ from latticework.optim.lbfgs import LBFGS
 from latticework.optim.problem import Duals, Examples, Problem
 from latticework.optim.regulariser import Regulariser
 from latticework.optim.sdca import SDCA
-from latticework.threads import even_parts, in_threads
+from latticework.threads import FEWEST_TOKENS, even_parts, in_threads
 
 _FEWEST_EXAMPLES = 50  # for SDCA to beat L-BFGS
-_FEWEST_TOKENS = 2000  # that are worth a thread
 _MOST_DUAL_BYTES = 2 << 30
 _VARIANCE = 0.25  # of a label in doubt
 _SETTLED_VARIANCE = 0.05  # near the optimum. On four corpora, half or twice this did about as well
@@ -48,10 +47,7 @@ class _Part:
     """A run of sequences, with the buffers of the thread that sums over them."""
 
     def __init__(self, whole: "ChainLikelihood", first: int, last: int) -> None:
-        tokens, run = whole.tokens, slice(first, last + 1)
-        tokens = tokens._replace(
-            offsets=tokens.offsets[run], single_indptr=tokens.single_indptr[run]
-        )
+        tokens = run_of(whole.tokens, first, last)
         targets = whole.targets._replace(weights=whole.targets.weights[first:last])
         self._data, self._buffers = (tokens, targets), _buffers(tokens, np.float64)
         self._slots = whole.layout.slots
@@ -86,7 +82,7 @@ class ChainLikelihood(Problem):
         self._table = aligned_zeros(layout.table_size, np.float64)
         self._parts = [
             _Part(self, first, last)
-            for first, last in even_parts(self.tokens.offsets, n_threads, _FEWEST_TOKENS)
+            for first, last in even_parts(self.tokens.offsets, n_threads, FEWEST_TOKENS)
         ]
 
     def buffers(self, dtype: DTypeLike) -> tuple[ChainWork, LossWork]:

@@ -17,8 +17,10 @@ from latticework.kernels.table import (
     mark_pairs,
     pack,
 )
+from latticework.limits import check_memory
 
 _MAX_PLACES = 2**32  # the kernels address the table, and a sequence's scores, with uint32
+_BYTES_PER_WEIGHT, _BYTES_PER_SCORE = 64, 24  # the least that a fit takes
 _MOSTLY_ZERO = 0.4  # dense columns that are filled less than this are quicker as lists
 
 
@@ -65,6 +67,13 @@ class WeightLayout:
         has_transitions: bool,
     ) -> Self:
         """Give each usable attribute a weight for the labels it occurs with, or for all labels."""
+        n_rows = n_labels + matrix.dense.shape[1] + all_pairs * int(usable.sum())
+        longest = int(np.diff(matrix.offsets).max(initial=0))
+        check_memory(
+            n_labels * (_BYTES_PER_WEIGHT * n_rows + _BYTES_PER_SCORE * longest + len(usable) // 8),
+            f"{len(usable):,} attributes, {n_labels:,} labels and sequences of {longest:,} tokens",
+            "Raise min_count, leave all_pairs off, or split the longest sequences",
+        )
         seen = np.full((len(usable), -(-n_labels // 8)), 255 * all_pairs, np.uint8)
         if not all_pairs:
             mark_pairs(matrix.indptr, matrix.indices, labels, seen)
@@ -187,6 +196,12 @@ class WeightLayout:
         if not batch_scores(self.pack(matrix), table, blank, inputs, scores):
             raise ValueError("a token's score overflows; scale the features as in training")
         return scores.reshape(-1, self.width)
+
+
+def run_of(tokens: PackedTokens, first: int, last: int) -> PackedTokens:
+    """Sequences first to last, exclusive. Their tokens keep their numbers."""
+    run = slice(first, last + 1)
+    return tokens._replace(offsets=tokens.offsets[run], single_indptr=tokens.single_indptr[run])
 
 
 def without_zeros(tokens: PackedTokens) -> PackedTokens:

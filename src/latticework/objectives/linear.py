@@ -88,10 +88,13 @@ class LinearProblem(CurvedProblem):
             return self.plane_of(self.multipliers(weights))
         return super().plane(weights, loss, gradient)
 
-    def plane_of(self, multipliers: Floats) -> Plane:
+    def plane_of(self, multipliers: Floats, flows: Floats | None = None) -> Plane:
+        """`flows` are those of all shards, if this problem is one of several."""
         with np.errstate(all="ignore"):
             if self.n_free:
-                multipliers = self.loss.levelled(multipliers, self.targets, self.sample_weights)
+                if flows is None:
+                    flows = self.loss.flows(multipliers, self.targets, self.sample_weights)
+                multipliers = self.loss.levelled(multipliers, self.targets, flows)
             slope = self.design.transposed_times(multipliers * self.sample_weights[:, None])
             return Plane(self.offset_of(multipliers), slope.ravel())
 

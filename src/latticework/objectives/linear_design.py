@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import iadd
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ from latticework.arrays import Floats, Ints, offsets_from_lengths
 from latticework.kernels import linear_rows as kernels
 from latticework.kernels.incremental import Touched
 from latticework.kernels.linear_rows import Rows, rows_of
+from latticework.threads import even_parts, in_threads
 
+_FEWEST_ENTRIES = 200_000  # that are worth a thread
 _CHUNK = 1 << 17  # entries of a dense matrix that are converted or scaled at a time
 _BLAS_GAIN = 12  # how much quicker a matrix product multiplies than a sparse loop does
 _DENSE_COLUMN = 0.3  # a column this full is stored whole
@@ -154,7 +157,7 @@ def _dense_rows(matrix: Floats) -> Rows:
 
 
 class SparseDesign(Design):
-    def __init__(self, matrix: Any) -> None:
+    def __init__(self, matrix: Any, n_threads: int = 1) -> None:
         """From CSR. Entries may be in any order, and duplicates add up, as in SciPy."""
         self.shape, self._matrix = matrix.shape, matrix
         if matrix.shape[1] >= 2**31:
@@ -168,17 +171,24 @@ class SparseDesign(Design):
             self._matrix.has_sorted_indices = self._matrix.has_canonical_format = False
             self._matrix.sum_duplicates()
             self.rows = _sparse_rows(self._matrix)
-        self.size = len(self.rows.values)
+        self.size, indptr = len(self.rows.values), self.rows.indptr
+        self._parts = [
+            (slice(first, last), self.rows._replace(indptr=indptr[first : last + 1]))
+            for first, last in even_parts(indptr, n_threads, _FEWEST_ENTRIES)
+        ]
 
     def times(self, table: Floats) -> Floats:
-        out = np.empty((self.shape[0], table.shape[1]))
-        kernels.times(self.rows, table.ravel(), out)
+        out, flat = np.empty((self.shape[0], table.shape[1])), table.ravel()
+        in_threads(lambda part: kernels.times(part[1], flat, out[part[0]]), self._parts)
         return out
 
     def transposed_times(self, factors: Floats) -> Floats:
-        out = np.zeros((self.shape[1], factors.shape[1]))
-        kernels.add_transposed(self.rows, np.ascontiguousarray(factors), out.reshape(-1))
-        return out
+        def product(part: tuple[slice, Rows]) -> Floats:
+            out = np.zeros((self.shape[1], factors.shape[1]))
+            kernels.add_transposed(part[1], np.ascontiguousarray(factors[part[0]]), out.reshape(-1))
+            return out
+
+        return reduce(iadd, in_threads(product, self._parts))
 
     def squares(self, factors: Floats) -> Floats:
         out = np.zeros(self.shape[1])
@@ -241,6 +251,6 @@ def _sparse_rows(matrix: Any) -> Rows:
     return rows_of(matrix.indptr, matrix.indices[:size], matrix.data[:size], matrix.shape[1])
 
 
-def design_of(matrix: Any) -> Design:
+def design_of(matrix: Any, n_threads: int = 1) -> Design:
     """From an array or a CSR matrix, of float32 or float64."""
-    return SparseDesign(matrix) if sparse.issparse(matrix) else DenseDesign(matrix)
+    return SparseDesign(matrix, n_threads) if sparse.issparse(matrix) else DenseDesign(matrix)

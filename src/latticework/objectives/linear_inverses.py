@@ -118,8 +118,13 @@ def scaling(hessian: "LinearHessian", l2: float) -> Solve:
     """The inverse if the features were uncorrelated about their means, and the outputs alike."""
     bends = hessian.own_bends.mean(axis=1)
     spreads, means = hessian.moments(bends)
-    spreads += 2 * l2
+    total = float(bends.sum())
+    return diagonal_inverse(spreads + 2 * l2, means if hessian.problem.n_free else None, total)
+
+
+def diagonal_inverse(spreads: Floats, means: Floats | None, total: float) -> Solve:
+    """From the columns' curvatures, and with an intercept their means and its own curvature."""
     scales = 1 / np.where(spreads > 0, spreads, 1.0)[:, None]
-    if hessian.problem.n_free:
-        return _with_intercept(lambda table: table * scales, means, float(bends.sum()) or 1.0)
+    if means is not None:
+        return _with_intercept(lambda table: table * scales, means, total or 1.0)
     return lambda vector: np.ravel(vector.reshape(len(scales), -1) * scales)

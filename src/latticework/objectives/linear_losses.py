@@ -43,13 +43,17 @@ class Loss(ABC):
             low, high = np.where(rises, low, middle), np.where(rises, middle, high)
         return np.asarray(low)
 
-    def levelled(self, duals: Floats, targets: Floats, weights: Floats) -> Floats:
+    def flows(self, duals: Floats, targets: Floats, weights: Floats) -> Floats:
+        """The sums over the examples that `levelled` needs. Those of shards add up."""
+        return np.stack([weights @ np.maximum(duals, 0.0), -(weights @ np.minimum(duals, 0.0))])
+
+    def levelled(self, duals: Floats, targets: Floats, flows: Floats) -> Floats:
         """Nearby duals whose weighted sum is zero, as an intercept demands.
 
         Shrinking toward zero never leaves the conjugate's domain, so the heavier side shrinks.
         """
         above, below = np.maximum(duals, 0.0), np.minimum(duals, 0.0)
-        up, down = weights @ above, -(weights @ below)
+        up, down = flows
         least = np.minimum(up, down)
         return np.asarray(above * (least / (up + _TINY)) + below * (least / (down + _TINY)))
 
@@ -98,11 +102,14 @@ class Multinomial(Loss):
     def best_constants(self, targets: Floats, weights: Floats) -> Floats:
         return np.log(weights @ targets)
 
-    def levelled(self, duals: Floats, targets: Floats, weights: Floats) -> Floats:
+    def flows(self, duals: Floats, targets: Floats, weights: Floats) -> Floats:
+        between = np.maximum((targets * weights[:, None]).T @ duals, 0.0)
+        return np.asarray(between + 1e-30 * weights.sum())
+
+    def levelled(self, duals: Floats, targets: Floats, flows: Floats) -> Floats:
         # Each class's examples shrink by one factor. The probability that flows from class to
         # class is a Markov chain, and the factors that balance it are its stationary distribution.
-        flows = np.maximum((targets * weights[:, None]).T @ duals, 0.0)
-        factors = _stationary(flows + 1e-30 * weights.sum())
+        factors = _stationary(flows.copy())
         return np.asarray(duals * (targets @ (factors / factors.max()))[:, None])
 
 

@@ -1,7 +1,8 @@
 """The hinge of the built-in structures, whose passes are compiled."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
+from operator import iadd
 from typing import Self
 
 import numpy as np
@@ -13,10 +14,11 @@ from latticework.kernels.margin_examples import MarginSum, margin_steps, smooth_
 from latticework.kernels.perceptron import perceptron_pass
 from latticework.objectives.chain_likelihood import ChainLikelihood
 from latticework.objectives.examples import ChainExamples
-from latticework.objectives.layout import WeightLayout, without_zeros
+from latticework.objectives.layout import WeightLayout, run_of, without_zeros
 from latticework.objectives.margin import NO_GRADIENT, MarginLoss
 from latticework.objectives.table_blocks import TableBlocks
 from latticework.optim.problem import Examples, Plane
+from latticework.threads import FEWEST_TOKENS, even_parts, in_threads
 
 _NO_TREE = Tree(np.zeros(0, np.int32), np.zeros(0, np.int32))
 
@@ -52,15 +54,26 @@ def tree_outputs(tree: Tree, layout: WeightLayout, costs: Floats, truth: Ints) -
 class TableHinge(MarginLoss):
     _blocks: TableBlocks | None
 
-    def __init__(self, examples: ChainExamples, layout: WeightLayout, outputs: Outputs) -> None:
+    def __init__(
+        self, examples: ChainExamples, layout: WeightLayout, outputs: Outputs, n_threads: int = 1
+    ) -> None:
         # The log-loss on the same data knows all that depends on the features alone.
         self._linear = linear = ChainLikelihood(examples, layout)
         self._layout = layout
         self.n_weights, self.n_examples = linear.n_weights, linear.n_examples
-        tokens, (chain, work) = without_zeros(linear.tokens), linear.buffers(np.float64)
-        buffers = work.inputs, work.scores, work.spare, aligned_zeros(len(work.scores), np.float64)
-        path = np.zeros(np.diff(outputs.starts).max(), np.int32)
-        self._data = Margins(tokens, outputs, examples.weights, chain, *buffers, path)
+        tokens = without_zeros(linear.tokens)
+
+        def margins(first: int, last: int) -> Margins:
+            chain, work = linear.buffers(np.float64)
+            nodes = aligned_zeros(len(work.scores), np.float64)
+            path = np.zeros(np.diff(outputs.starts).max(), np.int32)
+            own = outputs._replace(starts=outputs.starts[first : last + 1])
+            data = run_of(tokens, first, last), own, examples.weights[first:last]
+            return Margins(*data, chain, work.inputs, work.scores, work.spare, nodes, path)
+
+        self._data = margins(0, self.n_examples)
+        runs = even_parts(tokens.offsets, n_threads, FEWEST_TOKENS)
+        self._parts = [margins(*run) for run in runs] if len(runs) > 1 else [self._data]
 
     def as_point(self, weights: Floats) -> Floats:
         return self._layout.table(weights)
@@ -69,13 +82,17 @@ class TableHinge(MarginLoss):
         return point[self._layout.slots]
 
     def _sweep(self, weights: Floats, wanted: bool) -> tuple[float, Plane]:
-        data, table = self._data, self.as_point(weights)
-        gradient = aligned_zeros(len(table), np.float64) if wanted else NO_GRADIENT
-        if self.temperature:
-            loss, cost = smooth_pass(data, table, self.temperature, gradient)
-        else:
-            loss, cost = hinge_pass(data, table, gradient, np.empty_like(data.outputs.truth)), 0.0
-        return loss, Plane(cost, self.as_weights(gradient) if wanted else gradient)
+        table, rivals = self.as_point(weights), np.empty_like(self._data.outputs.truth)
+
+        def sweep(data: Margins) -> tuple[float, float, Floats]:
+            gradient = aligned_zeros(len(table), np.float64) if wanted else NO_GRADIENT
+            if self.temperature:
+                return *smooth_pass(data, table, self.temperature, gradient), gradient
+            return hinge_pass(data, table, gradient, rivals), 0.0, gradient
+
+        losses, costs, gradients = zip(*in_threads(sweep, self._parts), strict=True)
+        slope = self.as_weights(reduce(iadd, gradients)) if wanted else NO_GRADIENT
+        return sum(losses), Plane(sum(costs), slope)
 
     def _new_blocks(self, l2: float) -> TableBlocks:
         return TableBlocks(self._data, self._layout, l2)

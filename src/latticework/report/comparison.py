@@ -6,7 +6,7 @@ import math
 from statistics import median
 from typing import Any, NamedTuple, Self
 
-from latticework.data.delimited import as_spreadsheet_text
+from latticework.data.cells import as_spreadsheet_text
 from latticework.data.output import StrPath
 from latticework.data.text import text_output
 from latticework.report.plotting import Curve, convergence_figure, save_figure

@@ -5,7 +5,7 @@ Predictions arrive a piece at a time, and memory does not grow with their number
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from itertools import groupby
+from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,7 +33,7 @@ class Findings:
     """Watches the predictions of one evaluation.
 
     Attributes:
-        unit: What was predicted: "tags", "arcs", "classes", "label sets" or "numbers".
+        unit: What was predicted: "tags", "arcs", "outputs", "classes", "label sets" or "numbers".
         points: A regression's (gold, predicted), for rows at even intervals.
     """
 
@@ -74,6 +74,22 @@ class Findings:
                 context = _context(tokens, t, t + 1)
                 self._examples[pair] = Mistake(f"line {line}", shown[0], shown[1], None, context)
 
+    def outputs(self, line: int, text: str, gold: Any, predicted: Any, confidence: float) -> None:
+        """Symbols are paired along a shortest edit script."""
+        from rapidfuzz.distance import Levenshtein
+
+        self.unit, truth, guess = "outputs", list(map(str, gold)), list(map(str, predicted))
+        for _, a, a_end, b, b_end in Levenshtein.opcodes(truth, guess):
+            self._pairs.update(zip_longest(truth[a:a_end], guess[b:b_end], fillvalue="(nothing)"))
+        if self._with_mistakes and truth != guess:
+            shown = [
+                [side] if isinstance(side, str) else list(map(str, side))
+                for side in (gold, predicted)
+            ]
+            self._note(
+                Mistake(f"line {line}", shown[0], shown[1], confidence, ("", text, "")), text
+            )
+
     def classes(self, gold: Any, predicted: Any, confidences: Any) -> None:
         self.unit, first = "classes", self._advance(len(gold))
         pairs = list(zip(gold.tolist(), predicted.tolist(), strict=True))
@@ -109,6 +125,10 @@ class Findings:
         self.points = np.r_[self.points, np.c_[gold[taken], predicted[taken]]]
         while len(self.points) > _POINTS:
             self.points, self._stride = self.points[::2], 2 * self._stride
+
+    @property
+    def noun(self) -> str:
+        return {"arcs": "relation", "outputs": "symbol"}.get(self.unit, "label")
 
     @property
     def pairs(self) -> Counter[tuple[str, str]]:
@@ -160,8 +180,7 @@ class Findings:
     def __str__(self) -> str:
         if not (labels := self.labels):
             return ""
-        noun = "relation" if self.unit == "arcs" else "label"
-        rows: list[Any] = [(noun, "precision", "recall", "F1", "gold", "predicted", "correct")]
+        rows: list[Any] = [(self.noun, "precision", "recall", "F1", "gold", "predicted", "correct")]
         for name, c in list(labels.items())[:_PRINTED_LABELS]:
             rows.append((name, f"{c.precision:.2%}", f"{c.recall:.2%}", f"{c.f1:.2%}", *c))
         parts = [columns(rows, "<>>>>>>")]

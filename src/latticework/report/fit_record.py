@@ -32,3 +32,12 @@ def fit_summary(figures: Mapping[str, Any], has_optimum: bool) -> str:
         share = f" ({gap / objective:.1e} of it)" if objective else ""
         certificate = f"certified gap to the optimum {gap:.3g}{share}"
     return f"{outcome} after {work}\nobjective {objective:.7g}, {certificate}"
+
+
+def figures_of(estimator: Any) -> dict[str, Any]:
+    names = "objective", "gap", "n_passes", "converged", "seconds"
+    return fit_figures({name: getattr(estimator, f"{name}_") for name in names})
+
+
+def summary(estimator: Any) -> str:
+    return fit_summary(figures_of(estimator), has_optimum=hasattr(estimator, "tol"))

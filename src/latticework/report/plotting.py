@@ -1,17 +1,17 @@
 """Convergence plots. They leave pyplot and its global state alone, and need no display."""
 
-from importlib.util import find_spec
 from itertools import cycle
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from latticework.data.output import StrPath, atomic_output
+from latticework.extras import needs_extra
 
 _FORMATS = ("png", "pdf", "svg")
 # Okabe and Ito's colours, which the colour-blind can tell apart. Markers do so in greyscale.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _MARKERS = "osD^vPX<>*"
-_STYLE: Any = {
+STYLE: Any = {
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -42,7 +42,7 @@ def save_figure(figure: Any, path: StrPath) -> None:
     import matplotlib
 
     suffix = image_format(path)
-    with matplotlib.rc_context(_STYLE), atomic_output(path) as file:
+    with matplotlib.rc_context(STYLE), atomic_output(path) as file:
         figure.savefig(file, format=suffix, dpi=300)
 
 
@@ -58,7 +58,7 @@ def convergence_figure(curves: dict[str, list[Curve]], resolution: float) -> Any
     everything = [curve for runs in curves.values() for curve in runs]
     distances = [d for curve in everything for d in curve.distance if d > _ROUNDING] or [1.0]
     floor = max(min(distances), min(resolution / 10, max(distances) / 10)) / 2
-    with matplotlib.rc_context(_STYLE):
+    with matplotlib.rc_context(STYLE):
         legend_rows = -(-len(curves) // _LEGEND_COLUMNS)
         figure = Figure((_INCHES[0], _INCHES[1] + 0.2 * legend_rows), layout="constrained")
         panels = figure.subplots(1, 2, sharey=True)
@@ -78,7 +78,7 @@ def convergence_figure(curves: dict[str, list[Curve]], resolution: float) -> Any
 
 def _draw(panel: Any, curves: dict[str, list[Curve]], axis: str, floor: float) -> list[Any]:
     lines, ends = [], []
-    for runs, colour, marker in zip(curves.values(), cycle(_COLOURS), cycle(_MARKERS)):
+    for runs, colour, marker in zip(curves.values(), cycle(COLOURS), cycle(_MARKERS)):
         points = [(getattr(run, axis), [max(d, floor) for d in run.distance]) for run in runs]
         points.sort(key=lambda xy: (xy[0][-1], xy[1][-1]))
         x, y = points.pop(len(points) // 2)
@@ -95,5 +95,5 @@ def _draw(panel: Any, curves: dict[str, list[Curve]], axis: str, floor: float) -
 
 
 def _require_matplotlib() -> None:
-    if find_spec("matplotlib") is None:
-        raise ImportError("a plot needs Matplotlib. Install it: pip install 'latticework[plot]'")
+    with needs_extra("a plot"):
+        import matplotlib  # noqa: F401

@@ -9,10 +9,9 @@ from latticework.kernels.chain import ChainWork, batch_marginals, chain_work
 from latticework.kernels.simd import padded
 from latticework.kernels.spans import span_probabilities
 from latticework.kernels.viterbi import batch_viterbi, list_viterbi
+from latticework.limits import check_memory
 from latticework.metrics.tags import TagSet
 from latticework.structures.schemes import AllowedTags
-
-_MAX_KBEST_BYTES = 4 << 30
 
 
 def _pad(scores: Floats, fill: float = -np.inf) -> Floats:
@@ -81,8 +80,8 @@ class Chains(NamedTuple):
         if length == 0:
             return np.zeros((1, 0), np.int32), np.zeros(1)
         k = min(k, n_labels ** min(length, 64))
-        if 4 * (length + 5) * n_labels * k > _MAX_KBEST_BYTES:
-            raise MemoryError(f"the {k} best labellings of {length} tokens need over 4 GB; lower k")
+        subject = f"the {k:,} best labellings of {length:,} tokens"
+        check_memory(4 * (length + 5) * (n_labels + 4) * k, subject, "Lower k")
         incoming = np.vstack([self.transitions.T, np.zeros(n_labels)]).copy()
         lists, heads = np.empty((2, n_labels, k)), np.empty(n_labels, np.int32)
         origins = np.empty((length + 1, n_labels, k), np.int32)

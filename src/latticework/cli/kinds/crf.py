@@ -16,4 +16,5 @@ CRF = Kind(
     options.CORPUS,
     {**flags.CHAIN, **flags.solving(_SOLVERS)},
     task=lambda model: Tagging(),
+    takes_shards=True,
 )

@@ -26,6 +26,7 @@ CLASSIFIER = Kind(
         **_LINEAR,
     },
     task=lambda model: Classification(),
+    takes_shards=True,
 )
 REGRESSOR = Kind(
     "regressor",

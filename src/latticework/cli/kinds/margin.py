@@ -68,6 +68,7 @@ PERCEPTRON = Kind(
         **flags.MAX_PASSES,
         **flags.SEED,
         **flags.WARM_START,
+        **flags.THREADS,
     },
     _task,
     _implied,

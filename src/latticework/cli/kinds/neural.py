@@ -1,6 +1,4 @@
-"""The neural tagger and the energy network."""
-
-from pathlib import Path
+"""The models that need PyTorch."""
 
 from latticework.cli import flags, options
 from latticework.cli.flags import flag, switch
@@ -8,17 +6,20 @@ from latticework.cli.kind import Kind
 from latticework.cli.options import Flags
 from latticework.cli.tabular import MultiLabel
 from latticework.cli.tagging import Tagging
+from latticework.cli.transducing import Transducing
 
-LOOP: Flags = {
+_LOOP: Flags = {
     **flags.MAX_PASSES,
     "batch_size": flag(int, "N", "The examples in a step."),
     "learning_rate": flag(float, "X", "AdamW's peak rate."),
     "weight_decay": flag(float, "X", "AdamW's decay."),
     "patience": flag(int, "N", "Stop after this many passes without a better held-out score."),
-    "validation_fraction": flag(float, "X", "The share to hold out when there is no --dev."),
-    "checkpoint": flag(Path, "FILE", "Written after each pass. The same command resumes from it."),
+    **flags.CHECKPOINT,
     "device": flag(str, "NAME", "Where to compute, such as cpu or cuda."),
     **flags.SEED,
+}
+_HELD_OUT: Flags = {
+    "validation_fraction": flag(float, "X", "The share to hold out when there is no --dev.")
 }
 _LAYERS: Flags = {
     "hidden_size": flag(int, "N", "The width of the hidden layers."),
@@ -37,7 +38,8 @@ NEURAL = Kind(
         "mixed_precision": switch("Run the transformer in bfloat16."),
         "tag_constraints": flags.FEATURES["tag_constraints"],
         **_LAYERS,
-        **LOOP,
+        **_LOOP,
+        **_HELD_OUT,
     },
     task=lambda model: Tagging(),
 )
@@ -52,7 +54,39 @@ ENERGY = Kind(
         "n_steps": flag(int, "N", "The steps of the descent."),
         **_LAYERS,
         "input_dropout": flag(float, "X", "The share of the features that training drops."),
-        **LOOP,
+        **_LOOP,
+        **_HELD_OUT,
     },
     task=lambda model: MultiLabel(),
+)
+SEQ2SEQ = Kind(
+    "seq2seq",
+    "nn.Seq2Seq",
+    "A recurrent transducer, on pairs with a tab between. Needs the neural extra.",
+    {**options.TEXT, "symbols": options.Symbols},
+    {
+        "training": flag(str, "NAME", "mle (teacher forcing) or searnn."),
+        "cell": flag(str, "NAME", "lstm, gru or rnn."),
+        "attention": switch("Attend to the input, in place of one fixed context vector."),
+        "same_length": switch("Write one symbol for each of the input's."),
+        **_LAYERS,
+        "embedding_size": flag(int, "N", "The width of a symbol's vector."),
+        "encoder_layers": flag(int, "N", "The depth of the encoder."),
+        "bidirectional": switch("Read the input in both directions."),
+        "normalize": flag(str, "FORM", "The inputs' Unicode form: NFD, NFC, NFKD, NFKC or none."),
+        "label_smoothing": flag(float, "X", "The share of each target that is spread evenly."),
+        "beam_size": flag(int, "N", "The hypotheses kept in prediction. 1 is greedy."),
+        "length_penalty": flag(float, "X", "Rank by log-probability over length to this power."),
+        "max_length": flag(int, "N", "The most symbols in an output."),
+        "roll_in": flag(str, "POLICY", "SEARNN's: reference, learned or mixed."),
+        "roll_out": flag(str, "POLICY", "SEARNN's: reference, learned or mixed."),
+        "loss": flag(str, "NAME", "SEARNN's: kl, ll or cost-augmented."),
+        "cost": flag(str, "NAME", "edit or hamming."),
+        "cost_scale": flag(float, "X", "SEARNN's factor on the costs."),
+        "state_fraction": flag(float, "X", "The share of the steps at which SEARNN rolls out."),
+        "max_actions": flag(int, "N", "The symbols that SEARNN tries at a step."),
+        "action_sampling": flag(str, "NAME", "How it picks them: policy, top or uniform."),
+        **_LOOP,
+    },
+    task=lambda model: Transducing(),
 )

@@ -1,5 +1,6 @@
 """A recurrent transducer from one sequence to another."""
 
+import os
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
@@ -30,7 +31,46 @@ class Hypothesis(NamedTuple):
 
 
 class Seq2Seq(NeuralEstimator[Transducer]):
-    """DOC"""
+    """An encoder and a decoder, which write one sequence for another.
+
+    An input is a string, a list of symbols, or an array with a row for each step. An output is a
+    string or a list of symbols.
+
+    Args:
+        training: "mle" is teacher forcing. "searnn" trains on the costs of whole outputs.
+        cell: "lstm", "gru" or "rnn".
+        attention: Attend to the input at each step, in place of one fixed context vector.
+        same_length: Write one symbol for each step of the input, as in tagging.
+        hidden_size, embedding_size, encoder_layers, bidirectional: The shape of the network.
+        normalize: The Unicode form of the inputs, or "none". "NFD" takes accented letters and
+            Hangul syllables apart.
+        dropout, label_smoothing: The share of units dropped, and of each target spread evenly.
+        beam_size: The hypotheses kept in prediction. 1 is greedy.
+        length_penalty: Outputs are ranked by log-probability / (length + 1) ** length_penalty.
+        max_length: The most symbols in an output. By default twice the longest in training, and
+            more in proportion for an input that is longer than any there.
+        roll_in, roll_out: SEARNN's policies: "reference", "learned" or "mixed".
+        loss: SEARNN's loss: "kl", "ll" or "cost-augmented".
+        cost: "edit", "hamming", or a function of the gold and the predicted output. None is
+            "hamming" with `same_length`, and else "edit". It also scores `dev`.
+        cost_scale: The factor on the costs in the losses "kl" and "cost-augmented".
+        state_fraction: The share of an output's steps at which SEARNN rolls out.
+        max_actions, action_sampling: The symbols tried at such a step (None is all), and how they
+            are picked: "policy", "top" or "uniform".
+        max_passes: The passes over which the learning rate rises and falls.
+        batch_size, learning_rate, weight_decay: The pairs in a step, and AdamW's settings.
+        patience: Stop after this many passes without a lower cost on `dev`. None never does.
+        checkpoint: A file that is written after each pass. A fit that finds it goes on from there.
+        device: Where to compute, such as "cuda".
+        random_state: The seed for the weights, the batches, dropout and sampling.
+        verbose: Show progress on standard error.
+
+    Attributes:
+        best_pass_, objective_: The pass whose weights were kept, and its mean loss.
+        n_passes_, seconds_, history_: What the fit took, and a dict for each pass.
+        converged_: False if a loss that is not finite stopped the fit. `gap_` is None.
+        metadata_: A dict of JSON values that is saved with the model.
+    """
 
     _kind = "seq2seq"
     _model_type = Transducer
@@ -65,7 +105,7 @@ class Seq2Seq(NeuralEstimator[Transducer]):
         learning_rate: float = 3e-3,
         weight_decay: float = 0.1,
         patience: int | None = None,
-        checkpoint: str | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
         device: str = "cpu",
         random_state: int | None = 0,
         verbose: bool = False,

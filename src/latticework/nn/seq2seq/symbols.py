@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 
 from latticework.arrays import Ints, offsets_of, ranges
+from latticework.limits import SEQ2SEQ_STEPS
 from latticework.nn.inputs import read_tokens
 
 FORMS = ("NFD", "NFC", "NFKD", "NFKC", "none")
-MAX_STEPS = 2000  # attention takes time and memory in proportion to input times output
 
 
 class Ragged(NamedTuple):
@@ -126,7 +126,4 @@ def spell(numbers: Sequence[int], spec: Mapping[str, Any]) -> Any:
 
 
 def _check_length(length: int, name: str, index: int) -> None:
-    if length > MAX_STEPS:
-        raise ValueError(
-            f"{name}[{index}] has {length:,} steps, and the limit is {MAX_STEPS:,}. Split it"
-        )
+    SEQ2SEQ_STEPS.check(length, f"{name}[{index}] has {{}} steps", "Split it")

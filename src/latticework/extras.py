@@ -3,7 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_EXTRAS = {"torch": "neural", "transformers": "transformers", "tokenizers": "transformers"}
+_EXTRAS = {
+    "torch": "neural",
+    "transformers": "transformers",
+    "tokenizers": "transformers",
+    "matplotlib": "plot",
+    "jinja2": "plot",
+    "distributed": "distributed",
+}
 
 
 class MissingExtra(ModuleNotFoundError, ValueError):

@@ -1,0 +1,122 @@
+"""Values that live on a Dask cluster's workers.
+
+Each is the result of a task that the scheduler can repeat, so that of a lost worker comes back.
+"""
+
+import logging
+import pickle
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
+from itertools import cycle
+from operator import add
+from typing import Any
+
+from latticework.extras import needs_extra
+from latticework.threads import thread_count
+
+_FAN_IN = 4
+_ATTEMPTS = 4
+_SECONDS_FOR_A_WORKER = 60
+
+
+class Cluster:
+    def __init__(self, client: Any) -> None:
+        self._dask = _import_distributed()
+        if not isinstance(client, self._dask.Client):
+            raise ValueError(f"client must be a distributed.Client, not {client!r:.60}")
+        self._client = client
+        try:
+            client.wait_for_workers(1, _SECONDS_FOR_A_WORKER)
+        except TimeoutError:
+            raise ValueError("the scheduler has no workers. Start `dask worker ADDRESS`") from None
+
+    def hold(self, value: Any) -> Any:
+        """The scheduler keeps the bytes, which a scattered value would lose with its worker."""
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._client.submit(pickle.loads, _pickled(value), pure=False)
+
+    def spread(self, function: Callable[[Any], Any], shards: Sequence[Any]) -> list[Any]:
+        """A future for each shard's result. The workers take the shards in turn."""
+        if isinstance(shards, str | bytes) or not len(shards := list(shards)):
+            raise ValueError("shards must be a list with at least one file, function or future")
+        futures = []
+        for shard, worker in zip(shards, cycle(sorted(self._client.nthreads()))):
+            place = {"workers": [worker], "allow_other_workers": True}
+            if isinstance(shard, self._dask.Future):
+                place = {}  # where it lies already
+            else:
+                shard = self.hold(shard)
+            futures.append(self._client.submit(function, shard, pure=False, **place))
+        return futures
+
+    def map(self, function: Callable[..., Any], futures: Sequence[Any], *shared: Any) -> list[Any]:
+        return [self._client.submit(function, each, *shared, pure=False) for each in futures]
+
+    def gather(self, futures: Any) -> Any:
+        try:
+            return self._client.gather(futures)
+        except self._dask.KilledWorker:
+            raise MemoryError("workers keep dying on one shard, so make it smaller") from None
+
+    def total(self, function: Callable[..., Any], futures: Sequence[Any], *shared: Any) -> Any:
+        """The sum of tuples, one from each future. The tree is fixed, and so the rounding is."""
+        level = self.map(function, futures, *shared)
+        while len(level) > 1:
+            groups = (level[start : start + _FAN_IN] for start in range(0, len(level), _FAN_IN))
+            level = [self._client.submit(_added, *group, pure=False) for group in groups]
+        return self.gather(level[0])
+
+    def total_at(self, array: Any, function: Callable[..., Any], futures: Any, *shared: Any) -> Any:
+        """As `total`, with an array that goes straight to the workers, and again if it is lost."""
+        for _ in range(_ATTEMPTS):
+            try:
+                sent = self._client.scatter(array, broadcast=True, hash=False)
+                return self.total(function, futures, sent, *shared)
+            except (CancelledError, OSError) as error:
+                failure = error
+        raise ConnectionError(f"the cluster keeps losing its workers or its data ({failure})")
+
+
+def _added(first: tuple[Any, ...], *others: tuple[Any, ...]) -> tuple[Any, ...]:
+    for other in others:
+        first = tuple(map(add, first, other))
+    return first
+
+
+def _pickled(value: Any) -> bytes:
+    import cloudpickle  # which, unlike pickle, takes a lambda. It comes with Dask.
+
+    return bytes(cloudpickle.dumps(value))
+
+
+@contextmanager
+def connected(address: str, most_workers: int) -> Iterator[Any]:
+    """A client of the scheduler at this address, or for "local" of processes on this machine."""
+    dask = _import_distributed()
+    with ExitStack() as stack:
+        target = address
+        if address == "local":
+            target = stack.enter_context(local_cluster(min(thread_count(-1), most_workers)))
+        yield stack.enter_context(dask.Client(target, direct_to_workers=address == "local"))
+
+
+def local_cluster(n_workers: int) -> Any:
+    """It listens on the loopback interface alone."""
+    return _import_distributed().LocalCluster(
+        n_workers=n_workers,
+        threads_per_worker=1,
+        memory_limit=0,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.CRITICAL,
+    )
+
+
+def _import_distributed() -> Any:
+    with needs_extra("a cluster"):
+        import distributed
+    return distributed

@@ -1,0 +1,67 @@
+"""Sizes past which an input is refused at once. An environment variable raises each."""
+
+import os
+from typing import NamedTuple
+
+from latticework.errors import InputError
+
+
+class Limit(NamedTuple):
+    variable: str
+    default: int
+    highest: int | None = None  # what the code itself can hold
+
+    @property
+    def value(self) -> int:
+        if (text := os.environ.get(self.variable)) is None:
+            return self.default
+        try:
+            value = int(float(text))
+        except (ValueError, OverflowError):
+            value = 0
+        if not 0 < value <= (self.highest or value):
+            most = f" and at most {self.highest}" if self.highest else ""
+            raise ValueError(f"{self.variable} must be a number above 0{most}, not {text!r}")
+        return value
+
+    def check(
+        self, amount: int, problem: str, remedy: str, source: object = None, line: int | None = None
+    ) -> None:
+        """`problem` has {} for the amount."""
+        if amount > (value := self.value):
+            raise InputError(
+                f"{problem.replace('{}', f'{amount:,}', 1)}, and the limit is {value:,}. "
+                f"{remedy}, or raise the limit with the environment variable {self.variable}",
+                source,
+                line,
+            )
+
+
+def _installed_megabytes() -> int:
+    if not hasattr(os, "sysconf"):  # Windows
+        return 64_000
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 10**6
+
+
+LINE_LENGTH = Limit("LATTICEWORK_MAX_LINE_LENGTH", 100_000_000)
+# A chain's time and memory grow with the square. The kernels count labels in 16 bits.
+LABELS = Limit("LATTICEWORK_MAX_LABELS", 5000, highest=2**15 - 1)
+NESTING = Limit("LATTICEWORK_MAX_NESTING", 32, highest=200)
+MEMORY_MB = Limit("LATTICEWORK_MAX_MEMORY_MB", _installed_megabytes())
+MODEL_MB = Limit("LATTICEWORK_MAX_MODEL_MB", 8000)
+# Attention takes time and memory in proportion to the input's length times the output's.
+SEQ2SEQ_STEPS = Limit("LATTICEWORK_MAX_SEQ2SEQ_STEPS", 2000)
+
+
+def check_memory(n_bytes: int, subject: str, remedy: str) -> None:
+    """Refuse before allocating: a system that overcommits would kill the process much later."""
+    MEMORY_MB.check(int(n_bytes) // 10**6, f"{subject} would take about {{}} MB", remedy)
+
+
+def check_labels(n_labels: int, noun: str = "distinct labels", source: object = None) -> None:
+    remedy = "Check that the labels come from the right column"
+    LABELS.check(n_labels, f"there are {{}} {noun}", remedy, source)
+
+
+def check_nesting(depth: int, place: str | None = None) -> None:
+    NESTING.check(depth, "features are nested {} deep", "Flatten them", place)

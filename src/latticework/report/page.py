@@ -1,0 +1,121 @@
+"""The report: one HTML page that needs no other file, and runs no script."""
+
+from importlib import resources
+from typing import Any, NamedTuple
+
+import jinja2
+import numpy as np
+
+from latticework.arrays import Floats
+from latticework.data.output import StrPath, atomic_output
+from latticework.metrics.report import Counts
+from latticework.progress.terminal import printable
+from latticework.report.findings import Findings
+from latticework.report.overview import Overview
+from latticework.report.page_plots import history_image, scatter_image
+
+_SIDE = 30  # labels in a matrix
+_LABELS, _FEATURES = 200, 8
+_SHARES = {
+    "f1": "F1",
+    "precision": "precision",
+    "recall": "recall",
+    "accuracy": "accuracy",
+    "uas": "UAS",
+    "las": "LAS",
+    "wer": "word error rate",
+    "per": "symbol error rate",
+    "hamming_loss": "Hamming loss",
+}
+_NUMBERS = {"rmse": "RMSE", "mae": "mean absolute error", "r2": "R²"}
+
+
+class Evaluation(NamedTuple):
+    name: str
+    figures: dict[str, Any]
+    findings: Findings
+
+
+class Matrix(NamedTuple):
+    labels: list[str]
+    rows: list[list[tuple[str, float]]]  # each cell's text, and its shade from -1 to 1
+    n_left_out: int
+
+
+def write_page(path: StrPath, model: Overview, evaluation: Evaluation | None) -> None:
+    environment = jinja2.Environment(
+        autoescape=True,
+        finalize=_shown,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    template = resources.files(__package__).joinpath("page.html").read_text("utf-8")
+    values = _of_model(model) | ({} if evaluation is None else _of_evaluation(evaluation))
+    page = environment.from_string(template).render(evaluation=evaluation, most=_LABELS, **values)
+    with atomic_output(path) as file:
+        file.write(page.encode())
+
+
+def _shown(value: Any) -> Any:
+    """A macro's result is markup, which has been escaped already."""
+    return value if hasattr(value, "__html__") else printable(value)
+
+
+def _of_model(model: Overview) -> dict[str, Any]:
+    transitions, features, _ = model.weights
+    return {
+        "model": model,
+        "history": history_image(model.history),
+        "transitions": transitions and _weights(transitions.labels, transitions.weights),
+        "of_sets": transitions and transitions.of_sets,
+        "features": features.strongest(_FEATURES) if features else {},
+    }
+
+
+def _of_evaluation(evaluation: Evaluation) -> dict[str, Any]:
+    _, figures, findings = evaluation
+    headline = {name: f"{figures[key]:.2%}" for key, name in _SHARES.items() if key in figures}
+    headline |= {v: f"{figures[k]:.5g}" for k, v in _NUMBERS.items() if figures.get(k) is not None}
+    types = {
+        name or "(untyped)": Counts(row["gold"], row["predicted"], row["correct"])
+        for name, row in figures.get("types", {}).items()
+    }
+    return {
+        "headline": headline,
+        "tables": {"span type": types, findings.noun: findings.labels},
+        "confusion": _confusion(findings) if findings.labels else None,
+        "scatter": scatter_image(findings.points) if len(findings.points) else None,
+        "mistakes": findings.mistakes,
+    }
+
+
+def _confusion(findings: Findings) -> Matrix:
+    labels, pairs = list(findings.labels), findings.pairs
+    shown = sorted(labels[:_SIDE], key=_by_type)
+    counts = np.array([[pairs[truth, guess] for guess in shown] for truth in shown])
+    wrong = counts * ~np.eye(len(shown), dtype=bool)
+    shades = np.where(wrong, -np.sqrt(wrong / max(wrong.max(), 1)), 0.3 * (counts > 0))
+    rows = [
+        [(f"{n:,}" if n else "", shade) for n, shade in zip(*row, strict=True)]
+        for row in zip(counts.tolist(), shades.tolist(), strict=True)
+    ]
+    return Matrix(shown, rows, len(labels) - len(shown))
+
+
+def _weights(labels: list[str], weights: Floats) -> Matrix:
+    """Of the labels with the largest weights."""
+    sizes = np.abs(np.nan_to_num(weights))
+    chosen = np.argsort(-(sizes.sum(axis=0) + sizes.sum(axis=1)), kind="stable")[:_SIDE]
+    chosen = np.array(sorted(chosen, key=lambda i: _by_type(labels[i])))
+    scale = sizes.max() or 1.0
+    rows = [
+        [("", 0.0) if np.isnan(weight) else (f"{weight:.1f}", weight / scale) for weight in row]
+        for row in weights[np.ix_(chosen, chosen)].tolist()
+    ]
+    return Matrix([labels[i] for i in chosen], rows, len(labels) - len(chosen))
+
+
+def _by_type(label: str) -> tuple[str, str]:
+    """B-PER stands beside I-PER."""
+    return label.partition("-")[2], label
