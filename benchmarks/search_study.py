@@ -1,4 +1,4 @@
-"""Roll-in by roll-out on the parser, after Chang et al. (2015): `python -m benchmarks.search_study`.
+"""Roll-in by roll-out on the parser (Chang et al. 2015): `python -m benchmarks.search_study`.
 
 Each cell is the mean UAS on ParTUT's test file over three seeds, with the standard deviation.
 """

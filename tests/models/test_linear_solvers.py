@@ -30,7 +30,7 @@ def able(loss, l1, l2):
 
 
 def by_scipy(loss, X, y, l1, l2, intercept):
-    """Where scikit-learn has no such model. The weights are split by sign, which makes l1 linear."""
+    """Where scikit-learn has no such model. Splitting the weights by sign makes l1 linear."""
     n, width = X.shape
     signed = np.c_[X, -X, np.full(n, float(intercept))]
     bounds = [(0, None)] * (2 * width) + [(None, None)]

@@ -185,7 +185,7 @@ def test_a_users_module_may_read_words():
 
 
 def test_follows_scikit_learn(words_model):
-    X, y = names(20, 3)
+    X, _ = names(20, 3)
     assert pickle.loads(pickle.dumps(words_model)).predict(X) == words_model.predict(X)
     assert reloaded(words_model).get_params() == words_model.get_params()
     with pytest.raises(NotFittedError):

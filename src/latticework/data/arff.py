@@ -75,7 +75,7 @@ class Arff:
 
     def _header(self, statements: Iterator[tuple[int, str]]) -> tuple[list[str], list[Attribute]]:
         names: list[str] = []
-        attributes = []
+        attributes: list[Attribute] = []
         for line, content in statements:
             if content.lower() == "@data" and names:
                 return names, attributes
@@ -92,7 +92,7 @@ class Arff:
 
     def _assign_roles(self, names: list[str]) -> Roles:
         request = self._request
-        is_open = request.labels is request.label_column is request.like is None
+        is_open = request.labels is None and request.label_column is None and request.like is None
         last_two = [sorted(attribute.values or ()) for attribute in self._attributes[-2:]]
         try:
             if is_open and request.has_labels is not False and last_two == [_BINARY] * 2:

@@ -116,7 +116,7 @@ class Grid:
     def _coded(self, cells: Any, column: str) -> tuple[list[str], Ints]:
         """A column's texts, and for each row the number of its text."""
         j = self._position[column]
-        values = cells[:, j].toarray().ravel() if sparse.issparse(cells) else cells[:, j]
+        values = cells[:, j] if isinstance(cells, np.ndarray) else cells[:, j].toarray().ravel()
         if (codes := self._columns[j].codes) is not None:
             return [text.strip() for text in codes], values.astype(np.int64)
         numbers, inverse = np.unique(values, return_inverse=True)

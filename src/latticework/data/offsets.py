@@ -104,7 +104,7 @@ def _span(span: Any) -> tuple[int, int, str]:
 
 
 class PlainText:
-    """A text on each line. Its predictions are JSON Lines, which can be corrected and trained on."""
+    """A text on each line. Predictions are JSON Lines, which can be corrected and trained on."""
 
     def __init__(self, path: StrPath, encoding: str, layout: Layout) -> None:
         self._path, self._encoding = path, encoding

@@ -52,7 +52,7 @@ class ShardedProblem(Problem):
 
     def value_and_gradient(self, weights: Floats) -> tuple[float, Floats]:
         loss, gradient = self._cluster.total_at(weights, _value_and_gradient, self._parts)
-        return loss, np.require(gradient, requirements="WA")
+        return loss, np.require(gradient, requirements=["W", "A"])
 
 
 class ShardedChain(ShardedProblem):

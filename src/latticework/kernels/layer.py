@@ -149,6 +149,8 @@ def masked_viterbi(
         length, faults = _pack(work, emissions[row], mask[row], weights, scores, places)
         if length == 0:
             continue
-        values[row] = np.nan if faults or weight_faults else viterbi(work, scores, length, path)
+        values[row] = np.nan
+        if not (faults or weight_faults):
+            values[row] = viterbi(work, work.transitions, scores, length, path)
         for t in range(length if values[row] > -np.inf else 0):
             paths[row, places[t]] = path[t]

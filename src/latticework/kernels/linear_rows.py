@@ -126,7 +126,7 @@ def check_indices(rows: Rows) -> int:
     """Whether a user's indices are SORTED and distinct, UNSORTED, or out of range."""
     outside = falls = 0
     for at in range(len(rows.indices)):
-        outside += np.uint32(rows.indices[at]) >= np.uint32(rows.width)
+        outside += int(np.uint32(rows.indices[at]) >= np.uint32(rows.width))
     for at in range(len(rows.indices) - 1):
         falls += rows.indices[at + 1] <= rows.indices[at]
     for i in range(len(rows.indptr) - 1):

@@ -83,9 +83,9 @@ class ParsingTask(NamedTuple):
     values: Floats  # all 1
     output: Ints
 
-    is_final = is_final
-    loss = loss
-    finish = finish
+    is_final = is_final  # type: ignore[misc]
+    loss = loss  # type: ignore[misc]
+    finish = finish  # type: ignore[misc]
 
     def start(self, example: int) -> None:
         start_row(self, example, 2)

@@ -31,7 +31,8 @@ class Tables(NamedTuple):
 class Examples(NamedTuple):
     """Cost-sensitive examples: the features of states, and the costs of the actions tried there."""
 
-    count: Ints  # int64 (1,): how many there are; the arrays may have room for more
+    # int64 (1,): how many there are; the arrays may have room for more
+    count: Ints  # type: ignore[assignment]
     starts: Ints  # int64 (examples + 1,), into keys and values
     keys: Ints  # int32
     values: Floats  # float32

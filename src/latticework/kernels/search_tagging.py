@@ -50,9 +50,9 @@ class TaggingTask(NamedTuple):
     values: Floats
     output: Ints
 
-    is_final = is_final
-    loss = loss
-    finish = finish
+    is_final = is_final  # type: ignore[misc]
+    loss = loss  # type: ignore[misc]
+    finish = finish  # type: ignore[misc]
 
     def start(self, example: int) -> None:
         start_row(self, example, 1)

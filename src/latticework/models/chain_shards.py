@@ -124,7 +124,7 @@ def _summarise(shard: _Encoded, n_sampled: int) -> _Summary:
         attribute_counts(matrix, token_weights, n_attributes),
         (seen.attributes, seen.labels),
         shard.classes,
-        np.bincount(ids[ids >= 0], token_weights[ids >= 0], n_labels),
+        np.bincount(ids[ids >= 0], token_weights[ids >= 0], n_labels).astype(np.float64),
         (ids[: matrix.offsets[n_sequences]], lengths[:n_sequences]),
     )
 

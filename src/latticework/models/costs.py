@@ -24,7 +24,7 @@ def cost_matrix(cost: Any, classes: Sequence[Label]) -> Floats:
                 raise ValueError(f"cost names a label that the data lacks: {unknown[0]!r}")
             matrix[ids[pair[0]], ids[pair[1]]] = check_number(f"cost[{pair!r}]", value)
     elif not (isinstance(cost, str) and cost == "hamming"):
-        matrix = _given_matrix(cost, len(classes))
+        matrix[:] = _given_matrix(cost, len(classes))
     for i in np.flatnonzero(matrix.diagonal())[:1]:
         raise ValueError(f"the cost of predicting {classes[i]!r} correctly must be 0")
     return matrix

@@ -154,7 +154,7 @@ class CRF(ChainTagger):
         return self
 
     def predict_shards(self, client: Any, shards: Sequence[Any]) -> list[Any]:
-        """A future of the predictions for each shard: a path, an X, or a function or future of X."""
+        """A future of each shard's predictions. A shard is a path, X, or a function or future."""
         from latticework.models.chain_shards import read_tokens
         from latticework.models.shards import predict_shards
 

@@ -30,7 +30,8 @@ _FORBIDDEN = -1e4
 def load_crfsuite(content: bytes, name: str, encoding: str = "utf-8") -> CRF:
     """The CRF that tags as CRFsuite does with this file."""
     model = chain_from_bytes(content, name, encoding)
-    for text in [*map(str, model.classes), model.encoder.table.names.blob.tobytes()]:
+    texts: list[str | bytes] = [*map(str, model.classes), model.encoder.table.names.blob.tobytes()]
+    for text in texts:
         if not _is_text(text):
             warnings.warn(
                 f"{name}: some names in the model are not {encoding}, and will match no text. "

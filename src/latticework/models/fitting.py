@@ -79,7 +79,11 @@ class Fit:
                 show(record)
 
             limits: dict[str, Any] = {"tol": self.tol, "max_passes": self.max_passes}
-            options = limits | {"rng": self.rng, "callback": report, "started": started}
+            options: dict[str, Any] = limits | {
+                "rng": self.rng,
+                "callback": report,
+                "started": started,
+            }
             try:
                 result = solve(problem, regulariser, self.solver, start, **options)
             except Interrupted as stop:

@@ -148,7 +148,7 @@ class LinearEstimator(Estimator[LinearModel]):
         def keep(result: Result) -> None:
             self._finish(model_of(result.weights), result)
 
-        start = np.zeros(problem.n_weights)
+        start: Floats = np.zeros(problem.n_weights)
         if earlier is not None:
             start = earlier.weights_above(blank)[: problem.n_weights]
         return fit.solve(problem, start, keep, started, self._dev_scorer(dev, model_of))
@@ -199,6 +199,6 @@ class LinearEstimator(Estimator[LinearModel]):
 
     def _expect_features(self, model: LinearModel) -> None:
         self.n_features_in_ = model.coef.shape[1]
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if model.names is not None:
             self.feature_names_in_ = np.array(model.names, object)

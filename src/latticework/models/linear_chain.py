@@ -117,7 +117,11 @@ class LinearChain:
         """A header for JSON and arrays, from which `from_state` rebuilds the model."""
         features, arrays = self.encoder.state()
         transitions, dense, pairs = self.layout.split(self.weights)
-        header = {"classes": self.classes, "scheme": self.scheme, "features": features}
+        header: dict[str, Any] = {
+            "classes": self.classes,
+            "scheme": self.scheme,
+            "features": features,
+        }
         if self.n_states > 1:
             header["n_states"] = self.n_states
         return header, arrays | {

@@ -144,7 +144,7 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         return self
 
     def predict_shards(self, client: Any, shards: Sequence[Any]) -> list[Any]:
-        """A future of the predictions for each shard: a path, an X, or a function or future of X."""
+        """A future of each shard's predictions. A shard is a path, X, or a function or future."""
         from latticework.models.linear_shards import read_features
         from latticework.models.shards import predict_shards
 

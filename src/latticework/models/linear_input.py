@@ -15,14 +15,15 @@ _LARGEST = 1e100  # squares and their sums must not overflow
 
 def check_values(name: str, array: Any) -> None:
     """Refuse the first number that is not finite, or whose square might not be."""
-    values = array.data if sparse.issparse(array) else array
+    is_sparse = bool(sparse.issparse(array))
+    values = array.data if is_sparse else array
     flat, limit = values.ravel("K"), min(_LARGEST, float(np.finfo(values.dtype).max))
     with np.errstate(all="ignore"):
         if flat @ flat <= limit or -limit <= flat.min() <= flat.max() <= limit:
             return
     place = tuple(np.argwhere(~(np.abs(values) <= limit))[0])
     value = float(values[place])
-    if sparse.issparse(array):
+    if is_sparse:
         place = np.searchsorted(array.indptr, place[0], "right") - 1, array.indices[place[0]]
     where = f"{name}[{', '.join(map(str, place))}]"
     if np.isfinite(value):

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import clone
 
 from latticework.arrays import Floats
@@ -28,7 +27,7 @@ class _Rows:
     names: list[str] | None
 
     def __sizeof__(self) -> int:
-        return int(12 * self.matrix.nnz if sparse.issparse(self.matrix) else self.matrix.nbytes)
+        return int(12 * self.matrix.size)  # of a sparse matrix, the stored entries
 
 
 def sharded_linear(
@@ -68,7 +67,7 @@ def _read(schema: Schema, path: Any) -> tuple[Any, Any]:
     return table.X, table.y
 
 
-def _rows(estimator: Any, schema: Schema, shard: Any) -> _Rows:
+def _rows(estimator: Any, schema: Any, shard: Any) -> _Rows:
     X, y, sample_weight = training_data(shard, partial(_read, schema))
     estimator = clone(estimator)  # which `_matrix` writes to
     matrix = estimator._matrix(X, reset=True)
@@ -78,7 +77,7 @@ def _rows(estimator: Any, schema: Schema, shard: Any) -> _Rows:
     return _Rows(matrix, y, weights, None if names is None else names.tolist())
 
 
-def _summarise(rows: _Rows) -> tuple[Any, Any, Floats]:
+def _summarise(rows: _Rows) -> tuple[Any, ...]:
     classes, ids = np.unique(rows.y, return_inverse=True)
     form = rows.matrix.shape[1], rows.names, isinstance(classes[0], str)
     return form, classes, np.bincount(ids, rows.weights)

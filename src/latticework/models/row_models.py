@@ -55,7 +55,7 @@ class Multiclass(RowModel):
         """The best of all states, or the best of each given label's."""
         if labels is None:
             return np.concatenate([scores.argmax(axis=1) for scores in self._scores(matrix)])
-        return self.chains(matrix).pinned(labels, self.n_states).scores.argmax(axis=1)
+        return np.asarray(self.chains(matrix).pinned(labels, self.n_states).scores.argmax(axis=1))
 
     def decode(self, matrix: TokenMatrix) -> Any:
         is_mixed = len(set(map(type, self.classes))) > 1
@@ -166,7 +166,7 @@ def _read_rows(read: Callable[[Any], T], X: Any) -> T:
     if issparse(X) or getattr(X, "ndim", None) == 2:
         return _naming_examples(lambda: read([X]))
     rows = list(X) if np.iterable(X) and not isinstance(X, Mapping) else [X]
-    first = next((row for row in rows if not (isinstance(row, list) and not row)), [])
+    first: Any = next((row for row in rows if not (isinstance(row, list) and not row)), [])
     if isinstance(first, Mapping) or (isinstance(first, list) and str in map(type, first or [""])):
         return _naming_examples(lambda: read([rows]))
     try:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.sparse import issparse
 from torch import Tensor, nn
 
 from latticework.data.container import read_model, write_model
@@ -70,14 +69,14 @@ def fingerprint(*values: Any) -> str:
     digest = hashlib.sha256()
 
     def add(value: Any) -> None:
-        if issparse(value):
-            rows: Any = value.tocsr()  # type: ignore[union-attr]
+        if hasattr(value, "tocsr"):
+            rows = value.tocsr()
             add((rows.shape, rows.indptr, rows.indices, rows.data))
         elif isinstance(value, Tensor):
             add(to_arrays({"": value})[""])
         elif isinstance(value, np.ndarray) and value.dtype != object:
             digest.update(f"{value.dtype}{value.shape}".encode())
-            digest.update(np.ascontiguousarray(value))
+            digest.update(np.ascontiguousarray(value).data)
         elif isinstance(value, list | tuple | np.ndarray):
             digest.update(f"[{len(value)}".encode())
             for item in value:

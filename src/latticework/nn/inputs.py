@@ -59,7 +59,7 @@ def describe(form: Mapping[str, Any]) -> str:
 def read_tokens(X: Any) -> Tokens:
     """Words, tuples of strings, or an array for each sequence whose first axis is the steps."""
     if np.iterable(X) and not isinstance(X, str | Mapping | set) and not issparse(X):
-        X = [item.toarray() if issparse(item) else item for item in X]
+        X = [item.toarray() if hasattr(item, "toarray") else item for item in X]
         first = next((item for item in X if _has_items(item)), None)
         if first is not None and _is_numeric(first):
             return _read_arrays(X)

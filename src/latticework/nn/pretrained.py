@@ -56,7 +56,7 @@ class Pretrained(nn.Module):
         self.spec = dict(spec)
         if model is None:
             config = _plain_config(spec["config"])
-            model = transformers.AutoModel.from_config(config, trust_remote_code=False)  # type: ignore[no-untyped-call]
+            model = transformers.AutoModel.from_config(config, trust_remote_code=False)
         self.model, self.width = model.float(), int(model.config.hidden_size)
         try:
             self.tokenizer = Tokenizer.from_str(spec["tokenizer"])
@@ -101,7 +101,7 @@ class Pretrained(nn.Module):
         """The mean over each word's pieces: (len(batch.rows), width)."""
         device, room = batch.mask.device, self.spec["window"] - len(self._frame)
         spans = zip(*(pieces.offsets[batch.sequences + i].tolist() for i in (0, 1)), strict=True)
-        cut = np.array([window for span in spans for window in windows(*span, room)])
+        cut = np.array([window for start, stop in spans for window in windows(start, stop, room)])
         sums, order = torch.zeros(len(batch.rows), self.width, device=device), batch.rows.argsort()
         for group in sorted_batches(cut[:, 1] - cut[:, 0], len(cut), _PIECES_AT_ONCE):
             start, stop, first, last = cut[group].T

@@ -22,7 +22,7 @@ def checked_rows(X: Any, name: str) -> Any:
 
 def is_mostly_zero(X: Any) -> bool:
     """The values decide, not their storage, so that equal matrices give equal models."""
-    count = np.count_nonzero(X.data if sparse.issparse(X) else X)
+    count = np.count_nonzero(X if isinstance(X, np.ndarray) else X.data)
     return bool(count < _SPARSE_BELOW * X.shape[0] * X.shape[1])
 
 
@@ -59,4 +59,4 @@ class RowLayer(nn.Module):
 
 
 def _dense(X: Any) -> Tensor:
-    return torch.tensor(X.toarray() if sparse.issparse(X) else X)
+    return torch.tensor(X if isinstance(X, np.ndarray) else X.toarray())

@@ -1,7 +1,7 @@
 """Which weights a linear chain model has, and where the kernels keep them."""
 
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -104,7 +104,8 @@ class WeightLayout:
         """The layout in which each label is a run of states, with a copy of its pairs for each."""
         labels = (self.labels[:, None] * n_states + np.arange(n_states, dtype=np.int32)).ravel()
         shape = self.n_labels * n_states, self.has_transitions, self.n_dense
-        return WeightLayout(*shape, self.indptr * n_states, labels)
+        indptr: Any = self.indptr * n_states
+        return WeightLayout(*shape, indptr, labels)
 
     def keeping_transitions(self, kept: Bools) -> "WeightLayout":
         """The layout in which only these transitions, (labels, labels), can leave zero.
@@ -126,7 +127,7 @@ class WeightLayout:
     def features(self) -> Ints:
         """Each weight's feature: a previous label, then a dense column, then an attribute."""
         n_rows = self.first_pair // self.n_labels
-        return np.r_[np.repeat(np.arange(n_rows), self.n_labels), n_rows + self.attributes]
+        return np.append(np.repeat(np.arange(n_rows), self.n_labels), n_rows + self.attributes)
 
     def _keys(self) -> Ints:
         return self.attributes * self.n_labels + self.labels

@@ -70,7 +70,7 @@ class LinearHessian(Hessian):
         if size == len(chosen):
             return out
         places = np.searchsorted(features, chosen // n_outputs) * n_outputs + chosen % n_outputs
-        return out[places].take(places, axis=1)
+        return np.asarray(out[places].take(places, axis=1))
 
     def sweeper(
         self, chosen: Ints, weights: Floats, gradient: Floats, l1: float, l2: float

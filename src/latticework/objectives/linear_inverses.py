@@ -27,7 +27,7 @@ def _cost(problem: "LinearProblem", order: int, count: int, work: Callable[[], f
     if count * order**2 > max(_SMALL_MATRIX, size + problem.n_weights):
         return math.inf
     one_pass = 2 * size * (1 + (problem.n_outputs - 1) / 4) + 10 * _CALL
-    return (work() + count * order**2 * (_TRAFFIC + order / _FACTOR_GAIN)) / one_pass
+    return float((work() + count * order**2 * (_TRAFFIC + order / _FACTOR_GAIN)) / one_pass)
 
 
 def matrix_cost(problem: "LinearProblem", features: Ints | None, coupled: bool) -> float:

@@ -77,7 +77,7 @@ class Logistic(Loss):
 
     def bends(self, scores: Floats, targets: Floats, duals: Floats, caution: float) -> Floats:
         wrong = np.abs(duals)
-        return wrong * np.maximum(1 - wrong, 0.01 * caution)
+        return np.asarray(wrong * np.maximum(1 - wrong, 0.01 * caution))
 
 
 class Multinomial(Loss):
@@ -150,7 +150,7 @@ class RoundedHinge(Loss):
     def conjugate(self, duals: Floats, targets: Floats) -> Floats:
         # The constant keeps the loss above zero.
         away = np.square(duals - self.centre) - np.square(self.centre)
-        return duals * targets + self.width / 2 * away
+        return np.asarray(duals * targets + self.width / 2 * away)
 
     def bends(self, scores: Floats, targets: Floats, duals: Floats, caution: float) -> Floats:
         distance = np.abs((1 - scores * targets) / self.width - self.centre * targets - 0.5)

@@ -68,7 +68,7 @@ class Oracles:
         """The positions and values of the non-zero joint features."""
         found = self.call("joint_features", i, self.inputs[i], output.label, *output.hidden)
         is_sparse = sparse.issparse(found)
-        vector = found.tocoo() if is_sparse else np.asarray(found)
+        vector: Any = found.tocoo() if is_sparse else np.asarray(found)
         shape = vector.shape[1:] if is_sparse and vector.shape[:-1] == (1,) else vector.shape
         if len(shape) == 1 and self.n_features is None:
             self.n_features = shape[0]
@@ -115,7 +115,7 @@ def _shape(label: Any, like: Any = None) -> tuple[int, ...] | None:
     if isinstance(like, np.ndarray | Real):
         return np.shape(np.array(label, object))
     if isinstance(like, list):
-        return (len(label),) if np.iterable(label) else ()
+        return (len([*label]),) if np.iterable(label) else ()
     return None
 
 

@@ -1,6 +1,6 @@
 """A guess at the inverse Hessian of a linear chain model, from its features alone."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,8 @@ def moments_of(examples: ChainExamples, n_attributes: int) -> Moments:
     matrix, n_dense = examples.matrix, examples.matrix.dense.shape[1]
     weights = _VARIANCE * np.repeat(examples.weights, np.diff(matrix.offsets))  # (tokens,)
     entries = np.repeat(weights, np.diff(matrix.indptr))
-    counts = sizes = np.bincount(matrix.indices, entries, n_attributes)
+    counts: Any = np.bincount(matrix.indices, entries, n_attributes)
+    sizes = counts
     if len(matrix.values):
         sizes = np.bincount(matrix.indices, entries * matrix.values**2, n_attributes)
     dense_sizes = np.einsum("t,tj,tj->j", weights, matrix.dense, matrix.dense)

@@ -156,7 +156,7 @@ class PythonBlocks(Blocks):
         loss, outputs = self._loss, self._outputs[k]
         i, new = loss.numbers[k], loss.truths[k]
         used, rows = loss.oracles.differences(i, [new, *outputs], old)
-        is_old = ~rows[1:].any(axis=1) & [
+        is_old = ~np.asarray(rows[1:].any(axis=1)) & [
             not loss.oracles.cost(i, old.label, o.label) for o in outputs
         ]
         self.point[used] += self._scales[k] * self._shares[k][~is_old].sum() * rows[0]

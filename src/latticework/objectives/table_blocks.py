@@ -23,8 +23,8 @@ class TableBlocks(Blocks):
         # All the share starts on the truth.
         steps, ones, zeros = np.arange(n + 1), np.ones(n), np.zeros(n)
         starts = steps, data.outputs.starts, steps
-        contents = ones, zeros, data.outputs.truth, zeros
-        self._sets = ActiveSets(np.ones(n, np.int64), *starts, *contents, zeros, zeros)
+        contents: Any = ones, zeros, data.outputs.truth, zeros, zeros, zeros
+        self._sets = ActiveSets(np.ones(n, np.int64), *starts, *contents)
         self._make_room()
 
     def _make_room(self) -> None:

@@ -106,8 +106,8 @@ def minimise_quadratic(
         reduced.flat[:: n + 1] += 1e-13 * hessian.diagonal()[:n]  # what cancellation may have lost
         slopes = gradient[:n] - hessian[:n, n:] @ own
         found = minimise_quadratic(reduced, slopes, start[:n], 0, l1, l2, goal)
-        return np.r_[found, start[n:] - own - follow @ (found - start[:n])]
-    weights, slopes = start.copy(), gradient.copy()
+        return np.append(found, start[n:] - own - follow @ (found - start[:n]))
+    weights, slopes = start.copy(), gradient.astype(np.float64)
     penalty, fall = Regulariser(l1, l2).value, 0.0
     for _ in range(_MOST_SOLVES):
         settled = sweep_matrix(hessian, slopes, weights, l1, l2, goal, 30) <= goal

@@ -69,7 +69,8 @@ class Stepper:
         prox = Prox(NONE) if regulariser.other is None else regulariser.other._compiled(n_penalised)
         self._in_python = prox is None or touched is None
         self._python_prox = prox is None
-        spreads, self._untouched = _NOTHING, np.zeros(n_weights, bool)
+        spreads: Floats = _NOTHING
+        self._untouched = np.zeros(n_weights, bool)
         if touched is not None and regulariser.other is None:
             spreads, self._untouched = _spreads(touched, probabilities, batch_size, n_weights)
         self._steps = Steps(

@@ -57,7 +57,7 @@ class _Search:
 
     def support(self, weights: Floats) -> Bools:
         """With the free weights."""
-        return np.r_[weights[: self._n] != 0, np.ones(self._problem.n_free, bool)]
+        return np.append(weights[: self._n] != 0, np.ones(self._problem.n_free, bool))
 
     def _matrix(self, hessian: Hessian, chosen: Ints) -> Floats:
         if hessian.matrix_cost(chosen) == math.inf:

@@ -79,7 +79,7 @@ class Findings:
         from rapidfuzz.distance import Levenshtein
 
         self.unit, truth, guess = "outputs", list(map(str, gold)), list(map(str, predicted))
-        for _, a, a_end, b, b_end in Levenshtein.opcodes(truth, guess):
+        for _, a, a_end, b, b_end in Levenshtein.opcodes(truth, guess).as_list():
             self._pairs.update(zip_longest(truth[a:a_end], guess[b:b_end], fillvalue="(nothing)"))
         if self._with_mistakes and truth != guess:
             shown = [
@@ -197,7 +197,7 @@ class Findings:
         return self._rows - n_rows
 
     def _worst(self, errors: Any) -> list[tuple[int, float]]:
-        order = np.argsort(-errors, kind="stable")[:_MISTAKES] if self._with_mistakes else []
+        order: Any = np.argsort(-errors, kind="stable")[:_MISTAKES] if self._with_mistakes else []
         return [(int(i), float(errors[i])) for i in order if errors[i]]
 
     def _note(self, mistake: Mistake, key: Any) -> None:

@@ -48,7 +48,7 @@ class Features(NamedTuple):
 class Weights(NamedTuple):
     transitions: Transitions | None = None
     features: Features | None = None
-    count: int | None = None  # of those that are not zero
+    count: Any = 0  # of those that are not zero
 
 
 def label_names(stored: StoredModel) -> list[str]:

@@ -58,7 +58,7 @@ def moves_workload(
     if heads is not None:
         lift_arcs(offsets, gold)
     steps = 2 * np.diff(offsets)
-    task = ParsingTask(
+    task = ParsingTask(  # type: ignore[call-arg]  # mypy takes its functions for fields
         offsets,
         words,
         templates,

@@ -142,7 +142,8 @@ class PythonTask:
         return name, self._finite(state, f"the feature {name!r}", value)
 
     def _finite(self, state: int, what: str, value: Any) -> float:
-        if not (isinstance(value, Real | np.bool_) and -math.inf < value < math.inf):
+        is_real = bool(isinstance(value, Real | np.bool_))
+        if not (is_real and -math.inf < value < math.inf):
             raise self._error(state, f"{what} is {show(value)}, not a finite number")
         if not -_LARGEST <= value <= _LARGEST:
             raise self._error(state, f"{what} is {show(value)}. Scale it to below {_LARGEST:g}")

@@ -46,7 +46,7 @@ def tagging_workload(
     """The matrix has no dense columns; see `without_dense`."""
     offsets, indptr, n_labels = matrix.offsets, matrix.indptr, limits.permits.shape[1]
     lengths, most_features = np.diff(offsets), np.diff(indptr).max(initial=0) + 2
-    task = TaggingTask(
+    task = TaggingTask(  # type: ignore[call-arg]  # mypy takes its functions for fields
         offsets,
         indptr,
         matrix.indices,

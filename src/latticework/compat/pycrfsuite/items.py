@@ -48,7 +48,7 @@ def each_sequence(X: Any, name: str = "X") -> Iterable[Any]:
     is_table = hasattr(X, "columns") or isinstance(X, ItemSequence)
     if is_table or not _is_ordered(X):
         raise ValueError(f"{name} is {show(X)}, but must have a list for each sequence")
-    return iter(X)
+    return iter(X)  # type: ignore[no-any-return]
 
 
 def as_tokens(sequence: Any, index: int) -> list[Any]:

@@ -1,6 +1,6 @@
 """What an output costs, and how the reference would finish it.
 
-Outputs are (examples, outputs of each, steps) and gold is (examples, steps), both padded with `end`.
+Outputs are (examples, outputs of each, steps) and gold (examples, steps), both padded with `end`.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""The loss of one batch: teacher forcing, or SEARNN (Leblond, Alayrac, Osokin, Lacoste-Julien 2018).
+"""The loss of one batch: teacher forcing, or SEARNN (Leblond et al. 2018).
 
 SEARNN rolls in once. At chosen steps it tries some symbols, rolls each out to a whole output, and
 takes that output's cost. Then it trains the steps' scores on those costs, which are constants.
@@ -101,7 +101,7 @@ class Searnn:
         gold: Tensor,
         limits: Tensor,
     ) -> Tensor:
-        """The whole output for each symbol tried at each cell: (examples, cells, symbols, steps)."""
+        """The whole output of each symbol tried at a cell: (examples, cells, symbols, steps)."""
         end, shape = self.network.end, symbols.shape
         cells, symbols = cells.repeat_interleave(shape[2], 1), symbols.flatten(1)
         steps = torch.arange(path.shape[1], device=path.device)
@@ -121,7 +121,7 @@ class Searnn:
             places = torch.arange(width, device=path.device) - cells[own, :, None] - 1
             rest = functional.pad(rest, (0, 1), value=end).gather(2, places.clamp(0, rest.shape[2]))
             outputs[own] = rest.where(places >= 0, prefixes[own])
-        return outputs.where(is_open[..., None], prefixes).unflatten(1, shape[1:])
+        return outputs.where(is_open[..., None], prefixes).reshape(*shape, width)
 
     def _cells(self, path: Tensor) -> tuple[Tensor, Tensor]:
         """The steps to learn from (examples, cells), and which of those are not padding."""

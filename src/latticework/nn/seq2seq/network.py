@@ -37,7 +37,9 @@ class Memory(NamedTuple):
 def select(state: State, inputs: Tensor, columns: Tensor) -> State:
     """`columns` (len(inputs), any number) says which outputs of each input go on."""
     rows = (inputs[:, None] * state[0].shape[1] + columns).flatten()
-    return tuple(p.flatten(0, 1).index_select(0, rows).unflatten(0, columns.shape) for p in state)
+    return tuple(
+        p.flatten(0, 1).index_select(0, rows).view(*columns.shape, p.shape[2]) for p in state
+    )
 
 
 class SequenceDropout(nn.Module):
@@ -155,7 +157,7 @@ class Transducer(Network):
         return weights, *[memory.summary] * (2 if isinstance(self.cell, nn.LSTM) else 1)
 
     def step(self, memory: Memory, state: State, symbols: Tensor) -> tuple[Tensor, State]:
-        """After each output's last symbol (inputs, outputs): the next one's scores, and the state."""
+        """After each output's last symbol (inputs, outputs): the next one's scores and state."""
         _, parts = self._recur(symbols.reshape(-1, 1), state)
         parts = tuple(part.view(*symbols.shape, -1) for part in parts)
         scores, weights = self._read(memory, parts[0], state[0])

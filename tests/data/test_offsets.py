@@ -1,0 +1,76 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import latticework as lw
+from latticework.data.tokenising import token_offsets
+
+TEXT = "Ada Byron left Málaga."
+
+
+@pytest.fixture
+def read(file_with):
+    return lambda **record: lw.read_corpus(
+        file_with(json.dumps({"text": TEXT} | record), "a.jsonl")
+    )
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"label": [[0, 9, "PER"], [15, 21, "LOC"]]},
+        {"labels": [[14, 21, "LOC"], [0, 10, "PER"], [0, 10, "PER"]]},
+        {"entities": [{"start_offset": 0, "end_offset": 9, "label": "PER"}, [15, 21, "LOC"]]},
+        {"label": [{"start": 0, "end": 9, "labels": ["PER"]}, [15, 21, "LOC"]]},
+        {
+            "tokens": [{"text": "Ada", "start": 0, "end": 3}],
+            "spans": [{"start": 0, "end": 9, "label": "PER"}, [15, 21, "LOC"]],
+            "answer": "accept",
+        },
+    ],
+)
+def test_the_exports_of_labelling_tools(read, record):
+    tokens, labels = ["Ada", "Byron", "left", "Málaga", "."], ["B-PER", "I-PER", "O", "B-LOC", "O"]
+    assert read(**record) == lw.Corpus([tokens], [labels])
+
+
+def test_a_span_that_cuts_a_token_is_reported(read):
+    with pytest.warns(UserWarning, match="line 1: the span 0-6, 'Ada By', cuts a token"):
+        assert read(spans=[[0, 6, "PER"]]).labels[0][:3] == ["B-PER", "I-PER", "O"]
+
+
+@pytest.mark.parametrize(
+    ("record", "message"),
+    [
+        ({"spans": [[0, 9, "PER"], [4, 14, "X"]]}, "shares a token"),
+        ({"spans": [[15, 40, "LOC"]]}, "text of 22 characters"),
+        ({"spans": [[3, 4, "LOC"]]}, "holds no token"),
+        ({"label": ["positive"]}, "a span is"),
+        ({"spans": [], "answer": "reject"}, "accepted texts only"),
+    ],
+)
+def test_a_bad_span_is_named(read, record, message):
+    with pytest.raises(lw.InputError, match=f"line 1: .*{message}"):
+        read(**record)
+
+
+@pytest.mark.parametrize(
+    "spelled",
+    [
+        "It|'|s|\t|$|1,200.50|,| |e|-|mail|!",
+        "हिन्दी| |भाषा|।",
+        "東|京|に|iPhone|15| ".replace("iPhone|15", "iPhone15"),
+        "Cafe\u0301| |می\u200cخواهم| |서울에",
+        "น้|ำ",
+    ],
+)
+def test_tokens_in_many_scripts(spelled):
+    text = spelled.replace("|", "")
+    assert [text[a:b] for a, b in token_offsets(text)] == spelled.replace("|", " ").split()
+
+
+@given(st.text(st.characters(exclude_characters="\u200b\ufeff")))
+def test_tokens_cover_all_but_white_space(text):
+    assert "".join(text[a:b] for a, b in token_offsets(text)) == "".join(text.split())

@@ -1,0 +1,124 @@
+"""A real cluster of processes, on the loopback interface."""
+
+import os
+import signal
+from functools import partial
+from importlib import resources
+
+import numpy as np
+import pytest
+from distributed import Client
+from scipy import sparse
+from sklearn.datasets import dump_svmlight_file, make_classification
+
+import latticework as lw
+from latticework.cli import main
+from latticework.distributed.cluster import local_cluster
+
+# Dask leaves sockets for the garbage collector.
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
+)
+
+RECIPES = lw.read_corpus(resources.files("latticework.cli") / "recipes.conll")
+X, y = RECIPES.tokens[:120], RECIPES.labels[:120]
+# The first shard is so small that it lacks labels.
+CUTS = [slice(0, 1), slice(1, 30), slice(30, 50), slice(50, 70), slice(70, 120)]
+
+
+@pytest.fixture(scope="module")
+def client():
+    with local_cluster(2) as cluster, Client(cluster) as client:
+        yield client
+
+
+def write_conll(path, part):
+    rows = ("".join(map("{} {}\n".format, *pair)) for pair in zip(X[part], y[part], strict=True))
+    path.write_text("\n".join(rows), "utf-8")
+    return path
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"l1": 0.1, "min_count": 3, "class_weight": "balanced"},
+        {"template": "U0:%x[0,0]\nU1:%x[-1,0]\nB", "all_pairs": True},
+    ],
+    ids=["default", "counts", "template"],
+)
+def test_a_crf_on_shards_is_the_crf_on_their_union(client, settings):
+    weights = np.random.default_rng(0).integers(1, 4, len(X))
+    shards = [(X[part], y[part], weights[part]) for part in CUTS]
+    spread = lw.CRF(**settings, tol=1e-3).fit_shards(client, shards)
+    whole = lw.CRF(**settings, tol=1e-8).fit(X, y, weights)
+    assert -1e-7 <= spread.objective_ - whole.objective_ <= spread.gap_ <= 1e-3 * spread.objective_
+    assert (spread.classes_, spread.tag_scheme_) == (whole.classes_, "IOB2")
+    assert spread.get_params()["template"] == whole.get_params()["template"]
+    assert lw.metrics.accuracy(whole.predict(X), spread.predict(X)) > 0.99
+
+
+def test_paths_functions_and_futures_are_shards(client, tmp_path):
+    path = write_conll(tmp_path / "a.conll", slice(40))
+    shards = [path, lambda: (X[40:80], y[40:80]), client.submit(partial(tuple, [X[80:], y[80:]]))]
+    model = lw.CRF().fit_shards(client, shards)
+    assert model.objective_ == pytest.approx(lw.CRF().fit(X, y).objective_, rel=2e-4)
+    first, second = client.gather(model.predict_shards(client, [path, X[40:]]))
+    assert first + second == model.predict(X)
+
+
+@pytest.mark.parametrize(
+    ("n_classes", "settings"), [(2, {"l1": 1.0}), (3, {"class_weight": "balanced"})]
+)
+def test_a_classifier_on_shards_certifies_the_same_optimum(client, n_classes, settings):
+    A, b = make_classification(150, 8, n_informative=5, n_classes=n_classes, random_state=0)
+    A, b = A[np.argsort(b)], np.sort(b)  # so that no shard has every class
+    shards = [(sparse.csr_array(A[:40]), b[:40]), (A[40:110], b[40:110]), (A[110:], b[110:])]
+    spread = lw.LinearClassifier(**settings, tol=1e-4).fit_shards(client, shards)
+    whole = lw.LinearClassifier(**settings, tol=1e-10).fit(A, b)
+    assert -1e-7 <= spread.objective_ - whole.objective_ <= spread.gap_ <= 1e-4 * spread.objective_
+
+
+def test_mistakes_are_named(client, tmp_path):
+    with pytest.raises(ValueError, match=r"sdca needs .* These can run: .*lbfgs"):
+        lw.CRF(solver="sdca").fit_shards(client, [(X, y)])
+    with pytest.raises(ValueError, match="shard 1 differ"):
+        lw.CRF().fit_shards(client, [(X, y), ([[("a", "b")]], [["O"]])])
+    (tmp_path / "bad.conll").write_text("a O\nb\n")
+    with pytest.raises(lw.InputError, match=r"bad\.conll, line 2"):
+        lw.CRF().fit_shards(client, [tmp_path / "bad.conll"])
+
+
+def test_the_commands_agree_with_and_without_a_scheduler(client, tmp_path):
+    A, b = make_classification(60, 6, random_state=0)
+    A[:30, 0] = A[30:, -1] = 0  # each file alone would seem to have other columns
+    tables = [tmp_path / "a.svm", tmp_path / "b.svm"]
+    for path, part in zip(tables, (slice(30), slice(30, 60)), strict=True):
+        dump_svmlight_file(A[part], b[part], str(path))
+    corpora = [write_conll(tmp_path / f"{i}.conll", part) for i, part in enumerate(CUTS[3:])]
+    cases = {
+        "classifier": (tables, lw.LinearClassifier().fit(A, b), client.scheduler.address),
+        "crf": (corpora, lw.CRF().fit(X[50:], y[50:]), "local"),
+    }
+    for kind, (files, whole, address) in cases.items():
+        for flags in ([], ["--scheduler", address]):
+            assert main(["train", kind, *map(str, files), "-o", str(tmp_path / "m"), *flags]) == 0
+            assert lw.load(tmp_path / "m").objective_ == pytest.approx(whole.objective_, rel=2e-4)
+    from_paths = lw.LinearClassifier(tol=1e-3).fit_shards(client, tables)
+    found = client.gather(from_paths.predict_shards(client, tables))
+    assert np.array_equal(np.concatenate(found), from_paths.predict(A))
+
+
+def test_a_killed_workers_shards_are_computed_again(client):
+    victim, _ = client.run(os.getpid).values()
+
+    class Saboteur(lw.optim.LBFGS):
+        def _run(self, objective, rng):
+            for number, name in enumerate(super()._run(objective, rng)):
+                if number == 5:
+                    os.kill(victim, signal.SIGKILL)
+                yield name
+
+    model = lw.CRF(solver=Saboteur()).fit_shards(client, [(X[part], y[part]) for part in CUTS])
+    assert victim not in client.run(os.getpid).values()
+    assert model.objective_ == pytest.approx(lw.CRF().fit(X, y).objective_, rel=2e-4)
