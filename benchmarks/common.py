@@ -51,3 +51,7 @@ def print_table(header, rows):
     print(f"\n{platform.platform(terse=True)}, Python {platform.python_version()}, one thread\n")
     for row in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(row) + " |")
+
+
+def spread(values):
+    return f"{sum(values) / len(values):.2f} ({min(values):.2f} to {max(values):.2f})"

@@ -51,7 +51,7 @@ class Motif:
 def make_data(n_examples, rng):
     X, y = rng.integers(4, size=(n_examples, LENGTH)), np.arange(n_examples) % 2
     positions = rng.integers(LENGTH - WIDTH + 1, size=n_examples)
-    for x, at in zip(X[y == 1], positions[y == 1], strict=True):
+    for x, at in zip(X[1::2], positions[1::2], strict=True):
         is_kept = rng.random(WIDTH) > 0.1
         x[at : at + WIDTH][is_kept] = np.array([BASES.index(base) for base in MOTIF])[is_kept]
     return X, y, positions

@@ -30,7 +30,8 @@ TEXTS = {
     "a.conllu": "# text = du\n1-2\tdu" + "\t_" * 8 + "\n1\tde\t_\tADP\t_\t_\t2\tcase\t_\t_\n"
     "2\tle\t_\tDET\t_\t_\t0\troot\t_\t_\n\n",
     "a.jsonl": '{"tokens": [{"a": 1, "b": {"c": [1, 2]}}], "labels": ["x"]}\n',
-    "spans.jsonl": '{"text": "Ada left", "spans": [[0, 3, "P"], {"start": 4, "end": 8, "label": "V"}]}\n',
+    "spans.jsonl": '{"text": "Ada left", "spans": [[0, 3, "P"], '
+    '{"start": 4, "end": 8, "label": "V"}]}\n',
     "tokens.csv": 'Title\nsentence,word,tag\n1,Ada,B-PER\n1,",",O\n2,NA,O\n',
     "a.crfsuite": "@weight:2\nB\ta:1.5\tb\\:c\n\nO\td\n",
     "a.svm": "+1 qid:1 1:0.5 7:2 # note\n-1 2:1\n",

@@ -7,8 +7,8 @@ def test_it_agrees_with_scoring_the_predictions(run, model, write):
     scores = run("evaluate", model, write("test", TEST), "--json").json()
     assert (scores["accuracy"], scores["f1"]) == pytest.approx((2 / 3, 1 / 2))
     run("predict", model, "test", "-o", "tagged")
-    assert run("score", "tagged", "--json").json() == scores
-    assert run("score", "tagged").out == run("evaluate", model, "test").out
+    assert run("score", "tagged", "--json").json().items() < scores.items()
+    assert run("evaluate", model, "test").out.startswith(run("score", "tagged").out)
 
 
 def test_the_label_column_and_marker_are_remembered(run, train, write):

@@ -88,7 +88,7 @@ def test_a_fault_in_the_xml_names_it(read, file_with, xml, message):
 @pytest.mark.parametrize("rows", [DENSE, SPARSE, MIXED])
 def test_predictions_fill_in_the_labels(read, file_with, rows):
     path, predicted = file_with(HEADER + rows, "in.arff"), [[0, 1], [1, 0], [1, 1]]
-    reader = Arff(path, "utf-8", Request(labels=["a", "b"], has_labels=False))
+    reader = Arff(path, "utf-8", Request(labels=["a", "b"], has_labels=False, keep_text=True))
     before, text = reader.read(), reader.annotate(predicted)
     after = read(text, labels=["a", "b"])
     assert (after.y.tolist(), (after.X != before.X).nnz) == (predicted, 0)

@@ -27,7 +27,7 @@ def test_the_format_comes_from_the_name_before_any_gz(file_with, name, content):
 def test_a_given_format_wins(file_with):
     path = file_with(CONLLU, "a.csv")
     assert read_corpus(path, format="conllu") == GO
-    with pytest.raises(InputError, match="spreadsheets cannot be read"):
+    with pytest.raises(InputError, match="no header"):
         read_corpus(path)
     with pytest.raises(ValueError, match="conll, conllu, jsonl, not 'xml'"):
         read_corpus(path, format="xml")

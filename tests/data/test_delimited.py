@@ -111,7 +111,7 @@ def test_an_option_of_another_format_is_refused(read):
 
 def test_predictions_are_a_new_column_of_text(file_with):
     path = file_with('x;y\r\n1,5;"a\nb"\r\n\r\n2;c', "a.csv")
-    reader = Csv(path, "utf-8", Request())
+    reader = Csv(path, "utf-8", Request(keep_text=True))
     reader.read()
     assert reader.annotate(["p;q", "=A1"], [0.25, 1.0]) == (
         'x;y;predicted;confidence\r\n1,5;"a\nb";"p;q";0,25\r\n\r\n2;c;\'=A1;1,0'

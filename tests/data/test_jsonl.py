@@ -65,7 +65,7 @@ def test_labels_that_start_late_are_not_dropped(read):
     [
         ('{"tokens": ["a"', "not JSON at column 16"),
         ('[["a", "O"]]', 'no "tokens" array'),
-        ('{"text": "Rome", "labels": [[0, 4, "LOC"]]}', 'no "tokens" array'),
+        ('{"words": ["Rome"]}', 'no "tokens" array'),
         ('{"tokens": ["a"], "label": ["O"]}', 'no "labels"'),
         ('{"tokens": ["a", "b"], "labels": ["O"]}', '2 tokens, but "labels" has 1'),
         ('{"tokens": ["a"], "labels": [[0, 1, "LOC"]]}', "strings or integers"),
@@ -80,7 +80,7 @@ def test_labels_that_start_late_are_not_dropped(read):
         ('{"tokens": [{"x": NaN}]}', "finite"),
         ('{"tokens": [{"x": [1e999]}]}', "finite"),
         ('{"tokens": [{"x": [1, "a"]}]}', "only strings or only numbers"),
-        pytest.param("[" * 100_000, "recursion|JSON", id="deep nesting"),
+        pytest.param("[" * 100_000, "too deeply|JSON", id="deep nesting"),
     ],
 )
 def test_a_bad_record_names_its_line(file_with, line, message):

@@ -61,8 +61,8 @@ def test_a_bad_span_is_named(read, record, message):
     [
         "It|'|s|\t|$|1,200.50|,| |e|-|mail|!",
         "हिन्दी| |भाषा|।",
-        "東|京|に|iPhone|15| ".replace("iPhone|15", "iPhone15"),
-        "Cafe\u0301| |می\u200cخواهم| |서울에",
+        "東|京|に|iPhone15",
+        "Cafe\u0301| |می\u200cروم| |서울에",
         "น้|ำ",
     ],
 )

@@ -83,7 +83,7 @@ def test_a_fault_has_its_line(file_with, monkeypatch, row, message):
 
 def test_predictions_replace_the_labels(file_with):
     path = file_with("# head\r\n+1 2:1.50 1:1 # id 7\r\n\r\n3:1\n-1", "a")
-    reader = svmlight.Svmlight(path, "utf-8", Request(has_labels=False))
+    reader = svmlight.Svmlight(path, "utf-8", Request(has_labels=False, keep_text=True))
     reader.read()
     assert reader.annotate([4, 5, 6]) == "# head\r\n4 2:1.50 1:1 # id 7\r\n\r\n5 3:1\n6"
     assert reader.annotate([4, 5, 6], [0.5] * 3).endswith("\n6 # confidence=0.5000")

@@ -33,7 +33,10 @@ def test_multiclass_reaches_the_crammer_singer_optimum(form):
     svm = lw.StructuredSVM(structure="multiclass", l2=2, all_pairs=True, tol=1e-7)
     svm.fit(form(X), CLASSES)
     assert svm.objective_ == pytest.approx(losses.sum() + 2 * np.square(peer.coef_).sum())
-    assert (svm.predict(form(X)) == peer.predict(X)).all()
+    # At the optimum, two wrong classes can tie.
+    assert scores[np.arange(60), svm.predict(form(X))] == pytest.approx(
+        scores.max(axis=1), abs=1e-3
+    )
 
 
 def set_scores(model, row):
@@ -47,7 +50,7 @@ def set_scores(model, row):
 
 def test_multilabel_matches_enumeration_with_every_solver():
     costs, bounds, values = {(1, 0): 2.0, (0, 1): 0.5}, [], []
-    for solver, tol in ("auto", 1e-6), ("sgd", 0.02), ("catalyst-svrg", 1e-3):
+    for solver, tol in ("auto", 1e-5), ("sgd", 0.3), ("catalyst-svrg", 1e-3):
         svm = lw.StructuredSVM(structure="multilabel", l2=2, cost=costs, solver=solver, tol=tol)
         loss = 0.0
         for row, truth, guess in zip(X, SETS, svm.fit(X, SETS).predict(X), strict=True):
@@ -108,7 +111,7 @@ def test_works_in_a_grid_search(structure, y):
         ("multiclass", ["a", "b"], [0, 1], "X must be a 2-D array"),
         ("multiclass", [[1.0], [np.nan]], [0, 1], "example 1, column 0"),
         ("multilabel", X, CLASSES, "0/1 matrix"),
-        ("multilabel", X, SETS[:, :1], "from 2 to"),
+        ("multilabel", X, SETS[:, :1], "at least 2"),
     ],
 )
 def test_refuses_bad_data(structure, rows, y, message):

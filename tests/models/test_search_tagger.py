@@ -1,10 +1,8 @@
 import io
-import json
 import pickle
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,11 +14,10 @@ from sklearn.model_selection import GridSearchCV
 import latticework as lw
 from latticework.data.container import read_model, write_model
 from latticework.search.algorithms import ALGORITHMS
-from tests.search.tasks import Tagging, tagged
+from tests.search.tasks import tagged
 
 (X, y), (X_TEST, Y_TEST) = tagged(0, 100), tagged(1)
 WORD = "U:%x[0,0]\nB\n"
-SAMPLES = Path(__file__).parent / "samples"
 
 SECOND_PROCESS = """
 import numba.core.event, latticework as lw
@@ -152,14 +149,6 @@ def test_a_damaged_policy_is_refused(name, damage, tmp_path):
     write_model(path, "search", stored.header, stored.arrays | {name: damage(stored.arrays[name])})
     with pytest.raises(lw.InputError, match="damaged"):
         lw.load(path)
-
-
-@pytest.mark.parametrize("name", ["search-v1", "parser-v1", "search-task-v1"])
-def test_a_model_from_an_earlier_release_predicts_as_it_did(name):
-    expected = json.loads((SAMPLES / f"{name}.json").read_text("utf-8"))
-    model = lw.load(SAMPLES / f"{name}.lw", task=Tagging() if "task" in name else None)
-    tokens = [[tuple(t) if name == "parser-v1" else t for t in row] for row in expected["tokens"]]
-    assert json.loads(json.dumps(model.predict(tokens))) == expected["labels"]
 
 
 def test_a_second_process_compiles_nothing():

@@ -28,7 +28,7 @@ def optimum():
     [
         ("auto", 1e-7),
         (BCFW(average=False, gap_sampling=False, check_every=1), 1e-5),
-        ("sgd", 0.02),
+        ("sgd", 0.3),
         ("catalyst-svrg", 1e-3),
     ],
 )
@@ -38,6 +38,12 @@ def test_every_solver_brackets_the_optimum(solver, tol, optimum):
     assert svm.gap_ <= tol * svm.objective_
     for record in svm.history_:
         assert record["objective"] - record["gap"] - 1e-6 <= optimum <= record["objective"] + 1e-6
+
+
+def test_sgd_comes_closer_than_its_gap_can_show(optimum):
+    svm = lw.StructuredSVM(l2=1, cost=COSTS, all_pairs=True, solver="sgd", max_passes=300)
+    with pytest.warns(UserWarning, match="relative gap"):
+        assert svm.fit(X, Y).objective_ < 1.01 * optimum
 
 
 def test_predicts_the_best_labelling():

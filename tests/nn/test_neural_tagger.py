@@ -55,7 +55,7 @@ def probabilities(model, X, **options):
 
 @pytest.fixture(scope="module")
 def words_model():
-    return NeuralTagger(**QUICK).fit(*names(80, 0), dev=names(20, 1))
+    return NeuralTagger(**QUICK).fit(*names(160, 0), dev=names(20, 1))
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_characters_tag_unseen_words(words_model):
 def test_further_columns_are_read():
     tags = np.random.default_rng(0).choice(["a", "b"], (40, 4)).tolist()
     X = [[("word", tag) for tag in row] for row in tags]
-    model = NeuralTagger(**QUICK).fit(X, tags)
+    model = NeuralTagger(**QUICK | {"max_passes": 15}).fit(X, tags)
     assert model.predict([[("other", "b"), ("word", "a")]]) == [["b", "a"]]
     with pytest.raises(ValueError, match="reads tokens of 2 columns, but X has words"):
         model.predict([["word"]])

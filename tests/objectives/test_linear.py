@@ -41,7 +41,9 @@ def test_derivatives_match_finite_differences(loss, layout):
 def test_a_plane_lies_below_the_loss_whatever_the_intercept(loss):
     problem, w, rng = posed(loss, np.asarray)
     offset, slope = problem.plane(w, *problem.value_and_gradient(w))
-    duals = problem.loss.levelled(problem.multipliers(w), problem.targets, problem.sample_weights)
+    duals = problem.multipliers(w)
+    flows = problem.loss.flows(duals, problem.targets, problem.sample_weights)
+    duals = problem.loss.levelled(duals, problem.targets, flows)
     assert problem.sample_weights @ duals == pytest.approx(0, abs=1e-12)
     for shift in np.linspace(-3, 3, 61):
         other = w + np.r_[0 * slope, shift * rng.random(problem.n_free)]

@@ -119,7 +119,7 @@ def tagged(seed, n_sequences=40):
     for _ in range(n_sequences):
         words, tags = [], []
         for _ in range(rng.integers(2, 6)):
-            repeats = tags and rng.random() < 0.4
+            repeats = bool(tags) and rng.random() < 0.4
             tags.append(tags[-1] if repeats else int(rng.integers(3)))
             words.append("same" if repeats else "abc"[tags[-1]])
         X.append(words)

@@ -1,6 +1,8 @@
 """The dependency parser."""
 
 import time
+import warnings
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -35,6 +37,7 @@ Arc: TypeAlias = tuple[int, Label]
 
 _NAMING = Algorithm(ALGORITHMS["online"]._replace(roll_in="reference"), max_passes=5)
 _ROWS_PER_WORD, _MIN_BITS, _MAX_BITS = 32, 14, 23
+_FEWEST_TO_JUDGE = 10  # words
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,6 +47,7 @@ class ParserModel(PolicyModel):
     bits: int
     move_text: str
     relation_text: str
+    tags: list[str]  # of the training data
     namer: Any = None
     policy: Any = None
 
@@ -81,16 +85,15 @@ class ParserModel(PolicyModel):
         return replace(self, namer=namer())
 
     def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        names = "relations", "bits", "move_text", "relation_text"
+        names = "relations", "bits", "move_text", "relation_text", "tags"
         arrays = policy_arrays(self.policy, "move") | policy_arrays(self.namer, "relation")
         return {name: getattr(self, name) for name in names}, arrays | {"permits": self.permits}
 
     @classmethod
     def from_state(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self:
         relations, permits = stored_classes(header["relations"]), arrays["permits"] != 0
-        model = cls(
-            relations, permits, header["bits"], header["move_text"], header["relation_text"]
-        )
+        texts = header["move_text"], header["relation_text"]
+        model = cls(relations, permits, header["bits"], *texts, list(header["tags"]))
         if permits.shape != (2, len(relations)):
             raise ValueError("the relations and their limits disagree")
         model = replace(
@@ -181,7 +184,8 @@ class DependencyParser(SearchEstimator[ParserModel]):
         started = time.perf_counter()
         bits = min(max((_ROWS_PER_WORD * len(heads)).bit_length(), _MIN_BITS), _MAX_BITS)
         templates = parser_templates.MOVE_TEMPLATES, parser_templates.RELATION_TEMPLATES
-        model = ParserModel(relations, _permits(heads, gold, len(relations)), bits, *templates)
+        permits = _permits(heads, gold, len(relations))
+        model = ParserModel(relations, permits, bits, *templates, sorted(sentences.tags))
         model = model.with_namer(sentences, heads, gold, weights, rng)
         load = moves_workload(sentences, model.move_templates, heads, reference)
         passes = train(load, model.move_shape, algorithm, weights, rng)
@@ -190,7 +194,15 @@ class DependencyParser(SearchEstimator[ParserModel]):
 
     def predict(self, X: Any) -> list[list[Arc]]:
         """For each sentence, every word's (head, relation)."""
-        return self._fitted.parse(read_sentences(X), self._beam_size)
+        model, sentences = self._fitted, read_sentences(X)
+        unseen = Counter({tag: n for tag, n in sentences.tags.items() if tag not in model.tags})
+        if 2 * unseen.total() > max(sentences.offsets[-1], _FEWEST_TO_JUDGE):
+            warnings.warn(
+                f"training never saw most of these tags, such as {unseen.most_common()[0][0]!r}. "
+                "Tag the words with the tag set of the training data",
+                stacklevel=2,
+            )
+        return model.parse(sentences, self._beam_size)
 
     def score(self, X: Any, y: Any) -> float:
         """The labelled attachment score."""

@@ -17,6 +17,8 @@ from latticework.search.algorithms import Algorithm
 from latticework.search.training import Pass
 from latticework.settings import check_count, check_seed
 
+_WIDEST_BEAM = 1000  # A step takes time in proportion to its square.
+
 
 class PolicyModel:
     """A fitted model with a policy. It pickles as its file, without the zeros, where it can."""
@@ -41,11 +43,13 @@ class SearchEstimator(Estimator[M]):
 
     @property
     def _beam_size(self) -> int:
-        return check_count("beam_size", self.beam_size)
+        if (size := check_count("beam_size", self.beam_size)) > _WIDEST_BEAM:
+            raise ValueError(f"beam_size must be at most {_WIDEST_BEAM:,}, not {size:,}")
+        return size
 
     def _setup(self, dev: Any) -> Setup:
         """Checks the shared settings, before any work."""
-        check_count("beam_size", self.beam_size)
+        _ = self._beam_size
         if dev is not None and not (isinstance(dev, tuple | list) and len(dev) == 2):
             raise ValueError("dev must be a pair (X, y)")
         algorithm = Algorithm.from_settings(self.get_params(deep=False))

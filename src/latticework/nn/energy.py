@@ -27,7 +27,7 @@ class EnergyNetwork(NeuralEstimator[Energy]):
 
     Args:
         training: "end-to-end" backpropagates the log loss through the descent. "margin" makes the
-            gold labels' energy lower than any other's by their distance.
+            gold labels' energy lower than any other's in proportion to their distance.
         hidden_size: The units of the feature network.
         energy_size: The units of the global energy. With 0, the labels are independent.
         n_steps: The steps of the descent.
@@ -57,7 +57,7 @@ class EnergyNetwork(NeuralEstimator[Energy]):
         *,
         training: str = "end-to-end",
         hidden_size: int = 512,
-        energy_size: int = 32,
+        energy_size: int = 128,
         n_steps: int = 5,
         dropout: float = 0.8,
         input_dropout: float = 0.2,

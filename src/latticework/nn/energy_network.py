@@ -20,14 +20,17 @@ from latticework.nn.network import Network
 from latticework.nn.row_layer import RowLayer
 
 _ROWS_AT_ONCE = 1024
-K = dict(step=0.5, aux=0.0, skip=0, init=1.0, cost=1.0, rate=1.0, gain=1.0)
+_STEP = 0.5
+# Both were chosen on folds of Bibtex's training file.
+_FIRST_SPREAD = 0.1  # of the global energy's first layer
+_MARGIN = 5.0  # for each wrong label. The entropy sets the scale, and 1 is too little beside it
 
 
 class GlobalEnergy(nn.Module):
     def __init__(self, n_labels: int, size: int) -> None:
         super().__init__()
         self.measure = nn.Linear(n_labels, size)
-        nn.init.normal_(self.measure.weight, std=K["init"])
+        nn.init.normal_(self.measure.weight, std=_FIRST_SPREAD)
         self.weights = nn.Parameter(torch.zeros(size))
 
     def forward(self, y: Tensor) -> Tensor:
@@ -42,9 +45,7 @@ class Energy(Network):
     def __init__(self, spec: Mapping[str, Any]) -> None:
         super().__init__(spec)
         size, n_labels = spec["hidden_size"], spec["n_labels"]
-        self.features = RowLayer(
-            spec["n_features"], size + K["skip"] * n_labels, spec["sparse"], spec["input_dropout"]
-        )
+        self.features = RowLayer(spec["n_features"], size, spec["sparse"], spec["input_dropout"])
         self.dropout = Dropout(spec["dropout"])
         self.local = nn.Linear(size, n_labels)
         # Last, so that the layers above start alike with and without it.
@@ -57,10 +58,7 @@ class Energy(Network):
         self.local.bias.detach().copy_(((counts + 0.5) / (len(y) + 1)).logit())
 
     def scores(self, rows: Any) -> Tensor:
-        h = self.features(rows)
-        size = self.spec["hidden_size"]
-        s = self.local(self.dropout(h[:, :size].relu()))
-        return s + K["gain"] * h[:, size:] if K["skip"] else s
+        return torch.as_tensor(self.local(self.dropout(self.features(rows).relu())))
 
     def forward(self, scores: Tensor, y: Tensor) -> Tensor:
         """The energy of each row."""
@@ -76,7 +74,7 @@ class Energy(Network):
         for _ in range(self.spec["n_steps"]):
             logits = iterates[-1]
             slope = logits - scores + self.joint.gradient(logits.sigmoid())
-            iterates.append(logits - K["step"] * slope)
+            iterates.append(logits - _STEP * slope)
         return iterates[1:]
 
     def relaxed(self, X: Any) -> Floats:
@@ -95,14 +93,12 @@ class Energy(Network):
         return (shares / shares.sum()) @ _log_loss(logits, gold.expand_as(logits))
 
     def margin_loss(self, scores: Tensor, gold: Tensor) -> Tensor:
-        """Each row's hinge: the gold labels' energy must be lower than any y's by |y - gold|."""
+        """Each row's hinge: the gold energy must be below any y's by _MARGIN * |y - gold|."""
         # The cost is linear in y, so the search for the worst y is the usual one on other scores.
         with torch.no_grad():
-            rival = self.descend(scores + K["cost"] * (1 - 2 * gold))[-1].sigmoid()
-        cost = K["cost"] * (rival - gold).abs().sum(1)
-        return (cost + self(scores, gold) - self(scores, rival)).relu() + K["aux"] * _log_loss(
-            scores, gold
-        )
+            rival = self.descend(scores + _MARGIN * (1 - 2 * gold))[-1].sigmoid()
+        cost = _MARGIN * (rival - gold).abs().sum(1)
+        return functional.relu(cost + self(scores, gold) - self(scores, rival))
 
 
 def _log_loss(logits: Tensor, gold: Tensor) -> Tensor:

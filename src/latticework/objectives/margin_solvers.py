@@ -7,7 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from latticework.objectives.margin import MarginLoss
+from latticework.optim.bcfw import BCFW
+from latticework.optim.choice import Auto
 from latticework.optim.driver import Solver
+from latticework.optim.lbfgs import LBFGS
 from latticework.optim.objective import Objective, OutOfPasses
 from latticework.optim.problem import Problem
 from latticework.optim.regulariser import Regulariser
@@ -98,6 +101,9 @@ class Smoothing(Solver):
 
 def for_hinge(solver: Solver, loss: MarginLoss, regulariser: Regulariser) -> Solver:
     """The solver, with smoothing if it cannot do without."""
+    if isinstance(solver, Auto) and BCFW()._refusal(loss, regulariser):
+        smoothed = Smoothing(LBFGS())
+        return solver if smoothed._refusal(loss, regulariser) else smoothed
     needs_smoothing = solver._refusal(loss, regulariser) and not solver._refusal(
         loss.smoothed(1.0), regulariser
     )

@@ -23,13 +23,14 @@ _TAG_FIRST = "Tag the words first, with a model from `train crf` or `train searc
 class Sentences(NamedTuple):
     offsets: Ints  # int64 (sentences + 1,)
     words: Ints  # int64 (tokens, views): the keys of each word, its tag and its suffix
+    tags: dict[str, int]  # how often each occurs
 
 
 def read_sentences(X: Any) -> Sentences:
     sequences = as_sequences(X)
     kind = kind_of(sequences)
     if kind is None:
-        return Sentences(flatten(sequences)[1], np.empty((0, N_VIEWS), np.int64))
+        return Sentences(flatten(sequences)[1], np.empty((0, N_VIEWS), np.int64), {})
     columns = read_columns(sequences) if kind == "columns" else None
     if columns is None or len(columns.strings) != 2:
         is_bare = columns is not None and len(columns.strings) == 1
@@ -42,7 +43,8 @@ def read_sentences(X: Any) -> Sentences:
     views = Views(x=forms)
     parts = (views["lower"], form_codes), (tags, tag_codes), (views["suffix3"], form_codes)
     keys = [np.fromiter(map(string_key, strings), np.int64)[codes] for strings, codes in parts]
-    return Sentences(columns.offsets, np.column_stack(keys))
+    counts = dict(zip(tags, np.bincount(tag_codes, minlength=len(tags)).tolist(), strict=True))
+    return Sentences(columns.offsets, np.column_stack(keys), counts)
 
 
 def moves_workload(
@@ -53,7 +55,7 @@ def moves_workload(
     beam_size: int = 1,
 ) -> Workload:
     """`heads` are valid trees. The loss is counted against their projective versions."""
-    offsets, words = sentences
+    offsets, words, _ = sentences
     gold = np.empty(0, np.int32) if heads is None else heads.astype(np.int32)
     if heads is not None:
         lift_arcs(offsets, gold)
@@ -80,7 +82,7 @@ def relations_workload(
     sentences: Sentences, templates: Ints, heads: Ints, permits: Bools, gold: Ints | None = None
 ) -> Workload:
     """Tagging each word with its relation. `permits` has a row for other words, then for roots."""
-    offsets, words = sentences
+    offsets, words, _ = sentences
     keys = np.empty((len(words), len(templates)), np.int32)
     links = np.zeros((4, np.diff(offsets).max(initial=0) + 1), np.int64)
     atoms = np.zeros(len(RELATION_ATOMS), np.int64)
