@@ -2,7 +2,7 @@
 
     python examples/handwriting.py letters.npz words.png
 
-docs/benchmarks-margin.md describes the data. Drawing needs the `plot` extra.
+docs/benchmarks.md describes the data. Drawing needs the `plot` extra.
 """
 
 import argparse

@@ -22,7 +22,7 @@ def test_the_commands_of_a_kind(run, monkeypatch, name):
     trained = run("train", kind, file, "-o", "m.lw", "--dev", file, "--json", *flags).json()
     assert set(trained) == {"objective", "gap", "passes", "converged", "seconds"}
     figures = run("evaluate", "m.lw", file, "--json", "--report", "page.html").json()
-    assert figures[score] == pytest.approx(score != "wer", abs=0.02)
+    assert figures[score] == pytest.approx(0 if score == "wer" else 1, abs=0.02)
     assert "</html>" in Path("page.html").read_text("utf-8")
     assert run("inspect", "m.lw", "--json").json()["kind"] == kind
     assert f"{kind}: a" in run("inspect", "m.lw").out

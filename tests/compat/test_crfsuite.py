@@ -82,7 +82,12 @@ def test_signatures_and_defaults_are_the_peers():
 
 
 def test_items_are_read_alike():
-    items = [*X[0], ["a", "b", "a"], {"set": {"x"}, "bytes": b"y", "off": False}, {}]
+    items = [
+        *features(["Red", "rice"]),
+        ["a", "b"],
+        {"set": {"x"}, "bytes": b"y", "off": False},
+        {},
+    ]
     assert our_pycrfsuite.ItemSequence(items).items() == pycrfsuite.ItemSequence(items).items()
 
 
@@ -132,7 +137,9 @@ def test_online_updates_are_the_peers_where_order_cannot_matter(tmp_path, algori
         trainer.train(str(tmp_path / "m"))
         info = opened(pycrfsuite, tmp_path / "m").info()
         weights.append(info.state_features | info.transitions)
-    assert weights[1] == pytest.approx(weights[0], abs=2e-6)
+    # CRFsuite's average counts the zeros that it starts from as one more iterate.
+    scale = 1 if algorithm == "arow" or not params.get("averaging", True) else 2 / 3
+    assert {k: scale * w for k, w in weights[1].items()} == pytest.approx(weights[0], abs=2e-6)
 
 
 @pytest.mark.parametrize("writer", [pycrfsuite, our_pycrfsuite], ids=["theirs", "ours"])

@@ -29,7 +29,7 @@ def test_a_given_format_wins(file_with):
     assert read_corpus(path, format="conllu") == GO
     with pytest.raises(InputError, match="no header"):
         read_corpus(path)
-    with pytest.raises(ValueError, match="conll, conllu, jsonl, not 'xml'"):
+    with pytest.raises(ValueError, match="conll, conllu, jsonl, csv, crfsuite, text, not 'xml'"):
         read_corpus(path, format="xml")
 
 

@@ -86,6 +86,8 @@ def test_predictions_replace_the_labels(file_with):
     reader = svmlight.Svmlight(path, "utf-8", Request(has_labels=False, keep_text=True))
     reader.read()
     assert reader.annotate([4, 5, 6]) == "# head\r\n4 2:1.50 1:1 # id 7\r\n\r\n5 3:1\n6"
+    reader = svmlight.Svmlight(path, "utf-8", Request(has_labels=False, keep_text=True))
+    reader.read()
     assert reader.annotate([4, 5, 6], [0.5] * 3).endswith("\n6 # confidence=0.5000")
 
 

@@ -35,7 +35,7 @@ def test_every_algorithm_learns_a_task_that_needs_its_history(settings):
 @pytest.mark.parametrize("regressor", [Ridge(0.1), DecisionTreeRegressor()], ids=repr)
 def test_a_batch_algorithm_takes_any_regressor(algorithm, regressor, tmp_path):
     model = learner(algorithm=algorithm, regressor=regressor, max_passes=2, horizon=1)
-    copy = pickle.loads(pickle.dumps(model.fit(X[:12], y[:12], np.arange(12) % 2 + 1)))
+    copy = pickle.loads(pickle.dumps(model.fit(X, y, np.arange(25) % 2 + 1)))
     assert copy.predict(X[:5]) == y[:5]
     assert not hasattr(regressor, "n_features_in_")
     with pytest.raises(ValueError, match="Use pickle"):
@@ -65,10 +65,10 @@ def test_sample_weights_decide_between_truths_that_disagree():
 
 
 def test_the_pass_that_is_best_on_dev_is_kept():
-    wrong = [[(tag + 1) % 3 for tag in tags] for tags in y]
-    model = learner().fit(X[:2], y[:2], dev=(X, wrong))
+    early = learner(max_passes=1).fit(X[:6], y[:6]).predict(X)
+    model = learner(max_passes=20).fit(X[:6], y[:6], dev=(X, early))
     losses = [record["dev_loss"] for record in model.history_]
-    assert -model.score(X, wrong) == min(losses) < losses[-1]
+    assert -model.score(X, early) == min(losses) < losses[-1]
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -83,7 +83,7 @@ def test_a_beam_revises_a_first_tag_that_the_next_word_contradicts():
 def test_predictions_keep_to_the_tag_scheme(beam_size):
     words, tags = ["b", "i", "e", "o", "s"], ["B-x", "I-x", "E-x", "O", "S-x"]
     tagger = lw.SearchTagger(template=WORD, beam_size=beam_size).fit([words] * 9, [tags] * 9)
-    scrambled = np.random.default_rng(0).choice(words, (50, 4)).tolist()
+    scrambled = np.random.default_rng(0).choice(words, (50, 7)).tolist()
 
     def are_valid():
         rows = ("".join(tag[0] for tag in row) for row in tagger.predict(scrambled))

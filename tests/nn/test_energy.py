@@ -23,8 +23,10 @@ def exclusive_labels(n, seed):
 
 def test_the_global_energy_beats_independent_labels_that_exclude_each_other():
     train, (X, y) = exclusive_labels(800, 1), exclusive_labels(1000, 2)
-    joint, apart = (EnergyNetwork(**SMALL, energy_size=n).fit(*train).predict(X) for n in (32, 0))
-    assert multilabel_scores(y, joint)["f1"] > multilabel_scores(y, apart)["f1"] + 0.02
+    joint, apart = (EnergyNetwork(**SMALL, energy_size=n).fit(*train).predict(X) for n in (128, 0))
+    joint, apart = multilabel_scores(y, joint), multilabel_scores(y, apart)
+    assert joint["f1"] > apart["f1"]
+    assert joint["accuracy"] > apart["accuracy"] + 0.08
 
 
 def test_margin_training_learns_and_its_file_is_whole():

@@ -7,17 +7,17 @@ import logging
 import pickle
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from itertools import cycle
 from operator import add
 from typing import Any
 
+import numpy as np
+
 from latticework.extras import needs_extra
 from latticework.threads import thread_count
 
 _FAN_IN = 4
-_ATTEMPTS = 4
 _SECONDS_FOR_A_WORKER = 60
 
 
@@ -33,10 +33,8 @@ class Cluster:
             raise ValueError("the scheduler has no workers. Start `dask worker ADDRESS`") from None
 
     def hold(self, value: Any) -> Any:
-        """The scheduler keeps the bytes, which a scattered value would lose with its worker."""
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            return self._client.submit(pickle.loads, _pickled(value), pure=False)
+        """As bytes, so that Dask does not search the value for tasks."""
+        return self._submitted(pickle.loads, _pickled(value))
 
     def spread(self, function: Callable[[Any], Any], shards: Sequence[Any]) -> list[Any]:
         """A future for each shard's result. The workers take the shards in turn."""
@@ -70,14 +68,14 @@ class Cluster:
         return self.gather(level[0])
 
     def total_at(self, array: Any, function: Callable[..., Any], futures: Any, *shared: Any) -> Any:
-        """As `total`, with an array that goes straight to the workers, and again if it is lost."""
-        for _ in range(_ATTEMPTS):
-            try:
-                sent = self._client.scatter(array, broadcast=True, hash=False)
-                return self.total(function, futures, sent, *shared)
-            except (CancelledError, OSError) as error:
-                failure = error
-        raise ConnectionError(f"the cluster keeps losing its workers or its data ({failure})")
+        """As `total`, with an array that the workers pass on to each other."""
+        return self.total(function, futures, self._submitted(np.asarray, array), *shared)
+
+    def _submitted(self, function: Callable[[Any], Any], data: Any) -> Any:
+        """Not `scatter`: its data is lost with a worker, and it can hang while one is dying."""
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._client.submit(function, data, pure=False)
 
 
 def _added(first: tuple[Any, ...], *others: tuple[Any, ...]) -> tuple[Any, ...]:
