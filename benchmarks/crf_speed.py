@@ -2,6 +2,7 @@
 
 Both sides minimise the same objective. The peer is handed ready-made attributes, and the time to
 make them is not counted against it. Short timings are medians; the peer trains once.
+With a file name as its argument, it also plots the race.
 """
 
 from benchmarks.common import COMMAND, data_file, print_table, process, timed  # isort: skip
@@ -9,6 +10,7 @@ from benchmarks.common import COMMAND, data_file, print_table, process, timed  #
 import pickle
 import re
 import sys
+from itertools import accumulate
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -35,7 +37,7 @@ for tokens, labels in pickle.load(open(sys.argv[1], "rb")):
     trainer.append(tokens, labels)
 trainer.train(sys.argv[2])
 log = trainer.logparser
-pickle.dump((log.training_seconds, log.last_iteration["loss"]), open(sys.argv[3], "wb"))
+pickle.dump((log.training_seconds, log.iterations), open(sys.argv[3], "wb"))
 """
 
 
@@ -58,6 +60,27 @@ def row(case, peer, ours, unit="s"):
     return [case, f"{peer:.3g} {unit}", f"{ours:.3g} {unit}", f"{peer / ours:.3g}"]
 
 
+def plot_race(path, iterations, crf, train):
+    from matplotlib.figure import Figure
+
+    exact = lw.CRF(l2=1, template=TEMPLATE, tol=1e-7).fit(train.tokens, train.labels).objective_
+    curves = {
+        "CRFsuite": zip(
+            accumulate(i["time"] for i in iterations), (i["loss"] for i in iterations), strict=True
+        ),
+        "latticework": ((record["seconds"], record["objective"]) for record in crf.history_),
+    }
+    figure = Figure((6.4, 2.7), layout="constrained")
+    panel = figure.subplots()
+    for (name, points), colour in zip(curves.items(), ("#D55E00", "#0072B2"), strict=True):
+        seconds, values = zip(*points, strict=True)
+        panel.loglog(seconds, [value / exact - 1 for value in values], label=name, color=colour)
+    panel.set(xlabel="seconds, on one thread", ylabel="relative distance to the optimum")
+    panel.spines[["top", "right"]].set_visible(False)
+    panel.legend(frameon=False, title="A CRF on CoNLL-2000")
+    figure.savefig(path, dpi=110)
+
+
 def training_rows(folder, train_file):
     train = lw.read_corpus(train_file)
     attributes, template, log = folder / "attributes", folder / "template", folder / "log"
@@ -66,11 +89,14 @@ def training_rows(folder, train_file):
     )
     template.write_text(TEMPLATE)
     peer = process(sys.executable, "-c", PEER_PROCESS, attributes, folder / "peer.crfsuite", log)
-    peer_seconds, peer_objective = pickle.loads(log.read_bytes())
+    peer_seconds, iterations = pickle.loads(log.read_bytes())
+    peer_objective = iterations[-1]["loss"]
 
     crfs = (lw.CRF(l2=1, template=TEMPLATE, random_state=seed) for seed in range(6))
     fits = [crf.fit(train.tokens, train.labels) for crf in crfs][1:]  # the first may compile
     gap, objective = max((fit.gap_ / fit.objective_, fit.objective_) for fit in fits)
+    if sys.argv[1:]:
+        plot_race(sys.argv[1], iterations, fits[0], train)
     flags = ["--template", template, "--l2", 1, "-o", folder / "ours.lw"]
     runs = [process(*COMMAND, "train", "crf", train_file, *flags) for _ in range(3)]
     seconds, megabytes = map(median, zip(*runs, strict=True))

@@ -10,9 +10,8 @@ from pathlib import Path
 import latticework
 
 ROOT = Path(__file__).parents[1]
-WITHOUT_EXTRAS = """
+DEMO = """
 import sys
-sys.modules.update(dict.fromkeys(["torch", "dask", "distributed", "matplotlib", "jinja2"]))
 import latticework.cli
 print(latticework.__file__)
 sys.exit(latticework.cli.main(["demo"]))
@@ -34,8 +33,10 @@ def test_the_wheel_of_the_source_archive_runs_the_demo_without_extras(tmp_path):
     assert packed == {path.relative_to(source.parent).as_posix() for path in files}
     assert "latticework/py.typed" in packed
 
+    for name in "torch", "dask", "distributed", "matplotlib", "jinja2":
+        (tmp_path / "site" / f"{name}.py").write_text(f"raise ModuleNotFoundError(name={name!r})")
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-    command = [sys.executable, "-c", WITHOUT_EXTRAS]
+    command = [sys.executable, "-c", DEMO]
     out = subprocess.check_output(command, cwd=tmp_path, env=environment, encoding="utf-8")
     assert out.startswith(str(tmp_path / "site"))
     assert "certified gap" in out

@@ -15,6 +15,7 @@ CLEAN = 'sentence,token,label\n1,NA,B-PER\n1,"""",O\n1,null,O\n2,",",O\n2,;,O\n2
         "Export of 3 May,,\n,,\n" + CLEAN + ",,\n\n",
         CLEAN.replace("sentence,token,label", "Sentence #, Word, Tag").replace("\n1,n", "\n,n"),
         CLEAN.replace("sentence,", "utt,"),
+        CLEAN.replace("\n1,null", "\n,,\n \n1,null"),
         CLEAN.replace("\n2,", "\nsentence,token,label\n2,", 1),
         CLEAN.replace('""""', '"'),
         'sep=;\nWORD;NER;sentence_id\nNA;B-PER;a\n"""";O;a\nnull;O;a\n,;O;b\n";";O;b\nMálaga;B-LOC;b\n',

@@ -19,12 +19,14 @@ _NUMBER = r"(id|idx|index|no\.?|nr|num|number|#)"
 _SENTENCE = re.compile(
     rf"(sent(ence)?|seq(uence)?|doc(ument)?|utt(erance)?|tweet|text|review|example)_?{_NUMBER}?"
 )
+_DOCUMENTS = "doc", "text", "review"
 _POSITION = re.compile(rf"((tok(en)?|word|row)_?)?{_NUMBER}|position|row|start|end|unnamed:_\d+|")
 
 
 class Columns(NamedTuple):
     inputs: list[int]  # the token's first
     sentence: list[int]  # a sentence ends where one of these changes
+    gaps_end_sentences: bool  # for want of an id finer than a document's
     label: int | None
     predicted: int | None
 
@@ -62,9 +64,9 @@ def assign_columns(header: Sequence[str], rows: Sequence[list[str]], layout: Lay
             "Give the columns of the training file"
         )
     predicted = names.index("predicted") if "predicted" in names else None
-    return Columns(
-        [token, *rest], sentence, None if layout.has_labels is False else label, predicted
-    )
+    by_gaps = all(names[j].startswith(_DOCUMENTS) for j in sentence)
+    label = None if layout.has_labels is False else label
+    return Columns([token, *rest], sentence, by_gaps, label, predicted)
 
 
 def _named(wanted: int | str, names: list[str]) -> int | None:

@@ -37,11 +37,20 @@ def read_pairs(path: StrPath, encoding: str, needs_outputs: bool) -> Iterator[Pa
         if needs_outputs and not rest:
             problem = "the row has no tab. Put one between the input and the output"
             raise InputError(problem, name, number)
-        if is_first and rest and heading(first) in _HEADERS[0] and heading(rest[0]) in _HEADERS[1]:
-            problem = "this looks like a header row. Delete it: every row is a pair"
-            raise InputError(problem, name, number)
+        if is_first and rest and (doubt := _doubt_about_first(first, rest[0], needs_outputs)):
+            raise InputError(doubt, name, number)
         is_first = False
         yield Pair(number, line, first, rest[0] if rest else None)
+
+
+def _doubt_about_first(first: str, second: str, needs_outputs: bool) -> str | None:
+    if heading(first) in _HEADERS[0] and heading(second) in _HEADERS[1]:
+        return "this looks like a header row. Delete it: every row is a pair"
+    if needs_outputs and not second:
+        return "this looks like a title. Delete it, or move it down if its output really is empty"
+    if all(len(cell) > 1 and cell[0] == cell[-1] == '"' for cell in (first, second)):
+        return "the cells are in quotes, which would be read as symbols. Save it without them"
+    return None
 
 
 def are_spaced_symbols(texts: Sequence[str]) -> bool:

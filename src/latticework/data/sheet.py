@@ -1,6 +1,7 @@
 """A spreadsheet's export with a token on each row, under a header that names the columns.
 
-A sentence ends at an empty row, or where its id changes. An id may stand on the first row alone.
+A sentence ends where its id changes, which may stand on its first row alone. Without ids it ends
+at an empty row.
 """
 
 import csv
@@ -58,7 +59,8 @@ class Sheet:
                 if (j := self._columns.predicted) is None:
                     problem = "it has no column 'predicted'. Score what `predict` wrote"
                     raise InputError(problem, self._name)
-                yield block.labels, [self._cells(line)[j] for line in lines_of(block.text)]
+                lines = lines_of(block.text)
+                yield block.labels, [self._cells(lines[row])[j] for row in block.rows]
 
     def _read_header(self, sample: list[str]) -> int:
         """Returns the number of its line. Only titles, of one cell each, may stand above it."""
@@ -96,6 +98,9 @@ class Sheet:
         current = ("",) * len(self._columns.sentence)
         for number, line in lines:
             cells = self._cells(line)
+            if run and not (any(cells) or self._columns.gaps_end_sentences):
+                run.append((number, line, []))
+                continue
             if not any(cells) or cells == self._header or "-DOCSTART-" in cells:
                 yield from self._block(run)
                 yield Block(number, line, (), [], [])
@@ -113,13 +118,14 @@ class Sheet:
     def _block(self, run: list[tuple[int, str, list[str]]]) -> Iterator[Block]:
         """Empties the run."""
         if run:
-            numbers, lines, rows = zip(*run, strict=True)
+            numbers, lines, every = zip(*run, strict=True)
+            rows, places = list(filter(None, every)), [i for i, row in enumerate(every) if row]
             run.clear()
             inputs, label = self._columns.inputs, self._columns.label
             tokens = [tuple(r[j] for j in inputs) if inputs[1:] else r[inputs[0]] for r in rows]
             labels = [None if label is None else row[label] for row in rows]
             labels = without_marker(labels, self._layout.unlabelled)
-            yield Block(numbers[0], "".join(lines), range(len(rows)), tokens, labels)
+            yield Block(numbers[0], "".join(lines), places, tokens, labels)
 
     def _cells(self, line: str) -> list[str]:
         """No token spans lines, so a quote mark that CSV cannot account for is a token."""

@@ -18,7 +18,6 @@ class MarginLoss(MaxLoss):
     """The sum over examples of weight * max over outputs of (cost + score - the truth's score)."""
 
     has_examples = True
-    can_smooth = True
     temperature = 0.0  # above zero, the maximum is temperature * log(sum(exp(. / temperature)))
     _blocks: Blocks | None = None
 

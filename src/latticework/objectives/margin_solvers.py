@@ -61,8 +61,6 @@ class Smoothing(Solver):
 
     def _refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
         assert isinstance(problem, MarginLoss)
-        if not problem.can_smooth:
-            return "a smoothed hinge, for which the structure must define loss_augmented_kbest"
         return self.inner._refusal(problem.smoothed(1.0), regulariser)
 
     def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
