@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import latticework as lw
+from latticework.cli import main
 from latticework.data.pairs import read_pairs
 from latticework.features.template import read_template
 from latticework.models.crfsuite import export_crfsuite
@@ -98,7 +99,7 @@ def test_crfsuite_models():
 
 
 @pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.lw")), ids=lambda path: path.stem)
-def test_our_models(sample):
+def test_our_models(sample, tmp_path):
     """The checksums would catch all of these, so they are made anew."""
     with zipfile.ZipFile(sample) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
@@ -111,6 +112,9 @@ def test_our_models(sample):
         with suppress(lw.InputError):
             lw.load(file.getvalue())
             Overview(file.getvalue(), "model").as_text(2)
+            (tmp_path / "m.lw").write_bytes(file.getvalue())
+            for data in SAMPLES.glob(f"{sample.stem}.input.*"):
+                assert main(["predict", str(tmp_path / "m.lw"), str(data)]) in (0, 1)
 
 
 def _changed(name, content, rng):

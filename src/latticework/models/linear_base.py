@@ -73,7 +73,9 @@ class LinearModel:
         n_outputs = 1 if classes is None or len(classes) == 2 else len(classes)
         if coef.ndim != 2 or (len(coef), *intercept.shape) != (n_outputs, n_outputs):
             raise ValueError("its arrays disagree in shape")
-        return cls(coef, intercept, classes, header["names"])
+        if (names := header["names"]) is not None and len(names) != coef.shape[1]:
+            raise ValueError("it does not have a name for each feature")
+        return cls(coef, intercept, classes, names)
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ def load(
         return estimator_type._restore(stored, code)
     except (ImportError, InputError):
         raise
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         problem = f"the model is damaged ({error}). Copy it again, or train it again"
         raise InputError(problem, stored.name) from error
 

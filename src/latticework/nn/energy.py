@@ -14,7 +14,7 @@ from latticework.models.tagger import dev_pair
 from latticework.nn.base import NeuralEstimator
 from latticework.nn.decision import Rule, best_rule
 from latticework.nn.energy_network import Energy
-from latticework.nn.network import evaluating
+from latticework.nn.network import check_depth, evaluating
 from latticework.nn.plan import Plan, check_fraction
 from latticework.nn.row_layer import checked_rows, is_mostly_zero
 from latticework.nn.training import Task
@@ -166,7 +166,7 @@ class EnergyNetwork(NeuralEstimator[Energy]):
         return {
             "hidden_size": check_count("hidden_size", self.hidden_size),
             "energy_size": check_count("energy_size", self.energy_size, 0),
-            "n_steps": check_count("n_steps", self.n_steps),
+            "n_steps": check_depth("n_steps", self.n_steps),
             "dropout": check_fraction("dropout", self.dropout),
             "input_dropout": check_fraction("input_dropout", self.input_dropout),
         }

@@ -16,8 +16,9 @@ from torch.nn import functional
 
 from latticework.arrays import Bools, Floats
 from latticework.nn.layers import Dropout
-from latticework.nn.network import Network
+from latticework.nn.network import Network, check_depth
 from latticework.nn.row_layer import RowLayer
+from latticework.settings import check_number
 
 _ROWS_AT_ONCE = 1024
 _STEP = 0.5
@@ -50,6 +51,11 @@ class Energy(Network):
         self.local = nn.Linear(size, n_labels)
         # Last, so that the layers above start alike with and without it.
         self.joint = GlobalEnergy(n_labels, spec["energy_size"]) if spec["energy_size"] else None
+
+    @classmethod
+    def _check_stored(cls, spec: Mapping[str, Any]) -> None:
+        check_depth("n_steps", spec["n_steps"])
+        check_number("threshold", spec["threshold"])
 
     def calibrate(self, X: Any, y: Bools) -> None:
         """Scale the features, and start each label at its frequency."""

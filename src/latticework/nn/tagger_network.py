@@ -12,8 +12,9 @@ from latticework.nn.chain_crf import ChainCRF
 from latticework.nn.encoders import Encoder, ImageEncoder, OwnEncoder, Spec, VectorEncoder
 from latticework.nn.inputs import Batch
 from latticework.nn.layers import Dropout
-from latticework.nn.network import Network
+from latticework.nn.network import Network, check_symbols
 from latticework.nn.word_encoder import WordEncoder
+from latticework.settings import check_count
 from latticework.structures.chain import Chains
 
 _PREDICTED_AT_ONCE = 32
@@ -29,6 +30,12 @@ class TaggerNetwork(Network):
         self.dropout = Dropout(spec["dropout"])
         self.output = nn.Linear(self.encoder.width, len(self.classes))
         self.chain = ChainCRF(len(self.classes))
+
+    @classmethod
+    def _check_stored(cls, spec: Spec) -> None:
+        check_symbols("labels", spec["classes"])
+        if "columns" in spec["form"]:
+            check_count("columns", spec["form"]["columns"])
 
     def forward(self, data: Any, batch: Batch) -> Tensor:
         """The labels' scores: (len(batch.rows), labels)."""

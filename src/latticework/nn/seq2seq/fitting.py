@@ -12,6 +12,7 @@ from torch import Tensor
 from latticework.arrays import Ints
 from latticework.metrics.edits import edit_scores
 from latticework.nn.batches import sorted_batches
+from latticework.nn.network import check_depth
 from latticework.nn.plan import check_fraction
 from latticework.nn.seq2seq.costs import Cost, check_measure, checked_cost
 from latticework.nn.seq2seq.decoding import greedy
@@ -70,9 +71,8 @@ def network_spec(settings: Mapping[str, Any], X: list[Any], y: list[Any]) -> dic
         "normalize": check_choice("normalize", settings["normalize"], FORMS),
         "dropout": check_fraction("dropout", settings["dropout"]),
         "hidden_size": check_count("hidden_size", settings["hidden_size"], 2),
-    }
-    spec |= {
-        name: check_count(name, settings[name]) for name in ("embedding_size", "encoder_layers")
+        "embedding_size": check_count("embedding_size", settings["embedding_size"]),
+        "encoder_layers": check_depth("encoder_layers", settings["encoder_layers"]),
     }
     for name in ("attention", "same_length", "bidirectional"):
         spec[name] = check_switch(name, settings[name])

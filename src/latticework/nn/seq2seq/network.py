@@ -11,7 +11,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from latticework.nn.network import Network
+from latticework.limits import SEQ2SEQ_STEPS
+from latticework.nn.network import Network, check_depth, check_symbols
+from latticework.nn.seq2seq.symbols import FORMS
+from latticework.settings import check_choice, check_count, check_switch
 
 CELLS: dict[str, Any] = {"rnn": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}
 
@@ -142,6 +145,18 @@ class Transducer(Network):
         self.combine = nn.Linear(2 * wide, wide)
         self.output = nn.Linear(wide, self.end + (not self.same_length))
         self.dropout = SequenceDropout(spec["dropout"])
+
+    @classmethod
+    def _check_stored(cls, spec: Mapping[str, Any]) -> None:
+        check_choice("normalize", spec["normalize"], FORMS)
+        check_depth("encoder_layers", spec["encoder_layers"])
+        check_switch("same_length", spec["same_length"])
+        for side in "input", "output":
+            check_symbols(f"{side}s", spec[f"{side}s"])
+            length = check_count(f"longest_{side}", spec[f"longest_{side}"])
+            SEQ2SEQ_STEPS.check(length, f"the model's longest {side} had {{}} steps", "Train again")
+        if spec["writes_text"] and not all(isinstance(each, str) for each in spec["outputs"]):
+            raise ValueError("its outputs are not text")
 
     def encode(self, inputs: Tensor, lengths: Tensor) -> Memory:
         values, summary = self.encoder(inputs, lengths)
