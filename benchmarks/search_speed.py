@@ -6,6 +6,7 @@ The peer is handed files in its own format, and the time to write them is not co
 from benchmarks.common import COMMAND, data_file, print_table, process, timed  # isort: skip
 
 import sys
+from itertools import islice
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -113,7 +114,8 @@ def peer_parser_rows(folder, train, test):
     for name, flags in PEER_LEARNERS.items():
         files = "-d", folder / "train.vw", "-f", folder / "peer"
         seconds, _ = process(*PEER, *PEER_PARSER, *labels, *flags, *files)
-        pairs = [[arc.split(":") for arc in row] for row in peer_predictions(folder)[1]]
+        arcs = (arc.split(":") for row in peer_predictions(folder)[1] for arc in row)
+        pairs = [list(islice(arcs, len(tokens))) for tokens in test[0]]
         trees = [[(int(head), relations[int(i) - 1]) for head, i in row] for row in pairs]
         peer = vowpalwabbit.Workspace(arg_list=["--quiet", "-t", "-i", str(folder / "peer")])
         examples = [peer.parse(list(rows)) for rows in map(lines, *test)]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latticework.arrays import Floats, Ints, offsets_from_lengths, ranges
+from latticework.kernels.attributes import drop_unknown
 
 
 class TokenMatrix(NamedTuple):
@@ -15,6 +16,16 @@ class TokenMatrix(NamedTuple):
     indices: Ints  # int32 (entries,): attribute ids, in any order; the values of a repeated id add
     values: Floats  # float64 (entries,), or empty when every value is 1
     dense: Floats  # float32 or float64 (tokens, dense columns); float64 when there is no column
+
+    def nonzero(self) -> "TokenMatrix":
+        """Without the entries whose value is 0. Dicts have many, as False, and then only ones."""
+        if self.values.all():
+            return self
+        kept = self.values != 0
+        indptr, indices = self.indptr.copy(), np.where(kept, self.indices, np.int32(-1))
+        indices, values = indices[: drop_unknown(indptr, indices)], self.values[kept]
+        values = np.empty(0) if (values == 1).all() else values
+        return self._replace(indptr=indptr, indices=indices, values=values)
 
     def windows(self, starts: Ints, stops: Ints) -> "TokenMatrix":
         """A matrix whose sequences are these ranges of rows."""

@@ -13,8 +13,6 @@ from latticework.arrays import Floats, Ints
 from latticework.kernels.jit import inner, kernel
 from latticework.kernels.search_policy import Examples, score_actions
 
-_STEP = 0.15
-_DAMPING = 4.0  # added to the squares: plain AdaGrad trusts a rare feature far too much
 _NEGLIGIBLE = 0.01  # a smaller gradient, as a share of the smallest regret, moves no weight
 _FLOOR = -200.0  # for scores less the best, so that no probability is 0
 
@@ -26,6 +24,8 @@ class Learner(NamedTuple):
     squares: Floats  # the summed squared gradients
     lags: Floats  # each change of a weight, times the clock when it was made
     clock: Floats  # float64 (2,): the examples seen, and the sum of their smallest regrets
+    step: float
+    damping: float  # added to the squares: plain AdaGrad trusts a rare feature far too much
     mask: int
     stride: int
     scores: Floats  # float32: room for every action, padded
@@ -62,7 +62,7 @@ def _move(learner: Learner, keys: Ints, values: Floats, action: int, push: float
         at = uint64((keys[i] & learner.mask) * learner.stride + action)
         gradient = float32(push) * values[i]
         square = learner.squares[at] + gradient * gradient
-        change = float32(_STEP) * gradient / math.sqrt(square + float32(_DAMPING))
+        change = float32(learner.step) * gradient / math.sqrt(square + float32(learner.damping))
         learner.squares[at] = square
         learner.weights[at] += change
         learner.lags[at] += change * now

@@ -27,7 +27,7 @@ def weighted_examples(
     weigh at least that much, and asks for their labels given the true labels on either side. This
     stays convex, and without transitions it is exactly a weight on each token's log-loss.
     """
-    offsets = matrix.offsets
+    matrix, offsets = matrix.nonzero(), matrix.offsets
     starts, stops, weights = _layers(labels, offsets, class_weights)
     sequences = np.searchsorted(offsets, starts, side="right") - 1
     weights *= sample_weights[sequences]

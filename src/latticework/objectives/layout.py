@@ -1,7 +1,7 @@
 """Which weights a linear chain model has, and where the kernels keep them."""
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -104,8 +104,7 @@ class WeightLayout:
         """The layout in which each label is a run of states, with a copy of its pairs for each."""
         labels = (self.labels[:, None] * n_states + np.arange(n_states, dtype=np.int32)).ravel()
         shape = self.n_labels * n_states, self.has_transitions, self.n_dense
-        indptr: Any = self.indptr * n_states
-        return WeightLayout(*shape, indptr, labels)
+        return WeightLayout(*shape, self.indptr * n_states, labels.astype(np.int32))
 
     def keeping_transitions(self, kept: Bools) -> "WeightLayout":
         """The layout in which only these transitions, (labels, labels), can leave zero.

@@ -12,6 +12,7 @@ from latticework.kernels.simd import padded
 
 MAX_BITS = 28
 
+_STEP, _DAMPING = 0.3, 1.0  # chosen on development data for chunking and parsing
 _EPOCHS = 5  # of each fit in a batch algorithm
 _MAX_WEIGHTS = 2**32  # of a whole mixture
 
@@ -44,7 +45,8 @@ NO_TABLE = TableShape(0, 0, 0)  # of a learner that has no weights
 def new_learner(shape: TableShape) -> Learner:
     weights, squares, lags = (np.zeros(shape.size, np.float32) for _ in range(3))
     scores, rows = np.zeros(padded(shape.n_actions), np.float32), np.zeros((2, shape.n_actions))
-    return Learner(weights, squares, lags, np.zeros(2), shape.mask, shape.stride, scores, *rows)
+    state = weights, squares, lags, np.zeros(2)
+    return Learner(*state, _STEP, _DAMPING, shape.mask, shape.stride, scores, *rows)
 
 
 def averaged(learner: Learner) -> Floats:

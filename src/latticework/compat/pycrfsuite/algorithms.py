@@ -1,6 +1,8 @@
 """What each of CRFsuite's algorithm names runs."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,8 +17,11 @@ from latticework.objectives.margin_solvers import Perceptron
 from latticework.objectives.table_hinge import TableHinge, chain_outputs
 from latticework.optim.choice import Auto
 from latticework.optim.driver import Solver
+from latticework.optim.objective import Objective
 from latticework.optim.problem import Problem
 from latticework.optim.regulariser import Regulariser
+
+_NEAR = 100  # times delta. With a gap above this, a flat stretch is not yet the optimum.
 
 
 class Plan(NamedTuple):
@@ -33,14 +38,32 @@ def plan_for(
 ) -> Plan:
     iterations = settings["max_iterations"] or UNLIMITED
     if algorithm not in ("lbfgs", "l2sgd"):
-        solver = Perceptron(settings.get("averaging", algorithm == "ap"))
+        solver: Solver = Perceptron(settings.get("averaging", algorithm == "ap"))
         loss = _Mistakes(examples, layout, algorithm, settings)
         return Plan(loss, Regulariser(), solver, 0.0, iterations)
     # These two names stand for an objective, whose optimum is the same whatever solves it.
     # The first pass of a batch method only measures the start.
     regulariser = Regulariser(settings.get("c1", 0.0), settings["c2"])
     problem = ChainLikelihood(examples, layout)
-    return Plan(problem, regulariser, Auto(), settings["delta"], iterations, extra_passes=1)
+    solver = _UntilSettled(settings["period"])
+    return Plan(problem, regulariser, solver, settings["delta"], iterations, extra_passes=1)
+
+
+@dataclass
+class _UntilSettled(Auto):
+    """Also stops as CRFsuite does: when `period` passes lower the objective by less than delta."""
+
+    period: int
+
+    def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
+        passes, value = 0, math.inf
+        for name in super()._run(objective, rng):
+            yield name
+            if objective.passes >= passes + self.period:
+                fall = value - objective.best_value
+                if fall < objective.tol * objective.best_value and (objective.excess or 0) < _NEAR:
+                    return
+                passes, value = objective.passes, objective.best_value
 
 
 def _step_rule(algorithm: str, settings: Mapping[str, Any]) -> StepRule:

@@ -29,6 +29,7 @@ _FEATURES = {
 _C2 = Parameter(1.0, "The factor on the sum of the squared weights.")
 _PASSES = "The most passes over the data."
 _GAP = "Stop when the objective is proved to be within this fraction of the optimum."
+_PERIOD = "Also stop, near the optimum, when so many passes lower the objective by less than delta."
 _ONLINE = {
     "max_iterations": Parameter(100, _PASSES),
     "epsilon": Parameter(0.0, "Stop when a pass's mean loss per sequence is below this."),
@@ -42,7 +43,7 @@ ALGORITHMS = {
         "max_iterations": Parameter(UNLIMITED, _PASSES),
         "num_memories": Parameter(6),
         "epsilon": Parameter(1e-5),
-        "period": Parameter(10),
+        "period": Parameter(10, _PERIOD),
         "delta": Parameter(1e-5, _GAP),
         "linesearch": Parameter("MoreThuente"),
         "max_linesearch": Parameter(20),
@@ -51,7 +52,7 @@ ALGORITHMS = {
         **_FEATURES,
         "c2": _C2,
         "max_iterations": Parameter(1000, _PASSES),
-        "period": Parameter(10),
+        "period": Parameter(10, _PERIOD),
         "delta": Parameter(1e-6, _GAP),
         "calibration.eta": Parameter(0.1),
         "calibration.rate": Parameter(2.0),
