@@ -72,7 +72,8 @@ def growth(folder):
     seconds, megabytes = [], []
     for i, file in enumerate((tiny, small, large)):
         megabytes.append(process(*COMMAND, "train", "crf", file, *flags, "-o", folder / f"{i}")[1])
-        seconds.append(pass_seconds(lw.load(folder / f"{i}")))
+        model = lw.load(folder / f"{i}")
+        seconds.append(model.seconds_ / model.n_passes_)
     rows = [
         _row("Seconds for a pass", *seconds[1:], ".3f"),
         _row("`train`, MB above start-up", *(m - megabytes[0] for m in megabytes[1:]), ".0f"),

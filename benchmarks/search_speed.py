@@ -105,7 +105,9 @@ def peer_parser_rows(folder, train, test):
 
     def lines(tokens, arcs):
         for (word, tag), (head, relation) in zip(tokens, arcs, strict=True):
-            yield f"{head} {numbers.get(relation, 1)} |w {escaped(word.lower())} |p {tag}"
+            yield f"{head},{numbers.get(relation, 1)} |w {escaped(word.lower())} |p {tag}"
+        # The peer never attaches a sentence's last word, so it gets a spare one.
+        yield f"{[head for head, _ in arcs].index(0) + 1},{numbers['punct']} |w <end> |p <end>"
 
     write_for_peer(folder / "train.vw", map(lines, *train))
     write_for_peer(folder / "test.vw", map(lines, *test))
@@ -115,7 +117,7 @@ def peer_parser_rows(folder, train, test):
         files = "-d", folder / "train.vw", "-f", folder / "peer"
         seconds, _ = process(*PEER, *PEER_PARSER, *labels, *flags, *files)
         arcs = (arc.split(":") for row in peer_predictions(folder)[1] for arc in row)
-        pairs = [list(islice(arcs, len(tokens))) for tokens in test[0]]
+        pairs = [list(islice(arcs, len(tokens) + 1))[:-1] for tokens in test[0]]
         trees = [[(int(head), relations[int(i) - 1]) for head, i in row] for row in pairs]
         peer = vowpalwabbit.Workspace(arg_list=["--quiet", "-t", "-i", str(folder / "peer")])
         examples = [peer.parse(list(rows)) for rows in map(lines, *test)]

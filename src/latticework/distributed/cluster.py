@@ -8,7 +8,6 @@ import pickle
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import cycle
 from operator import add
 from typing import Any
 
@@ -31,17 +30,24 @@ class Cluster:
             client.wait_for_workers(1, _SECONDS_FOR_A_WORKER)
         except TimeoutError:
             raise ValueError("the scheduler has no workers. Start `dask worker ADDRESS`") from None
+        # First one thread of each worker, so that a few shards still spread over all machines.
+        threads = client.nthreads().items()
+        self._slots = [w for _, w in sorted((i, w) for w, n in threads for i in range(n))]
+
+    def _slots_of(self, n_shards: int) -> list[int]:
+        return [i * min(len(self._slots), n_shards) // n_shards for i in range(n_shards)]
 
     def hold(self, value: Any) -> Any:
         """As bytes, so that Dask does not search the value for tasks."""
         return self._submitted(pickle.loads, _pickled(value))
 
     def spread(self, function: Callable[[Any], Any], shards: Sequence[Any]) -> list[Any]:
-        """A future for each shard's result. The workers take the shards in turn."""
+        """A future for each shard's result. Each of the workers' threads takes a run of shards."""
         if isinstance(shards, str | bytes) or not len(shards := list(shards)):
             raise ValueError("shards must be a list with at least one file, function or future")
         futures = []
-        for shard, worker in zip(shards, cycle(sorted(self._client.nthreads()))):
+        for shard, slot in zip(shards, self._slots_of(len(shards)), strict=True):
+            worker = self._slots[slot]
             place = {"workers": [worker], "allow_other_workers": True}
             if isinstance(shard, self._dask.Future):
                 place = {}  # where it lies already
@@ -60,11 +66,17 @@ class Cluster:
             raise MemoryError("workers keep dying on one shard, so make it smaller") from None
 
     def total(self, function: Callable[..., Any], futures: Sequence[Any], *shared: Any) -> Any:
-        """The sum of tuples, one from each future. The tree is fixed, and so the rounding is."""
-        level = self.map(function, futures, *shared)
+        """The sum of the tuples that `function` gives for each thread's list of shards.
+
+        The tree is fixed, and so the rounding is.
+        """
+        runs: dict[int, list[Any]] = {}
+        for future, slot in zip(futures, self._slots_of(len(futures)), strict=True):
+            runs.setdefault(slot, []).append(future)
+        level = self.map(function, list(runs.values()), *shared)
         while len(level) > 1:
             groups = (level[start : start + _FAN_IN] for start in range(0, len(level), _FAN_IN))
-            level = [self._client.submit(_added, *group, pure=False) for group in groups]
+            level = [self._client.submit(added, *group, pure=False) for group in groups]
         return self.gather(level[0])
 
     def total_at(self, array: Any, function: Callable[..., Any], futures: Any, *shared: Any) -> Any:
@@ -78,7 +90,7 @@ class Cluster:
             return self._client.submit(function, data, pure=False)
 
 
-def _added(first: tuple[Any, ...], *others: tuple[Any, ...]) -> tuple[Any, ...]:
+def added(first: tuple[Any, ...], *others: tuple[Any, ...]) -> tuple[Any, ...]:
     for other in others:
         first = tuple(map(add, first, other))
     return first

@@ -3,12 +3,13 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from latticework.arrays import Floats, Ints
-from latticework.distributed.cluster import Cluster
+from latticework.distributed.cluster import Cluster, added
 from latticework.objectives.layout import WeightLayout
 from latticework.objectives.linear import LinearProblem
 from latticework.objectives.linear_inverses import diagonal_inverse
@@ -48,7 +49,7 @@ class ShardedProblem(Problem):
         self.smooth, self.keeps_last, self.n_free = smooth[0], keeps_last[0], n_free[0]
 
     def value(self, weights: Floats) -> float:
-        return float(self._cluster.total_at(weights, _value, self._parts)[0])
+        return float(self._cluster.total_at(weights, partial(_summed, _value), self._parts)[0])
 
     def value_and_gradient(self, weights: Floats) -> tuple[float, Floats]:
         loss, gradient = self._cluster.total_at(weights, _value_and_gradient, self._parts)
@@ -92,11 +93,11 @@ class ShardedLinear(ShardedProblem):
         """An intercept's duals must balance over all shards together, which takes two rounds."""
         if not self.n_free:
             return super().plane(weights, loss, gradient)
-        (flows,) = self._cluster.total_at(weights, _flows, self._parts)
-        return Plane(*self._cluster.total_at(weights, _plane, self._parts, flows))
+        (flows,) = self._cluster.total_at(weights, partial(_summed, _flows), self._parts)
+        return Plane(*self._cluster.total_at(weights, partial(_summed, _plane), self._parts, flows))
 
     def preconditioner(self, l2: float) -> Callable[[Floats], Floats]:
-        total, sums, squares = self._cluster.total(_linear_moments, self._parts)
+        total, sums, squares = self._cluster.total(partial(_summed, _linear_moments), self._parts)
         means = sums / total
         spreads = np.maximum(squares - total * means**2, 1e-13 * squares)
         return diagonal_inverse(spreads + 2 * l2, means if self.n_free else None, total)
@@ -107,19 +108,23 @@ def _traits(part: Part) -> tuple[Any, ...]:
     return p.n_examples, p.convex, p.smooth, p.keeps_last, p.n_free
 
 
+def _summed(function: Callable[..., Any], parts: list[Part], *shared: Any) -> tuple[Any, ...]:
+    return reduce(added, (function(part, *shared) for part in parts))
+
+
 def _value(part: Part, weights: Floats) -> tuple[float]:
     with part.in_use() as problem:
         return (problem.value(part.own(weights)),)
 
 
-def _value_and_gradient(part: Part, weights: Floats) -> tuple[float, Floats]:
-    with part.in_use() as problem:
-        loss, gradient = problem.value_and_gradient(part.own(weights))
-    if part.places is None:
-        return loss, gradient
-    whole = np.zeros(len(weights))
-    whole[part.places] = gradient
-    return loss, whole
+def _value_and_gradient(parts: list[Part], weights: Floats) -> tuple[float, Floats]:
+    total, whole = 0.0, np.zeros(len(weights))
+    for part in parts:
+        with part.in_use() as problem:
+            loss, gradient = problem.value_and_gradient(part.own(weights))
+        total += loss
+        whole[slice(None) if part.places is None else part.places] += gradient
+    return total, whole
 
 
 def _chain_moments(part: Part) -> Moments:

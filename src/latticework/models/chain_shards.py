@@ -153,8 +153,8 @@ def _joined_layout(
         counts[own_attributes] += summary.counts
         pair_attributes, pair_labels = summary.pairs
         keys.append(own_attributes[pair_attributes] * np.int64(n_labels) + own_labels[pair_labels])
-    # Each distinct pair stands as one token of one attribute.
-    pair_attributes, pair_labels = np.divmod(np.unique(np.concatenate(keys)), n_labels)
+    # Each shard's pair stands as one token of one attribute.
+    pair_attributes, pair_labels = np.divmod(np.concatenate(keys), n_labels)
     rows, dense = np.arange(len(pair_labels) + 1), np.empty((0, encoder.n_dense))
     return WeightLayout.from_data(
         TokenMatrix(rows, rows, pair_attributes.astype(np.int32), np.empty(0), dense),
