@@ -56,6 +56,21 @@ def _descent(odds: Floats, costs: Floats, pushes: Floats) -> float:
 
 
 @inner
+def _bounded_push(scores: Floats, actions: Ints, costs: Floats, chosen: int) -> tuple[float, float]:
+    """The smallest positive cost, and a bound on the size of every push."""
+    regret, bound, best = math.inf, 0.0, scores[actions[chosen]]
+    for j in range(len(actions)):
+        regret = min(regret, costs[j] if costs[j] > 0 else math.inf)
+        # (1 + lead / 32) ** -32 is near exp(-lead), and never below it.
+        root = 1 / (1 + (best - scores[actions[j]]) / 32)
+        square = root * root
+        fourth = square * square
+        eighth = fourth * fourth
+        bound += costs[j] * (eighth * eighth) * (eighth * eighth)
+    return regret, bound if costs[chosen] == 0 else math.inf
+
+
+@inner
 def _move(learner: Learner, keys: Ints, values: Floats, action: int, push: float) -> None:
     now = float32(learner.clock[0])
     for i in range(len(keys)):
@@ -87,13 +102,16 @@ def learn(learner: Learner, examples: Examples, order: Ints, width: int) -> floa
             if scores[actions[j]] > scores[actions[chosen]]:
                 chosen = j
         total += weight * costs[chosen]
-        for j in range(len(actions)):
-            learner.odds[j] = math.exp(max(scores[actions[j]] - scores[actions[chosen]], _FLOOR))
-        regret = _descent(learner.odds, costs, learner.pushes)
+        regret, bound = _bounded_push(scores, actions, costs, chosen)
         clock[1] += weight * regret
-        scale = weight * (clock[0] + 1) / clock[1]  # so the units of the loss do not matter
-        for j in range(len(actions)):
-            if abs(learner.pushes[j]) > _NEGLIGIBLE * regret:
-                _move(learner, keys, values, actions[j], scale * learner.pushes[j])
+        if bound > _NEGLIGIBLE * regret:  # Most states are settled, and need no exponential.
+            best = scores[actions[chosen]]
+            for j in range(len(actions)):
+                learner.odds[j] = math.exp(max(scores[actions[j]] - best, _FLOOR))
+            _descent(learner.odds, costs, learner.pushes)
+            scale = weight * (clock[0] + 1) / clock[1]  # so the units of the loss do not matter
+            for j in range(len(actions)):
+                if abs(learner.pushes[j]) > _NEGLIGIBLE * regret:
+                    _move(learner, keys, values, actions[j], scale * learner.pushes[j])
         clock[0] += 1
     return total
