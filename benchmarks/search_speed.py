@@ -35,7 +35,6 @@ PEER_PARSER = [
     "-b",
     "24",
 ]
-PEER_LEARNERS = {"linear": [], "`--nn 5 --ftrl`": ["--nn", 5, "--ftrl"]}
 PEER_PASSES = 3
 
 
@@ -78,7 +77,7 @@ def chunking_table(folder):
     ours = [*COMMAND, "train", "search", files[0], "--template", folder / "template"]
     ours += ["-o", folder / "ours.lw"]
     process(*ours)  # may compile
-    peer_runs, our_runs = zip(*[(process(*peer), process(*ours)) for _ in range(3)], strict=True)
+    peer_runs, our_runs = zip(*[(process(*peer), process(*ours)) for _ in range(5)], strict=True)
     peer_tags = [[tags[int(i) - 1] for i in row] for row in peer_predictions(folder)[1]]
     our_tags = lw.load(folder / "ours.lw").predict(test.tokens)
     rows = [
@@ -97,7 +96,7 @@ def parser_row(name, seconds, test, predicted, parsing_seconds):
     return [name, f"{seconds:.1f} s", *percents, f"{scores['tokens'] / parsing_seconds:,.0f}"]
 
 
-def peer_parser_rows(folder, train, test):
+def peer_parser_row(folder, train, test):
     import vowpalwabbit
 
     relations = sorted({relation for row in train[1] for _, relation in row})
@@ -113,22 +112,21 @@ def peer_parser_rows(folder, train, test):
     write_for_peer(folder / "test.vw", map(lines, *test))
     labels = ["--search", len(numbers), "--num_label", len(numbers)]
     labels += ["--root_label", numbers["root"], "--passes", PEER_PASSES]
-    for name, flags in PEER_LEARNERS.items():
-        files = "-d", folder / "train.vw", "-f", folder / "peer"
-        seconds, _ = process(*PEER, *PEER_PARSER, *labels, *flags, *files)
-        arcs = (arc.split(":") for row in peer_predictions(folder)[1] for arc in row)
-        pairs = [list(islice(arcs, len(tokens) + 1))[:-1] for tokens in test[0]]
-        trees = [[(int(head), relations[int(i) - 1]) for head, i in row] for row in pairs]
-        peer = vowpalwabbit.Workspace(arg_list=["--quiet", "-t", "-i", str(folder / "peer")])
-        examples = [peer.parse(list(rows)) for rows in map(lines, *test)]
-        parsing, _ = timed(lambda: [peer.predict(e) for e in examples])  # noqa: B023
-        peer.finish()
-        yield parser_row(f"Vowpal Wabbit, {name}", seconds, test, trees, parsing)
+    files = "-d", folder / "train.vw", "-f", folder / "peer"
+    seconds, _ = process(*PEER, *PEER_PARSER, *labels, *files)
+    arcs = (arc.split(":") for row in peer_predictions(folder)[1] for arc in row)
+    pairs = [list(islice(arcs, len(tokens) + 1))[:-1] for tokens in test[0]]
+    trees = [[(int(head), relations[int(i) - 1]) for head, i in row] for row in pairs]
+    peer = vowpalwabbit.Workspace(arg_list=["--quiet", "-t", "-i", str(folder / "peer")])
+    examples = [peer.parse(list(rows)) for rows in map(lines, *test)]
+    parsing, _ = timed(lambda: [peer.predict(e) for e in examples])
+    peer.finish()
+    return parser_row("Vowpal Wabbit, three passes", seconds, test, trees, parsing)
 
 
 def parsing_tables(folder):
     train, test = read_trees("train"), read_trees("test")
-    rows = list(peer_parser_rows(folder, train, test))
+    rows = [peer_parser_row(folder, train, test)]
     command = [
         *COMMAND,
         "train",

@@ -91,6 +91,9 @@ class ParsingTask(NamedTuple):
         start_row(self, example, 2)
         self.states[0, _NEXT] = 1
 
+    def fetch(self, example: int, policy: Any) -> None:
+        """No feature is known before the moves are."""
+
     def allow(self, state: int) -> int:
         row, n = self.states[state], 0
         has_buffer, has_below = row[_NEXT] <= row[LENGTH], self.states[row[_BELOW], _TOP] > 0

@@ -32,6 +32,7 @@ reference = method("reference")  # (state, n, seed) -> one of actions[:n], or -1
 exact_costs = method("exact_costs")  # (state, n, costs): of actions[:n], up to a constant
 loss = method("loss")  # (state)
 finish = method("finish")  # (state): keep its output
+fetch = method("fetch")  # (example, policy), of a built-in task: start loading its weights
 score = method("score")  # of a policy; see `Tables`
 add = method("add")  # of examples; see `Examples`
 
@@ -208,6 +209,7 @@ def explore_all(
     """A pass. A learner that has weights learns after each example, and then `found` is emptied."""
     cost = 0.0
     for example in order:
+        fetch(task, example, policy)
         work.visit[0] = draw(seed, example)
         explore(task, policy, plan, work, found, example, weights[example])
         if len(learner.weights):

@@ -5,8 +5,10 @@ from typing import NamedTuple
 from numba import float32, uint64
 
 from latticework.arrays import Floats, Ints
-from latticework.kernels.jit import kernel
-from latticework.kernels.simd import LANES, full, load, spread, store
+from latticework.kernels.jit import inner, kernel
+from latticework.kernels.simd import LANES, full, load, prefetch, spread, store
+
+_MOST_FETCHED = 2000  # rows, which then still fit the cache
 
 
 class Tables(NamedTuple):
@@ -51,6 +53,15 @@ class Examples(NamedTuple):
         self.starts[i + 1] = first + len(keys)
         self.action_starts[i + 1] = first_action + len(actions)
         self.weights[i], self.count[0] = weight, i + 1
+
+
+@inner
+def fetch_rows(policy: Tables, keys: Ints, width: int) -> None:
+    """Start loading a sequence's rows together, so that its tokens do not each wait for memory."""
+    for key in keys[:_MOST_FETCHED]:
+        at = (key & policy.mask) * policy.stride
+        for j in range(0, width + LANES - 1, LANES):
+            prefetch(policy.weights, at + j)
 
 
 @kernel

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from latticework.arrays import Bools, Floats, Ints
 from latticework.kernels.search_dispatch import shared
+from latticework.kernels.search_policy import Tables, fetch_rows
 from latticework.kernels.search_states import (
     FIRST,
     LENGTH,
@@ -56,6 +57,10 @@ class TaggingTask(NamedTuple):
 
     def start(self, example: int) -> None:
         start_row(self, example, 1)
+
+    def fetch(self, example: int, policy: Tables) -> None:
+        first, last = self.offsets[example], self.offsets[example + 1]
+        fetch_rows(policy, self.indices[self.indptr[first] : self.indptr[last]], self.n_actions)
 
     def allow(self, state: int) -> int:
         last, kind, n = self.states[state, _LAST], self.kinds[_token(self.states, state)], 0
