@@ -1,5 +1,6 @@
 """What the benchmarks share. Import it before NumPy, so that every side gets one thread."""
 
+import compileall
 import os
 import platform
 import subprocess
@@ -13,6 +14,9 @@ for _variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("LATTICEWORK_DATA", ROOT.parent / "shared" / "data"))
 COMMAND = [sys.executable, "-m", "latticework"]
+
+# An installed package comes with its bytecode, as the peers do. A clone may lack it.
+compileall.compile_dir(ROOT / "src", quiet=1)
 
 # A child's peak memory starts from its parent's, so a small process stands in between.
 _MEASURE = """

@@ -30,9 +30,9 @@ def peer(folder, algorithm, settings, X, y):
 
 
 def warm(estimator, X, y, repeats=3):
-    """The fit whose time is the median."""
+    """Of equal fits, the one whose time is the median."""
     clone(estimator).fit(X[:300], y[:300])
-    fits = [clone(estimator).set_params(random_state=s).fit(X, y) for s in range(repeats)]
+    fits = [clone(estimator).fit(X, y) for _ in range(repeats)]
     return sorted(fits, key=lambda fit: fit.seconds_)[repeats // 2]
 
 

@@ -1,4 +1,4 @@
-"""Threads, more data, and Dask: `python -m benchmarks.scale [threads] [growth] [long] [dask]`."""
+"""Threads, more data, and Dask: `python -m benchmarks.scale [FUNCTION...]`."""
 
 from benchmarks.common import COMMAND, data_file, print_table, process, timed  # isort: skip
 
@@ -7,6 +7,7 @@ import signal
 import sys
 import warnings
 from collections import Counter
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -69,11 +70,14 @@ def growth(folder):
     tiny.write_text("\n\n".join(small.read_text().split("\n\n")[:60]))
     (folder / "template").write_text(TEMPLATE)
     flags = "--template", folder / "template", "--l2", 1, "--max-passes", PASSES
-    seconds, megabytes = [], []
-    for i, file in enumerate((tiny, small, large)):
-        megabytes.append(process(*COMMAND, "train", "crf", file, *flags, "-o", folder / f"{i}")[1])
-        model = lw.load(folder / f"{i}")
-        seconds.append(model.seconds_ / model.n_passes_)
+
+    def train(file, name):
+        peak = process(*COMMAND, "train", "crf", file, *flags, "-o", folder / name)[1]
+        model = lw.load(folder / name)
+        return model.seconds_ / model.n_passes_, peak
+
+    runs = [[train(file, f"{i}") for i, file in enumerate((tiny, small, large))] for _ in range(3)]
+    seconds, megabytes = np.median(runs, axis=0).T
     rows = [
         _row("Seconds for a pass", *seconds[1:], ".3f"),
         _row("`train`, MB above start-up", *(m - megabytes[0] for m in megabytes[1:]), ".0f"),
@@ -116,34 +120,40 @@ class KillsAWorker(lw.optim.LBFGS):
             yield name
 
 
-def dask(folder):
+@contextmanager
+def workers(n):
     from distributed import Client
 
-    paths, corpus, rows, times = write_copies(folder), chunking(), [], []
-    crf = lw.CRF(template=TEMPLATE, l2=1)
-    for n_workers in 1, 2:
-        with local_cluster(n_workers) as cluster, Client(cluster, direct_to_workers=True) as client:
-            large = lw.CRF(template=TEMPLATE, l2=1, max_passes=PASSES).fit_shards(client, paths)
-            times.append(pass_seconds(large))
-            if n_workers == 1:
-                continue
-            shards = [(corpus.tokens[i::4], corpus.labels[i::4]) for i in range(4)]
-            killer = KillsAWorker()
-            killer.victim = min(client.run(os.getpid).values())
-            for name, solver in ("Two workers", "auto"), ("With one killed in pass 20", killer):
-                crf.set_params(solver=solver).fit_shards(client, shards)
-                rows.append([name, f"{crf.objective_:.2f}", f"{crf.seconds_:.1f} s"])
-    crf.set_params(solver="lbfgs").fit(corpus.tokens, corpus.labels)
-    rows.insert(0, ["One process", f"{crf.objective_:.2f}", f"{crf.seconds_:.1f} s"])
-    print_table(["CoNLL-2000, L-BFGS", "Objective", "Solver"], rows)
+    with local_cluster(n) as cluster, Client(cluster, direct_to_workers=True) as client:
+        yield client
+
+
+def dask(folder):
+    paths, large = write_copies(folder), lw.CRF(template=TEMPLATE, l2=1, max_passes=8)
+    with workers(1) as one, workers(2) as two:
+        runs = [[pass_seconds(large.fit_shards(c, paths)) for c in (one, two)] for _ in range(3)]
+    times = np.median(runs, axis=0)
     cells = [f"{len(large._fitted.weights):,}", *(f"{t:.2f} s" for t in times)]
     header = ["Ten times the corpus", "Weights", "One worker", "Two workers", "Ratio"]
     print_table(header, [["A pass", *cells, f"{times[0] / times[1]:.2f}"]])
 
 
+def lost_worker(folder):
+    corpus, crf = chunking(), lw.CRF(template=TEMPLATE, l2=1, solver="lbfgs")
+    shards = [(corpus.tokens[i::4], corpus.labels[i::4]) for i in range(4)]
+    objectives = [crf.fit(corpus.tokens, corpus.labels).objective_]
+    with workers(2) as client:
+        objectives.append(crf.fit_shards(client, shards).objective_)
+        killer = KillsAWorker()
+        killer.victim = min(client.run(os.getpid).values())
+        objectives.append(crf.set_params(solver=killer).fit_shards(client, shards).objective_)
+    header = ["CoNLL-2000, L-BFGS", "One process", "Two workers", "With one killed after 20 steps"]
+    print_table(header, [["Objective", *(f"{value:.2f}" for value in objectives)]])
+
+
 def main():
     warnings.filterwarnings("ignore", "the fit stopped")
-    parts = {part.__name__: part for part in (threads, growth, long, dask)}
+    parts = {part.__name__: part for part in (threads, growth, long, dask, lost_worker)}
     with TemporaryDirectory() as folder:
         for name in sys.argv[1:] or parts:
             parts[name](Path(folder))

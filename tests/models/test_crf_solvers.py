@@ -78,3 +78,10 @@ def test_unlabelled_tokens_work_with_the_primal_solvers():
     lbfgs, saga = (lw.CRF(solver=name, tol=1e-7).fit(X, partial) for name in ("lbfgs", "saga"))
     assert saga.gap_ is None
     assert saga.objective_ == pytest.approx(lbfgs.objective_, rel=1e-4)
+
+
+def test_catalyst_certifies_a_weak_penalty_on_real_text(data_file):
+    """In float32, its rounding grows until the gap stops falling."""
+    corpus = lw.read_corpus(data_file("conll2000/train.txt"))
+    crf = lw.CRF(l2=0.003, solver="catalyst-sdca", max_passes=300)
+    assert crf.fit(corpus.tokens[:1000], corpus.labels[:1000]).converged_

@@ -74,10 +74,10 @@ class Cluster:
         for future, slot in zip(futures, self._slots_of(len(futures)), strict=True):
             runs.setdefault(slot, []).append(future)
         level = self.map(function, list(runs.values()), *shared)
-        while len(level) > 1:
+        while len(level) > _FAN_IN:
             groups = (level[start : start + _FAN_IN] for start in range(0, len(level), _FAN_IN))
             level = [self._client.submit(added, *group, pure=False) for group in groups]
-        return self.gather(level[0])
+        return added(*self.gather(level))  # The client is the root, which saves a hop.
 
     def total_at(self, array: Any, function: Callable[..., Any], futures: Any, *shared: Any) -> Any:
         """As `total`, with an array that the workers pass on to each other."""

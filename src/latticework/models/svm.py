@@ -13,7 +13,7 @@ from latticework.objectives.margin_solvers import for_hinge
 from latticework.optim import Constraint, Penalty
 from latticework.optim.driver import Solver
 
-_DEFAULT_L2 = 5.0
+_DEFAULT_L2 = 2.0  # chosen on development data for chunking and handwriting
 
 
 class StructuredSVM(MarginEstimator):
@@ -24,7 +24,7 @@ class StructuredSVM(MarginEstimator):
             `joint_features`, `cost`, `argmax` and `loss_augmented_argmax`.
         cost: "hamming", which counts wrong labels; a dict {(true, predicted): cost}, in which a
             missing pair costs 1; or a matrix [true, predicted] over the sorted labels.
-        l2: None is 5, or 0 when `penalty` or `constraint` is given.
+        l2: None is 2, or 0 when `penalty` or `constraint` is given.
         solver: "auto", "bcfw", "sgd", "catalyst-svrg", or an object from `latticework.optim`.
             A solver for smooth losses works on ever sharper smoothings of the hinge.
 

@@ -17,6 +17,7 @@ _SNAPSHOTS = 16  # points of a pass that are averaged
 _LONGEST_WAIT = 10  # passes between checks
 _ADAPTIVE_SHARE = 0.6  # of the draws; the rest are uniform
 _FLOAT32_TOL = 1e-6  # float32 can certify relative gaps down to this
+_DRIFT = 3e-7
 
 
 @dataclass(kw_only=True)
@@ -46,7 +47,8 @@ class _DualRun(Run):
         super().__init__(problem)
         objective, self._rng, self.check_every = self.objective, rng, every
         self._l2 = objective.regulariser.l2 + problem.kappa / 2
-        precise = objective.tol < _FLOAT32_TOL
+        # Under Catalyst, the rounding that the point gathers is amplified by 1 / (1 - share).
+        precise = objective.tol < _FLOAT32_TOL or objective.tol * (1 - self._share) ** 2 < _DRIFT
         self._duals = objective.problem.duals(objective.regulariser.l1, self._l2, precise)
         self._is_exact = self._duals.plane() is not None
         self._centre: Floats = np.zeros_like(problem.centre)
