@@ -51,7 +51,7 @@ def linear_rows():
 
 def crf_rows(train):
     for l2 in 0.01, 1:
-        case, crf = f"CoNLL-2000 CRF, `l2={l2}`", lw.CRF(l2=l2, template=TEMPLATE)
+        case, crf = f"CoNLL-2000 CRF, `l2={l2}`", lw.CRF(l2=l2, template=TEMPLATE, max_passes=500)
         yield catalyst_row(case, crf, "sdca", train.tokens, train.labels)
 
 

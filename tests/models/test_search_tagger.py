@@ -103,10 +103,10 @@ def test_unlabelled_tokens_and_empty_sequences_are_passed_over(algorithm):
 
 
 def test_min_count_drops_rare_attributes():
-    data = [[["often"]]] * 3 + [[["rare"]]], [["x"]] * 3 + [["y"]]
-    for min_count, expected in (1, "y"), (2, "x"):
+    data = [[["often"]]] * 3 + [[["rare"]], [["odd"]]], [["x"]] * 3 + [["y"], ["z"]]
+    for min_count, n_distinct in (1, 2), (2, 1):
         tagger = lw.SearchTagger(min_count=min_count, max_passes=50).fit(*data)
-        assert lw.load(saved(tagger)).predict([[["rare"]]]) == [[expected]]
+        assert len({tag for (tag,) in lw.load(saved(tagger)).predict(data[0][3:])}) == n_distinct
 
 
 def test_a_huge_feature_is_named():

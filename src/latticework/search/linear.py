@@ -12,7 +12,8 @@ from latticework.kernels.simd import padded
 
 MAX_BITS = 28
 
-_STEP, _DAMPING = 0.3, 1.0  # chosen on development data for chunking and parsing
+# AdaGrad's step and damping, chosen on development data. Roll-outs give noisy costs.
+_BOLD, _CAREFUL = (0.3, 1.0), (0.15, 4.0)
 _EPOCHS = 5  # of each fit in a batch algorithm
 _MAX_WEIGHTS = 2**32  # of a whole mixture
 
@@ -42,11 +43,11 @@ class TableShape(NamedTuple):
 NO_TABLE = TableShape(0, 0, 0)  # of a learner that has no weights
 
 
-def new_learner(shape: TableShape) -> Learner:
+def new_learner(shape: TableShape, noisy: bool = True) -> Learner:
     weights, squares, lags = (np.zeros(shape.size, np.float32) for _ in range(3))
     scores, rows = np.zeros(padded(shape.n_actions), np.float32), np.zeros((2, shape.n_actions))
-    state = weights, squares, lags, np.zeros(2)
-    return Learner(*state, _STEP, _DAMPING, shape.mask, shape.stride, scores, *rows)
+    state = weights, squares, lags, np.zeros(2), *(_CAREFUL if noisy else _BOLD)
+    return Learner(*state, shape.mask, shape.stride, scores, *rows)
 
 
 def averaged(learner: Learner) -> Floats:
@@ -58,10 +59,14 @@ def averaged(learner: Learner) -> Floats:
 
 
 def fit_linear(
-    batches: Sequence[Examples], shape: TableShape, n_actions: int, rng: np.random.Generator
+    batches: Sequence[Examples],
+    shape: TableShape,
+    noisy: bool,
+    n_actions: int,
+    rng: np.random.Generator,
 ) -> tuple[Tables, float]:
     """A fresh policy, and the cost of its choices on the newest batch in the last epoch."""
-    learner, costs = new_learner(shape), np.zeros(len(batches))
+    learner, costs = new_learner(shape, noisy), np.zeros(len(batches))
     for _ in range(_EPOCHS):
         for i in rng.permutation(len(batches)):
             costs[i] = learn(learner, batches[i], rng.permutation(batches[i].count[0]), n_actions)

@@ -30,15 +30,17 @@ def train(
         plan = algorithm.plan(passes_done, load.exact)
         return run_pass(load, policy, plan, order, weights, seed, learner)
 
+    roll_out = algorithm.recipe.roll_out
+    noisy = not (roll_out is None or (roll_out == "reference" and load.exact))
     if algorithm.recipe.training == "online":
-        learner = new_learner(shape)
+        learner = new_learner(shape, noisy)
         for done in range(algorithm.max_passes):
             _, cost = explore(shape.tables(learner.weights), done, learner)
             yield cost, lambda: shape.tables(averaged(learner))
         return
 
     is_linear, is_mixture = algorithm.regressor is None, algorithm.recipe.training == "mixture"
-    fit: Any = partial(fit_linear, shape=shape)
+    fit: Any = partial(fit_linear, shape=shape, noisy=noisy)
     policy: Any = shape.blank()
     if not is_linear:
         fit = partial(fit_regressors, regressor=algorithm.regressor)
