@@ -49,7 +49,8 @@ def lowest(folder):
     parts = "cli data distributed features metrics models objectives optim search structures"
     paths = [f"tests/{part}" for part in parts.split()]
     without_torch = "not (neural or energy or seq2seq)"
-    run(scripts / "pytest", "-q", "-k", without_torch, *paths, cwd=ROOT)
+    quiet = "-q", "--tb=short", "-W", "ignore::DeprecationWarning"  # old releases meet newer ones
+    run(scripts / "pytest", *quiet, "-k", without_torch, *paths, cwd=ROOT)
 
 
 def main():
