@@ -32,7 +32,9 @@ def test_the_coefficients_are_the_published_ones():
 
 @pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize("strengths", [(0, 0.02), (0.3, 0)], ids=["strongly", "merely convex"])
-@pytest.mark.parametrize("inner", [optim.ISTA(), optim.SVRG(), Descent(0.01)], ids=repr)
+@pytest.mark.parametrize(
+    "inner", [optim.ISTA(), optim.SVRG(), Descent(0.01)], ids=["ista", "svrg", "own"]
+)
 def test_every_rule_reaches_the_optimum(inner, strengths, rule):
     problem, penalty = LeastSquares(rows=12, columns=5, spread=5), optim.ElasticNet(*strengths)
     solver = Catalyst(inner, rule=rule)
