@@ -27,7 +27,14 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
 def test_multiclass_reaches_the_crammer_singer_optimum(form):
-    peer = LinearSVC(multi_class="crammer_singer", C=0.25, fit_intercept=False, tol=1e-8)
+    peer = LinearSVC(
+        multi_class="crammer_singer",
+        C=0.25,
+        fit_intercept=False,
+        tol=1e-8,
+        max_iter=10**6,
+        random_state=0,
+    )
     scores = peer.fit(X, CLASSES).decision_function(X)
     losses = (scores + 1 - np.eye(3)[CLASSES]).max(axis=1) - scores[np.arange(60), CLASSES]
     svm = lw.StructuredSVM(structure="multiclass", l2=2, all_pairs=True, tol=1e-7)

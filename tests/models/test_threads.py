@@ -16,7 +16,7 @@ def corpus():
 
 
 def table():
-    X = sparse.random_array((3000, 600), density=0.25, rng=np.random.default_rng(0), format="csr")
+    X = sparse.csr_array(np.maximum(np.random.default_rng(0).random((3000, 600)) - 0.75, 0))
     return X, np.arange(3000) % 2
 
 

@@ -152,7 +152,9 @@ class Svmlight:
 
 
 def _load(fields: list[str]) -> Any:
-    return np.loadtxt(fields, _PAIR, delimiter=":", comments=None, ndmin=1)
+    # Before 2.3, NumPy would cut the index 1.5 to 1, with only this warning.
+    with warnings.catch_warnings(action="error", category=DeprecationWarning):
+        return np.loadtxt(fields, _PAIR, delimiter=":", comments=None, ndmin=1)
 
 
 def _is_pair(field: str) -> bool:
