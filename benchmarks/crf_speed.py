@@ -70,14 +70,14 @@ def plot_race(path, iterations, crf, train):
         ),
         "latticework": ((record["seconds"], record["objective"]) for record in crf.history_),
     }
-    figure = Figure((6.4, 2.7), layout="constrained")
+    figure = Figure((6.4, 3.1), layout="constrained")
     panel = figure.subplots()
     for (name, points), colour in zip(curves.items(), ("#D55E00", "#0072B2"), strict=True):
         seconds, values = zip(*points, strict=True)
         panel.loglog(seconds, [value / exact - 1 for value in values], label=name, color=colour)
     panel.set(xlabel="seconds, on one thread", ylabel="relative distance to the optimum")
     panel.spines[["top", "right"]].set_visible(False)
-    panel.legend(frameon=False, title="A CRF on CoNLL-2000")
+    panel.legend(frameon=False, loc="lower center", title="A CRF on CoNLL-2000")
     figure.savefig(path, dpi=110)
 
 

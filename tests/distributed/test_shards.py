@@ -58,6 +58,13 @@ def test_a_crf_on_shards_is_the_crf_on_their_union(client, settings):
     assert lw.metrics.accuracy(whole.predict(X), spread.predict(X)) > 0.99
 
 
+def test_many_threads_pass_the_weights_on_and_sum_in_a_tree():
+    options = {"n_workers": 1, "threads_per_worker": 5, "dashboard_address": "127.0.0.1:0"}
+    with Client(processes=False, set_as_default=False, **options) as wide:
+        model = lw.CRF().fit_shards(wide, [(X[part], y[part]) for part in CUTS])
+    assert model.objective_ == pytest.approx(lw.CRF().fit(X, y).objective_, rel=2e-4)
+
+
 def test_paths_functions_and_futures_are_shards(client, tmp_path):
     path = write_conll(tmp_path / "a.conll", slice(40))
     shards = [path, lambda: (X[40:80], y[40:80]), client.submit(partial(tuple, [X[80:], y[80:]]))]

@@ -39,7 +39,9 @@ def test_the_classifier_is_scikit_learns_logistic_regression(loss, class_weight)
 def test_other_losses_set_each_class_against_the_rest_and_give_no_probabilities():
     X, y = case("multinomial")
     model = lw.LinearClassifier(loss="squared-hinge", fit_intercept=False, tol=1e-12).fit(X, y)
-    peer = LinearSVC(fit_intercept=False, dual=True, tol=1e-10, max_iter=10**5).fit(X, y)
+    peer = LinearSVC(fit_intercept=False, dual=True, tol=1e-10, max_iter=10**5, random_state=0).fit(
+        X, y
+    )
     assert model.coef_ == pytest.approx(peer.coef_, abs=1e-5)
     assert not hasattr(model, "predict_proba")
 

@@ -80,8 +80,12 @@ class Cluster:
         return added(*self.gather(level))  # The client is the root, which saves a hop.
 
     def total_at(self, array: Any, function: Callable[..., Any], futures: Any, *shared: Any) -> Any:
-        """As `total`, with an array that the workers pass on to each other."""
-        return self.total(function, futures, self._submitted(np.asarray, array), *shared)
+        """As `total`, with an array. A few workers get it with their tasks; many pass it on."""
+        if min(len(self._slots), len(futures)) > _FAN_IN:
+            array = self._submitted(np.asarray, array)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self.total(function, futures, array, *shared)
 
     def _submitted(self, function: Callable[[Any], Any], data: Any) -> Any:
         """Not `scatter`: its data is lost with a worker, and it can hang while one is dying."""
