@@ -63,5 +63,5 @@ def check_labels(n_labels: int, noun: str = "distinct labels", source: object = 
     LABELS.check(n_labels, f"there are {{}} {noun}", remedy, source)
 
 
-def check_nesting(depth: int, place: str | None = None) -> None:
-    NESTING.check(depth, "features are nested {} deep", "Flatten them", place)
+def check_nesting(depth: int) -> None:
+    NESTING.check(depth, "features are nested {} deep", "Flatten them")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 
@@ -40,3 +41,9 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     if isinstance(value, str) and value in choices:
         return value
     raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def dev_pair(dev: Any) -> tuple[Any, Any]:
+    if not (isinstance(dev, tuple | list) and len(dev) == 2):
+        raise ValueError("dev must be a pair (X, y)")
+    return dev[0], dev[1]

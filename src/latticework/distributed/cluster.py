@@ -83,15 +83,20 @@ class Cluster:
         """As `total`, with an array. A few workers get it with their tasks; many pass it on."""
         if min(len(self._slots), len(futures)) > _FAN_IN:
             array = self._submitted(np.asarray, array)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
+        with _sending_data():
             return self.total(function, futures, array, *shared)
 
     def _submitted(self, function: Callable[[Any], Any], data: Any) -> Any:
         """Not `scatter`: its data is lost with a worker, and it can hang while one is dying."""
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
+        with _sending_data():
             return self._client.submit(function, data, pure=False)
+
+
+@contextmanager
+def _sending_data() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        yield
 
 
 def added(first: tuple[Any, ...], *others: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -20,7 +20,6 @@ from latticework.features.sequences import DESCRIPTIONS, Kind, as_sequences, kin
 from latticework.features.strings import Strings
 from latticework.features.table import AttributeTable
 from latticework.features.template import Template, parse_template, read_template
-from latticework.kernels.attributes import drop_unknown
 
 
 @dataclass(eq=False, repr=False)
@@ -152,11 +151,11 @@ class FeatureEncoder:
                 self.template.check_columns(self.width)
             return self._expander.expand(columns, self.table)
         if self.kind == "attributes":
-            return _tidy(ReadyMadeReader(sequences, self.table, self.vector_sizes).read())
+            return ReadyMadeReader(sequences, self.table, self.vector_sizes).read().tidied()
         self._match_width(width_of(sequences))
         if self.kind == "dense":
             return read_dense(sequences)
-        return _tidy(read_sparse(sequences, self.table))
+        return read_sparse(sequences, self.table).tidied()
 
     @cached_property
     def _expander(self) -> Expander:
@@ -171,11 +170,3 @@ class FeatureEncoder:
                 f"the model was trained on tokens with {self.width} column(s), but these have "
                 f"{width}. Give the same columns as in training, without the label"
             )
-
-
-def _tidy(matrix: TokenMatrix) -> TokenMatrix:
-    """Drop the entries whose id is -1, and the values if they are all 1."""
-    known = matrix.indices >= 0
-    values = matrix.values if known.all() else matrix.values[known]
-    indices = matrix.indices[: drop_unknown(matrix.indptr, matrix.indices)]
-    return matrix._replace(indices=indices, values=np.empty(0) if (values == 1).all() else values)

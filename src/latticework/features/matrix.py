@@ -21,11 +21,15 @@ class TokenMatrix(NamedTuple):
         """Without the entries whose value is 0. Dicts have many, as False, and then only ones."""
         if self.values.all():
             return self
-        kept = self.values != 0
-        indptr, indices = self.indptr.copy(), np.where(kept, self.indices, np.int32(-1))
-        indices, values = indices[: drop_unknown(indptr, indices)], self.values[kept]
-        values = np.empty(0) if (values == 1).all() else values
-        return self._replace(indptr=indptr, indices=indices, values=values)
+        indices = np.where(self.values != 0, self.indices, np.int32(-1))
+        return self._replace(indptr=self.indptr.copy(), indices=indices).tidied()
+
+    def tidied(self) -> "TokenMatrix":
+        """Drop the entries whose id is -1, in place, and the values if they are all 1."""
+        known = self.indices >= 0
+        values = self.values if known.all() else self.values[known]
+        indices = self.indices[: drop_unknown(self.indptr, self.indices)]
+        return self._replace(indices=indices, values=np.empty(0) if (values == 1).all() else values)
 
     def windows(self, starts: Ints, stops: Ints) -> "TokenMatrix":
         """A matrix whose sequences are these ranges of rows."""

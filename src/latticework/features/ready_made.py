@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from latticework.arrays import Floats
+from latticework.errors import InputError
 from latticework.features.entries import Entries, read_plain
 from latticework.features.matrix import TokenMatrix
 from latticework.features.sequences import flatten, locate, show, wrong_token
@@ -93,7 +94,10 @@ class ReadyMadeReader:
             names += items if isinstance(value, list) else sorted(items)
         elif isinstance(value, Mapping):
             self._depth += 1
-            check_nesting(self._depth, locate(self.offsets, row))
+            try:
+                check_nesting(self._depth)
+            except InputError as error:
+                raise InputError(str(error), locate(self.offsets, row)) from None
             self._add_dict(value, f"{key}:", row, names, values)
             self._depth -= 1
         else:

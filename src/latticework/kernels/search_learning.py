@@ -34,9 +34,9 @@ class Learner(NamedTuple):
 
 
 @inner
-def _descent(odds: Floats, costs: Floats, pushes: Floats) -> float:
-    """Fill `pushes` with minus the gradient in the scores. Returns the smallest positive cost."""
-    total = level = smallest = 0.0
+def _descent(odds: Floats, costs: Floats, pushes: Floats) -> None:
+    """Fill `pushes` with minus the gradient in the scores."""
+    total = level = 0.0
     for j in range(len(costs)):
         total += odds[j]
         pushes[j] = 0.0
@@ -48,11 +48,11 @@ def _descent(odds: Floats, costs: Floats, pushes: Floats) -> float:
             elif costs[j] < following:
                 following = costs[j]
         if following == math.inf:
-            return smallest
+            return
         up, down = (following - level) / within, (following - level) / total
         for j in range(len(costs)):
             pushes[j] += odds[j] * (up - down if costs[j] <= level else -down)
-        level, smallest = following, smallest if level > 0 else following
+        level = following
 
 
 @inner

@@ -25,7 +25,7 @@ from latticework.objectives.linear_design import design_of
 from latticework.objectives.linear_losses import Loss
 from latticework.optim.driver import Record, Result
 from latticework.optim.problem import Problem
-from latticework.settings import check_switch
+from latticework.settings import check_switch, dev_pair
 from latticework.threads import thread_count
 
 _DEFAULT_L2 = 0.5
@@ -187,10 +187,9 @@ class LinearEstimator(Estimator[LinearModel]):
     ) -> Callable[[Floats], Record]:
         if dev is None:
             return lambda weights: {}
-        if not (isinstance(dev, tuple | list) and len(dev) == 2):
-            raise ValueError("dev must be a pair (X, y)")
-        matrix = self._matrix(dev[0])
-        y = checked_labels(dev[1], matrix.shape[0], "dev's y")
+        X, y = dev_pair(dev)
+        matrix = self._matrix(X)
+        y = checked_labels(y, matrix.shape[0], "dev's y")
         return lambda weights: self._dev_scores(model_of(weights), matrix, y)
 
     @classmethod

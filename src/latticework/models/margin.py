@@ -11,9 +11,9 @@ from latticework.models.linear_chain import LinearChain
 from latticework.models.margin_setup import Setup, set_up
 from latticework.models.own_model import OwnModel
 from latticework.models.row_models import Multiclass, MultiLabel
-from latticework.models.tagger import ChainTagger, dev_pair
+from latticework.models.tagger import ChainTagger
 from latticework.optim.driver import Record, Result
-from latticework.settings import check_choice, check_switch
+from latticework.settings import check_choice, check_switch, dev_pair
 
 _MODEL_TYPES = {"chain": LinearChain, "multiclass": Multiclass, "multilabel": MultiLabel}
 

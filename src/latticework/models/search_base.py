@@ -15,7 +15,7 @@ from latticework.optim.driver import Record, Result
 from latticework.progress import training_progress
 from latticework.search.algorithms import Algorithm
 from latticework.search.training import Pass
-from latticework.settings import check_count, check_seed
+from latticework.settings import check_count, check_seed, dev_pair
 
 _WIDEST_BEAM = 1000  # A step takes time in proportion to its square.
 
@@ -50,8 +50,8 @@ class SearchEstimator(Estimator[M]):
     def _setup(self, dev: Any) -> Setup:
         """Checks the shared settings, before any work."""
         _ = self._beam_size
-        if dev is not None and not (isinstance(dev, tuple | list) and len(dev) == 2):
-            raise ValueError("dev must be a pair (X, y)")
+        if dev is not None:
+            dev_pair(dev)
         algorithm = Algorithm.from_settings(self.get_params(deep=False))
         return Setup(algorithm, check_seed(self.random_state))
 

@@ -18,7 +18,7 @@ from latticework.models.base import Estimator
 from latticework.models.labels import Label, flat_labels, label_ids
 from latticework.models.linear_chain import LinearChain
 from latticework.optim.driver import Record
-from latticework.settings import check_switch
+from latticework.settings import check_switch, dev_pair
 from latticework.structures.chain import Chains
 from latticework.structures.schemes import AllowedTags
 from latticework.threads import FEWEST_TOKENS, even_parts, in_threads, thread_count
@@ -144,12 +144,6 @@ class ChainTagger(Estimator[LinearChain]):
 
     def _settings(self) -> dict[str, Any]:
         return super()._settings() | {"template": self._fitted.encoder.template_text}
-
-
-def dev_pair(dev: Any) -> tuple[Any, Any]:
-    if not (isinstance(dev, tuple | list) and len(dev) == 2):
-        raise ValueError("dev must be a pair (X, y)")
-    return dev[0], dev[1]
 
 
 def batch_bounds(offsets: Ints, width: int) -> list[int]:

@@ -10,7 +10,6 @@ from torch import Tensor
 from latticework.arrays import Bools, Floats, Ints
 from latticework.metrics.multilabel import label_matrix, multilabel_scores
 from latticework.models.labels import sample_weights
-from latticework.models.tagger import dev_pair
 from latticework.nn.base import NeuralEstimator
 from latticework.nn.decision import Rule, best_rule
 from latticework.nn.energy_network import Energy
@@ -19,7 +18,7 @@ from latticework.nn.plan import Plan, check_fraction
 from latticework.nn.row_layer import checked_rows, is_mostly_zero
 from latticework.nn.training import Task
 from latticework.optim.driver import Record
-from latticework.settings import check_choice, check_count
+from latticework.settings import check_choice, check_count, dev_pair
 
 
 class EnergyNetwork(NeuralEstimator[Energy]):

@@ -15,7 +15,6 @@ from latticework.errors import InputError
 from latticework.features.sequences import locate
 from latticework.models.base import USER_CODE
 from latticework.models.labels import Label, distinct_labels, flat_labels, label_ids, sample_weights
-from latticework.models.tagger import dev_pair
 from latticework.nn.base import NeuralEstimator
 from latticework.nn.inputs import Tokens, read_tokens
 from latticework.nn.plan import Plan, check_fraction
@@ -23,7 +22,7 @@ from latticework.nn.tagger_network import TaggerNetwork
 from latticework.nn.tagger_setup import RECIPES, batch_loss, encoder_kind, encoder_spec, rates
 from latticework.nn.training import Task
 from latticework.optim.driver import Record
-from latticework.settings import check_choice, check_count, check_switch
+from latticework.settings import check_choice, check_count, check_switch, dev_pair
 from latticework.structures.chain import Chains
 from latticework.structures.schemes import allowed_tags, infer_scheme
 

@@ -20,7 +20,7 @@ from latticework.nn.seq2seq.fitting import (
 )
 from latticework.nn.seq2seq.network import Transducer
 from latticework.nn.seq2seq.symbols import Ragged, as_list, encode_inputs, spell
-from latticework.settings import check_count, check_number
+from latticework.settings import check_count, check_number, dev_pair
 
 
 class Hypothesis(NamedTuple):
@@ -227,9 +227,7 @@ class Seq2Seq(NeuralEstimator[Transducer]):
 
 
 def _dev_pairs(dev: Any, spec: dict[str, Any]) -> Pairs:
-    if not (isinstance(dev, tuple | list) and len(dev) == 2):
-        raise ValueError("dev must be a pair (X, y)")
-    pairs = Pairs.of(dev[0], dev[1], spec, "dev ")
+    pairs = Pairs.of(*dev_pair(dev), spec, "dev ")
     if not pairs.outputs:
         raise ValueError("dev has no sequences")
     if spec["same_length"]:
