@@ -12,7 +12,7 @@ import torch
 import torchcrf
 
 from latticework.compat.torchcrf import CRF
-from latticework.nn.chain_crf import ChainCRF
+from latticework.nn.layers.chain.crf import ChainCRF
 
 BATCH, ROUNDS = 32, 9
 

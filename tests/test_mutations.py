@@ -13,7 +13,7 @@ import pytest
 
 import latticework as lw
 from latticework.cli import main
-from latticework.data.pairs import read_pairs
+from latticework.data.corpora.string_pairs import read_pairs
 from latticework.features.template import read_template
 from latticework.models.crfsuite import export_crfsuite
 from latticework.report.overview import Overview

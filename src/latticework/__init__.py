@@ -7,18 +7,18 @@ if TYPE_CHECKING:
     from latticework import metrics, nn, optim, search
     from latticework.data import Corpus, Table, read_corpus, read_table
     from latticework.errors import InputError
+    from latticework.linear.classifier import LinearClassifier
+    from latticework.linear.path import regularisation_path
+    from latticework.linear.regressor import LinearRegressor
     from latticework.models.crf import CRF
     from latticework.models.latent_svm import LatentSVM
-    from latticework.models.linear_classifier import LinearClassifier
-    from latticework.models.linear_regressor import LinearRegressor
     from latticework.models.loading import load, load_predictor
-    from latticework.models.parser import DependencyParser
-    from latticework.models.path import regularisation_path
     from latticework.models.perceptron import StructuredPerceptron
-    from latticework.models.search_learner import SearchLearner
-    from latticework.models.search_tagger import SearchTagger
     from latticework.models.svm import StructuredSVM
     from latticework.report import Comparison, compare
+    from latticework.search.learner import SearchLearner
+    from latticework.search.parsing.estimator import DependencyParser
+    from latticework.search.tagging.estimator import SearchTagger
 
 __version__ = "0.1.0"
 __all__ = [

@@ -12,7 +12,7 @@ import pytest
 import latticework as lw
 from examples.own_structure import Matching, make_data
 from latticework.cli.kinds import KINDS, kind_named
-from latticework.data import container
+from latticework.data.modelfile import container
 from tests.cli.conftest import CORPUS
 from tests.cli.files import CASES, FILES
 

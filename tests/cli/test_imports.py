@@ -61,7 +61,11 @@ def test_what_predict_imports(imported_by, run, write, kind, file, arguments):
 def test_training_a_crf_imports_no_statistics_and_no_other_learner(imported_by):
     modules = imported_by("train", "crf", "train.conll", "-o", "m.lw", "--quiet")
     assert {"sklearn.base", "latticework.models.crf"} <= modules
-    others = {"latticework.cli.tabular", "latticework.data.jsonl", "latticework.models.svm"}
+    others = {
+        "latticework.cli.tasks.tabular",
+        "latticework.data.corpora.jsonl.format",
+        "latticework.models.svm",
+    }
     assert not modules & {"scipy.stats", "numba", "rapidfuzz", "rich", "torch", *others}
 
 

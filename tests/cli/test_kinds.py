@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from latticework.cli import scores, tabular, tagging, transducing
 from latticework.cli.kinds import KINDS, kind_named
+from latticework.cli.tasks import scores, tabular, tagging, transducing
 from tests.cli.files import CASES, FILES
 
 pytestmark = pytest.mark.usefixtures("files")

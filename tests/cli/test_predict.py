@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import latticework as lw
-from latticework.cli import tagging
+from latticework.cli.tasks import tagging
 
 CONLLU = """\
 # text = Don't go

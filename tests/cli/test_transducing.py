@@ -3,7 +3,7 @@
 import pytest
 
 import latticework as lw
-from latticework.cli import transducing
+from latticework.cli.tasks import transducing
 from tests.data.test_pairs import LEXICON
 
 VARIANTS = "tomo\tt o m o\ntomo\tt ɔ m o\nmata\tm a t a\n"

@@ -4,9 +4,9 @@ from scipy import sparse
 from scipy.io import arff
 
 from latticework.data import read_table
-from latticework.data.arff import Arff
-from latticework.data.arff_syntax import quote
-from latticework.data.schema import Request
+from latticework.data.tables.arff.format import Arff
+from latticework.data.tables.arff.syntax import quote
+from latticework.data.tables.schema import Request
 from latticework.errors import InputError
 
 HEADER = """\

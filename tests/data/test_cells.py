@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from latticework.data.cells import as_spreadsheet_text, from_spreadsheet_text
+from latticework.data.io.cells import as_spreadsheet_text, from_spreadsheet_text
 
 
 @pytest.mark.parametrize("text", ["=1+1", "@bob", "+1+1", "-A1", "-ing", "-2+3|x!A0-", " =A1"])

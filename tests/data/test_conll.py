@@ -3,9 +3,9 @@ import random
 import pytest
 
 from latticework.data import Corpus, read_corpus
-from latticework.data.blocks import Layout
-from latticework.data.columns import InputColumns
-from latticework.data.conll import Conll
+from latticework.data.corpora.blocks import Layout
+from latticework.data.corpora.columns import InputColumns
+from latticework.data.corpora.conll.format import Conll
 from latticework.errors import InputError
 
 CLEAN = "He PRP B-NP\nruns VBZ B-VP\n\nGo VB B-VP\n"

@@ -1,8 +1,8 @@
 import pytest
 
 from latticework.data import Corpus, read_corpus
-from latticework.data.blocks import Layout
-from latticework.data.conllu import Conllu
+from latticework.data.corpora.blocks import Layout
+from latticework.data.corpora.conllu import Conllu
 from latticework.errors import InputError
 
 SAMPLE = """\

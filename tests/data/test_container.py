@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from latticework.data.container import FORMAT_VERSION, read_model, write_model
+from latticework.data.modelfile.container import FORMAT_VERSION, read_model, write_model
 from latticework.errors import InputError
 
 HEADER = {"labels": ["B-é", "a\n", "\0", "\ud83d", "\ud83d\ude00", "😀"], "l2": 0.1, "none": None}

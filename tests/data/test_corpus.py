@@ -6,7 +6,7 @@ import lzma
 import pytest
 
 from latticework.data import Corpus, read_corpus
-from latticework.data.blocks import Block, chunks
+from latticework.data.corpora.blocks import Block, chunks
 from latticework.errors import InputError
 
 CONLLU = "1\tGo\t_\tVERB\t_\t_\t_\t_\t_\t_\n"

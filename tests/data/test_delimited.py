@@ -1,8 +1,8 @@
 import pytest
 
 from latticework.data import read_table
-from latticework.data.delimited import Csv
-from latticework.data.schema import Request
+from latticework.data.tables.delimited import Csv
+from latticework.data.tables.schema import Request
 from latticework.errors import InputError
 
 CLEAN = "width,height,kind\n1.5,2,oak\n3,-4,NA\n0.25,6,oak\n"

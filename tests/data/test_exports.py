@@ -7,8 +7,8 @@ import warnings
 import pytest
 
 import latticework as lw
-from latticework.data.blocks import Layout
-from latticework.data.jsonl import JsonLines
+from latticework.data.corpora.blocks import Layout
+from latticework.data.corpora.jsonl.format import JsonLines
 
 TEXTS = ["The ferry left Bergen", "Snow in La Paz", "It rains"]
 SPANS = [[(15, 21, "LOC")], [(8, 14, "LOC")], []]

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from latticework.data import Corpus, read_corpus
-from latticework.data.blocks import Layout
-from latticework.data.jsonl import JsonLines
+from latticework.data.corpora.blocks import Layout
+from latticework.data.corpora.jsonl.format import JsonLines
 from latticework.errors import InputError
 
 FIRST = '{"tokens": ["a"], "labels": ["O"]}\n'

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import latticework as lw
-from latticework.data.tokenising import token_offsets
+from latticework.data.corpora.tokenising import token_offsets
 
 TEXT = "Ada Byron left Málaga."
 

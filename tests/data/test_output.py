@@ -3,7 +3,7 @@ import stat
 
 import pytest
 
-from latticework.data.output import atomic_output, check_writable
+from latticework.data.io.output import atomic_output, check_writable
 
 
 def write(path, content=b"new"):

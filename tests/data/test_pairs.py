@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import latticework as lw
-from latticework.data.pairs import are_spaced_symbols, read_pairs
+from latticework.data.corpora.string_pairs import are_spaced_symbols, read_pairs
 
 
 def test_spaces_and_empty_strings_are_kept(file_with):

@@ -5,8 +5,9 @@ import pytest
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
-from latticework.data import read_table, svmlight
-from latticework.data.schema import Request
+from latticework.data import read_table
+from latticework.data.tables import svmlight
+from latticework.data.tables.schema import Request
 from latticework.errors import InputError
 
 CLEAN = "+1 1:0.5 3:2\n-1 2:1e-3\n1.0\n"

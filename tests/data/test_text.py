@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from latticework.data import text
-from latticework.data.text import (
+from latticework.data.io import text
+from latticework.data.io.text import (
     BLANKS,
     lines_of,
     read_lines,

@@ -2,7 +2,7 @@ from itertools import product
 
 import pytest
 
-from latticework.data.trees import tree_fault
+from latticework.data.corpora.trees import tree_fault
 
 
 @pytest.mark.parametrize("n", range(1, 6))

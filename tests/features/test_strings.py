@@ -1,8 +1,8 @@
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from latticework.features.kernels.hashing import BASE, PRIME
 from latticework.features.strings import Strings
-from latticework.kernels.hashing import BASE, PRIME
 
 
 @given(st.lists(st.text()))

@@ -19,7 +19,7 @@ from examples.own_structure import Matching, make_data
 from latticework._jit import ahead, loader
 from latticework.cli import main
 from latticework.compat import sklearn_crfsuite
-from latticework.optim.choice import SOLVERS
+from latticework.optim.solvers.choice import SOLVERS
 from tests.search.tasks import Tagging
 
 WORDS = [["Ana", "Li", "sings"], ["in", "Oslo"], ["né"]] * 20

@@ -19,7 +19,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 
 import latticework as lw
-from latticework.data.container import read_model, write_model
+from latticework.data.modelfile.container import read_model, write_model
 from tests.brute_force import random_corpus
 
 X, y = random_corpus(0)

@@ -13,7 +13,7 @@ from sklearn.svm import SVC, LinearSVC
 
 import latticework as lw
 from latticework import optim
-from latticework.optim.choice import SOLVERS
+from latticework.optim.solvers.choice import SOLVERS
 from tests.linear_cases import CONVEX, SMOOTH, case, estimator, fit_quietly, objective
 
 SUBGRADIENT = ["sgd", "subgradient"]

@@ -6,9 +6,9 @@ from sklearn.base import clone
 from sklearn.tree import DecisionTreeRegressor
 
 import latticework as lw
-from latticework.data.container import read_model, write_model
-from latticework.data.trees import tree_fault
-from latticework.search.algorithms import ALGORITHMS
+from latticework.data.corpora.trees import tree_fault
+from latticework.data.modelfile.container import read_model, write_model
+from latticework.search.engine.algorithms import ALGORITHMS
 from tests.search.tasks import is_projective, random_tree
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import latticework as lw
 from latticework.cli import main
-from latticework.data.container import read_model
+from latticework.data.modelfile.container import read_model
 from latticework.features.strings import Strings
 
 SECRET = ["Quillon", "Vexbury", "has", "zymotic", "fever"], ["B-PER", "I-PER", "O", "O", "O"]

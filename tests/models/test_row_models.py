@@ -11,7 +11,7 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import latticework as lw
-from latticework.structures.multilabel import learn_tree, tree_of
+from latticework.structures.label_set import learn_tree, tree_of
 from tests.margin_checks import hamming, penalty
 
 RNG = np.random.default_rng(0)

@@ -10,8 +10,8 @@ from sklearn.tree import DecisionTreeRegressor
 
 import latticework as lw
 from examples.search_spans import TRAINING, Spans
-from latticework.search.algorithms import ALGORITHMS, POLICIES
-from latticework.search.python_task import string_key
+from latticework.search.engine.algorithms import ALGORITHMS, POLICIES
+from latticework.search.engine.python_task import string_key
 from tests.search.tasks import Maze, Tagging, tagged
 
 (X, y), (X_TEST, Y_TEST) = tagged(0, 25), tagged(1)

@@ -10,8 +10,8 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 
 import latticework as lw
-from latticework.data.container import read_model, write_model
-from latticework.search.algorithms import ALGORITHMS
+from latticework.data.modelfile.container import read_model, write_model
+from latticework.search.engine.algorithms import ALGORITHMS
 from tests.search.tasks import tagged
 
 (X, y), (X_TEST, Y_TEST) = tagged(0, 100), tagged(1)

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 import latticework as lw
-from latticework.optim.bcfw import BCFW
+from latticework.optim.solvers.bcfw import BCFW
 from tests.brute_force import labelling_scores, random_corpus
 from tests.margin_checks import chain_objective, chain_optimum
 

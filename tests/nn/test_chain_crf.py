@@ -15,7 +15,7 @@ torch = pytest.importorskip("torch")
 
 from torch.testing import assert_close  # noqa: E402
 
-from latticework.nn.chain_crf import ChainCRF  # noqa: E402
+from latticework.nn.layers.chain.crf import ChainCRF  # noqa: E402
 
 TAGS = ["O", "B-X", "I-X"]
 
@@ -233,7 +233,7 @@ def test_without_numba_the_plain_path_runs_and_auto_says_so():
     script = """
 import sys; sys.modules["numba"] = None
 import torch
-from latticework.nn.chain_crf import ChainCRF
+from latticework.nn.layers.chain.crf import ChainCRF
 for backend in ("torch", "auto"):
     print(backend, file=sys.stderr)
     layer = ChainCRF(2, labels=["I-X", "B-X"], scheme="IOB2", backend=backend)

@@ -10,7 +10,7 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from latticework.nn.chain_crf import ChainCRF  # noqa: E402
+from latticework.nn.layers.chain.crf import ChainCRF  # noqa: E402
 
 INF = math.inf
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")

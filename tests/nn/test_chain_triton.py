@@ -8,12 +8,12 @@ import pytest
 torch = pytest.importorskip("torch")
 triton = pytest.importorskip("triton")
 
+from latticework.nn.layers.chain import triton_kernels as layer_triton  # noqa: E402
 from triton.backends.compiler import GPUTarget  # noqa: E402
 from triton.compiler import ASTSource  # noqa: E402
 
-from latticework.kernels import layer_triton  # noqa: E402
-from latticework.nn.chain_crf import ChainCRF  # noqa: E402
-from latticework.nn.chain_triton import MAX_LABELS, launch_options  # noqa: E402
+from latticework.nn.layers.chain.crf import ChainCRF  # noqa: E402
+from latticework.nn.layers.chain.on_triton import MAX_LABELS, launch_options  # noqa: E402
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 

@@ -8,8 +8,8 @@ from scipy import sparse
 import latticework as lw
 from latticework.metrics import multilabel_scores
 from latticework.nn import EnergyNetwork
-from latticework.nn.decision import best_rule
-from latticework.nn.energy_network import Energy
+from latticework.nn.energy.decision import best_rule
+from latticework.nn.energy.network import Energy
 
 SMALL = {"hidden_size": 32, "dropout": 0.0, "input_dropout": 0.0, "learning_rate": 0.02}
 

@@ -2,7 +2,7 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from latticework.nn.layers import BiLSTM, Dropout, Standardise  # noqa: E402
+from latticework.nn.layers.blocks import BiLSTM, Dropout, Standardise  # noqa: E402
 
 
 def test_the_bilstm_equals_torchs_on_each_row_alone():

@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 
 import latticework as lw
-from latticework.data.container import read_model, write_model
+from latticework.data.modelfile.container import read_model, write_model
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
 from tokenizers import pre_tokenizers  # noqa: E402
 
-from latticework.nn.pretrained import windows  # noqa: E402
+from latticework.nn.tagger.pretrained import windows  # noqa: E402
 
 SIZES = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
 PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *"abc[]", "##a", "##b", "##c"]

@@ -8,10 +8,10 @@ import pytest
 torch = pytest.importorskip("torch")
 
 from latticework import InputError, load  # noqa: E402
-from latticework.nn.batches import shuffled_batches, sorted_batches  # noqa: E402
-from latticework.nn.plan import Plan  # noqa: E402
-from latticework.nn.ranks import Ranks  # noqa: E402
-from latticework.nn.training import Task, best_pass, train  # noqa: E402
+from latticework.nn.training.batches import shuffled_batches, sorted_batches  # noqa: E402
+from latticework.nn.training.loop import Task, best_pass, train  # noqa: E402
+from latticework.nn.training.ranks import Ranks  # noqa: E402
+from latticework.nn.training.settings import Plan  # noqa: E402
 
 X = torch.tensor(np.random.default_rng(0).normal(size=(40, 3)), dtype=torch.float32)
 Y = X @ torch.tensor([1.0, -2.0, 0.5]) + 0.3 * X[:, 0] ** 2

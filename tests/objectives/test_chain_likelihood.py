@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from latticework.losses.chain_likelihood import ChainLikelihood
 from latticework.models.training_data import prepare_training
-from latticework.objectives.chain_likelihood import ChainLikelihood
 from tests.brute_force import crf_objective, random_corpus
 
 

@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 import latticework as lw
-from latticework.objectives import linear_inverses
+from latticework.linear.objective import inverses as linear_inverses
 from tests.linear_cases import CONVEX, SMOOTH, case, estimator
 
 LAYOUTS = pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
@@ -41,7 +41,7 @@ def test_derivatives_match_finite_differences(loss, layout):
 @pytest.mark.parametrize("loss", CONVEX)
 def test_a_plane_lies_below_the_loss_whatever_the_intercept(loss):
     problem, w, rng = posed(loss, np.asarray)
-    offset, slope = problem.plane(w, *problem.value_and_gradient(w))
+    offset, slope = problem.lower_bound(w, *problem.value_and_gradient(w))
     duals = problem.multipliers(w)
     flows = problem.loss.flows(duals, problem.targets, problem.sample_weights)
     duals = problem.loss.levelled(duals, problem.targets, flows)

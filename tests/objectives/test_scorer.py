@@ -3,8 +3,8 @@ import pytest
 from scipy import sparse
 
 from latticework.features.matrix import TokenMatrix
-from latticework.objectives.layout import WeightLayout
-from latticework.objectives.scorer import TokenScorer
+from latticework.scoring.layout import WeightLayout
+from latticework.scoring.scorer import TokenScorer
 
 
 @pytest.mark.parametrize("n_labels", [1, 9, 16, 17, 24, 25, 40, 70])

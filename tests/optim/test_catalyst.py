@@ -5,7 +5,7 @@ import pytest
 
 from latticework import optim
 from latticework.optim import Catalyst, minimize
-from latticework.optim.catalyst import momenta
+from latticework.optim.solvers.catalyst import momenta
 from tests.optim.least_squares import LeastSquares
 
 RULES = ["one-pass", "absolute", "relative"]

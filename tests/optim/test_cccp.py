@@ -3,7 +3,7 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning
 
 from latticework.optim import L1, Box
-from latticework.optim.cccp import cccp
+from latticework.optim.solvers.cccp import cccp
 
 
 def quartic(w):

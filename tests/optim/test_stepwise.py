@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 import latticework as lw
-from latticework.objectives import linear_inverses
+from latticework.linear.objective import inverses as linear_inverses
 
 SUPPORT = [3, 17, 18, 90, 140]
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from latticework.search.algorithms import ALGORITHMS, Algorithm
-from latticework.search.linear import TableShape
-from latticework.search.python_task import MAX_ACTIONS, PythonTask
-from latticework.search.running import Workload, run_pass
+from latticework.search.engine.algorithms import ALGORITHMS, Algorithm
+from latticework.search.engine.linear import TableShape
+from latticework.search.engine.python_task import MAX_ACTIONS, PythonTask
+from latticework.search.engine.running import Workload, run_pass
 
 
 class Maze:

@@ -7,13 +7,13 @@ import pytest
 
 from latticework.arrays import offsets_of
 from latticework.features.matrix import TokenMatrix
-from latticework.kernels.search_tagging import history_keys
-from latticework.search.algorithms import ALGORITHMS, POLICIES, Algorithm
-from latticework.search.linear import TableShape
-from latticework.search.parser_templates import MOVE_ATOMS, MOVE_TEMPLATES, parse_templates
-from latticework.search.parsing import moves_workload, read_sentences
-from latticework.search.tagging import Limits, tagging_workload
-from latticework.search.training import train
+from latticework.search.engine.algorithms import ALGORITHMS, POLICIES, Algorithm
+from latticework.search.engine.linear import TableShape
+from latticework.search.engine.training import train
+from latticework.search.parsing.setup import moves_workload, read_sentences
+from latticework.search.parsing.templates import MOVE_ATOMS, MOVE_TEMPLATES, parse_templates
+from latticework.search.tagging.moves import history_keys
+from latticework.search.tagging.setup import Limits, tagging_workload
 from tests.search.tasks import (
     ArcHybrid,
     Maze,

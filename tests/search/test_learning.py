@@ -3,9 +3,9 @@ import pytest
 from scipy.optimize import approx_fprime
 from scipy.special import softmax
 
-from latticework.kernels.search_learning import learn
-from latticework.search.examples import ExampleList
-from latticework.search.linear import TableShape, averaged, new_learner
+from latticework.search.engine.examples import ExampleList
+from latticework.search.engine.learning import learn
+from latticework.search.engine.linear import TableShape, averaged, new_learner
 
 OWN_ORDER = np.empty(0, np.int64)
 

@@ -5,9 +5,9 @@ from itertools import product
 import numpy as np
 import pytest
 
-from latticework.data.trees import tree_fault
-from latticework.search.parser_templates import MOVE_ATOMS, parse_templates
-from latticework.search.parsing import moves_workload, read_sentences
+from latticework.data.corpora.trees import tree_fault
+from latticework.search.parsing.setup import moves_workload, read_sentences
+from latticework.search.parsing.templates import MOVE_ATOMS, parse_templates
 from tests.search.tasks import ArcHybrid, is_projective, random_tree
 
 

@@ -6,8 +6,8 @@ from scipy.special import logsumexp
 
 from latticework.arrays import offsets_of
 from latticework.metrics.tags import TagSet
-from latticework.structures.chain import Chains
-from latticework.structures.schemes import allowed_tags
+from latticework.structures.chain.batch import Chains
+from latticework.structures.chain.schemes import allowed_tags
 from tests.brute_force import path_scores
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from latticework.structures.schemes import allowed_tags, infer_scheme
+from latticework.structures.chain.schemes import allowed_tags, infer_scheme
 from tests.metrics.tagged import (
     PREFIXES,
     SCHEMES,

@@ -13,7 +13,7 @@ from latticework.cli.parameters import FunctionCommand
 
 _COMMANDS = {
     "demo": "demo:demo",
-    "train": "training:train_command",
+    "train": "train:train_command",
     "predict": "predict:predict",
     "evaluate": "evaluate:evaluate",
     "score": "score:score",
@@ -52,7 +52,7 @@ def app_for(arguments: Sequence[str]) -> click.Group:
 
 
 def _command(name: str, arguments: Sequence[str]) -> click.Command:
-    function = resolve_name(f"{__package__}.{_COMMANDS[name]}")
+    function = resolve_name(f"{__package__}.commands.{_COMMANDS[name]}")
     if name not in _GROUPS:
         return FunctionCommand(name, function)
     help, needed = _GROUPS[name]

@@ -8,8 +8,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from latticework.data.output import StrPath, check_writable, first_bytes
-from latticework.data.text import STANDARD_STREAM, source_name
+from latticework.data.io.output import StrPath, check_writable, first_bytes
+from latticework.data.io.text import STANDARD_STREAM, source_name
 from latticework.errors import InputError
 
 # How CRFsuite's models and ours begin. A model that was cut short may be replaced too.

@@ -5,7 +5,7 @@ from typing import Any
 
 from latticework.cli.kind import Task
 from latticework.cli.kinds import KINDS, kind_named
-from latticework.cli.tagging import Tagging
+from latticework.cli.tasks.tagging import Tagging
 from latticework.errors import InputError
 from latticework.models.loading import load_predictor
 

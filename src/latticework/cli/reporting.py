@@ -5,7 +5,7 @@ from typing import Any
 
 from latticework.cli.files import Source, check_output, is_same_file, refuse_to_replace
 from latticework.cli.kind import Task
-from latticework.data.output import first_bytes
+from latticework.data.io.output import first_bytes
 from latticework.extras import needs_extra
 
 

@@ -45,7 +45,7 @@ def with_labels(settings: dict[str, Any], labels: Collection[Any]) -> dict[str, 
 
 def solver_from(text: str) -> Any:
     """A name stays a name. With settings, as in sgd:batch_size=32, it becomes an object."""
-    from latticework.optim.choice import named_solver
+    from latticework.optim.solvers.choice import named_solver
 
     name, *items = text.strip().split(":")
     solver: Any = named_solver(name)

@@ -21,9 +21,9 @@ import torch
 from torch import Tensor, nn
 
 from latticework.arrays import offsets_from_lengths, split
-from latticework.nn import chain_paths
-from latticework.nn.chain_crf import REDUCTIONS, reduced
-from latticework.nn.chain_inputs import checked_chain, joined, labelled_chain
+from latticework.nn.layers.chain import paths as chain_paths
+from latticework.nn.layers.chain.crf import REDUCTIONS, reduced
+from latticework.nn.layers.chain.inputs import checked_chain, joined, labelled_chain
 
 __all__ = ["CRF"]
 

@@ -2,18 +2,18 @@
 
 from pkgutil import resolve_name
 
-from latticework.data.blocks import Format, Layout
-from latticework.data.offset_units import UNITS
-from latticework.data.output import StrPath
-from latticework.data.text import source_name, without_compression
+from latticework.data.corpora.blocks import Format, Layout
+from latticework.data.corpora.offset_units import UNITS
+from latticework.data.io.output import StrPath
+from latticework.data.io.text import source_name, without_compression
 from latticework.errors import InputError
 
 FORMATS = {  # A reader is imported on first use.
-    "conll": "conll:Conll",
+    "conll": "conll.format:Conll",
     "conllu": "conllu:Conllu",
-    "jsonl": "jsonl:JsonLines",
+    "jsonl": "jsonl.format:JsonLines",
     "csv": "sheet:Sheet",
-    "crfsuite": "crfsuite_text:CrfsuiteText",
+    "crfsuite": "crfsuite:CrfsuiteText",
     "text": "offsets:PlainText",
 }
 
@@ -43,7 +43,7 @@ def open_reader(path: StrPath, format: str | None, encoding: str, layout: Layout
         raise ValueError(
             f"the format {name} has no input columns to choose from. Leave --ignore out"
         )
-    reader: type[Format] = resolve_name(f"{__package__}.{FORMATS[name]}")
+    reader: type[Format] = resolve_name(f"{__package__}.corpora.{FORMATS[name]}")
     return reader(path, encoding, layout)
 
 

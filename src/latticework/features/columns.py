@@ -6,7 +6,7 @@ from latticework.arrays import Ints
 from latticework.features.entries import read_plain
 from latticework.features.sequences import flatten, locate, show, wrong_token
 from latticework.features.strings import Strings
-from latticework.features.table import number_keys
+from latticework.features.vocabulary import number_keys
 
 
 class Columns(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from latticework.arrays import Bools, Ints, narrowed
-from latticework.data.columns import informative_columns
+from latticework.data.corpora.columns import informative_columns
 from latticework.errors import InputError
 from latticework.features.columns import read_columns
 from latticework.features.defaults import default_template, parse_recipe
@@ -19,8 +19,8 @@ from latticework.features.numeric import read_dense, read_sparse, width_of
 from latticework.features.ready_made import ReadyMadeReader
 from latticework.features.sequences import DESCRIPTIONS, Kind, as_sequences, kind_of
 from latticework.features.strings import Strings
-from latticework.features.table import AttributeTable
 from latticework.features.template import Template, parse_template, read_template
+from latticework.features.vocabulary import AttributeTable
 from latticework.settings import check_switch
 
 

@@ -6,18 +6,18 @@ import numpy as np
 
 from latticework.arrays import Ints, offsets_of
 from latticework.features.columns import Columns
-from latticework.features.matrix import TokenMatrix
-from latticework.features.strings import Strings
-from latticework.features.table import AttributeTable
-from latticework.features.template import Template
-from latticework.features.views import Views
-from latticework.kernels.attributes_template import (
+from latticework.features.kernels.template import (
     Program,
     Tokens,
     line_keys,
     name_parts,
     pad_codes,
 )
+from latticework.features.matrix import TokenMatrix
+from latticework.features.strings import Strings
+from latticework.features.template import Template
+from latticework.features.views import Views
+from latticework.features.vocabulary import AttributeTable
 
 _BLOCK = 2**15  # (token, line) pairs expanded at a time, whose keys stay in the cache
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from latticework.arrays import Floats, Ints, offsets_from_lengths, ranges
-from latticework.kernels.attributes import count_sequences, drop_unknown
+from latticework.features.kernels.attributes import count_sequences, drop_unknown
 
 
 class TokenMatrix(NamedTuple):

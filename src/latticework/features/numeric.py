@@ -8,7 +8,7 @@ from latticework.arrays import Floats, Ints, offsets_from_lengths
 from latticework.features.matrix import TokenMatrix
 from latticework.features.sequences import locate
 from latticework.features.strings import Strings
-from latticework.features.table import AttributeTable
+from latticework.features.vocabulary import AttributeTable
 
 
 def width_of(sequences: list[Any]) -> int:

@@ -13,7 +13,7 @@ from latticework.features.entries import Entries, read_plain
 from latticework.features.matrix import TokenMatrix
 from latticework.features.sequences import flatten, locate, show, wrong_token
 from latticework.features.strings import Strings
-from latticework.features.table import AttributeTable
+from latticework.features.vocabulary import AttributeTable
 from latticework.limits import check_nesting
 
 _BLOCK = 1024  # tokens whose names are held at one time

@@ -9,8 +9,8 @@ from typing import Any, BinaryIO, ClassVar, Generic, Protocol, Self, TypeVar
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from latticework.data.container import StoredModel, write_model
-from latticework.data.output import atomic_output
+from latticework.data.io.output import atomic_output
+from latticework.data.modelfile.container import StoredModel, write_model
 from latticework.errors import InputError
 from latticework.models.input_columns import column_metadata, dev_like
 from latticework.models.saved_settings import from_json, to_json

@@ -8,19 +8,28 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latticework.arrays import Floats, Ints, offsets_from_lengths, split
-from latticework.data.blocks import Layout, first_few
-from latticework.data.columns import SAMPLE_TOKENS, InputColumns, informative_columns
-from latticework.data.corpus import read_corpus
-from latticework.data.matching import FileTokens, has_origin, layout_like, tokens_like
+from latticework.data.corpora.blocks import Layout, first_few
+from latticework.data.corpora.columns import SAMPLE_TOKENS, InputColumns, informative_columns
+from latticework.data.corpora.corpus import read_corpus
+from latticework.data.corpora.matching import FileTokens, has_origin, layout_like, tokens_like
 from latticework.distributed.cluster import Cluster
-from latticework.distributed.problem import Part, ShardedChain
+from latticework.distributed.problem import Part
 from latticework.features.encoder import FeatureEncoder
 from latticework.features.matrix import TokenMatrix
 from latticework.features.sequences import as_sequences
-from latticework.features.table import AttributeTable
 from latticework.features.template import read_template
+from latticework.features.vocabulary import AttributeTable
+from latticework.losses.chain_likelihood import ChainLikelihood
+from latticework.losses.sharded import ShardedChain
 from latticework.models.input_columns import column_metadata
-from latticework.models.labels import (
+from latticework.models.linear_chain import LinearChain
+from latticework.models.shards import training_data
+from latticework.models.training_data import PairChoice, attribute_counts
+from latticework.scoring.examples import weighted_examples
+from latticework.scoring.layout import WeightLayout
+from latticework.settings import check_switch
+from latticework.structures.chain.schemes import infer_scheme
+from latticework.structures.labels import (
     Label,
     class_weights,
     distinct_labels,
@@ -28,14 +37,6 @@ from latticework.models.labels import (
     label_ids,
     sample_weights,
 )
-from latticework.models.linear_chain import LinearChain
-from latticework.models.shards import training_data
-from latticework.models.training_data import PairChoice, attribute_counts
-from latticework.objectives.chain_likelihood import ChainLikelihood
-from latticework.objectives.examples import weighted_examples
-from latticework.objectives.layout import WeightLayout
-from latticework.settings import check_switch
-from latticework.structures.schemes import infer_scheme
 
 _SCHEME_TOKENS = 2_000_000  # of all shards together, whose labels decide the tag scheme
 

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from latticework.data.container import StoredModel, read_model
-from latticework.data.output import check_writable, first_bytes
+from latticework.data.io.output import check_writable, first_bytes
+from latticework.data.modelfile.container import StoredModel, read_model
 from latticework.errors import InputError
 from latticework.features.template import read_template
 from latticework.models.base import USER_CODE

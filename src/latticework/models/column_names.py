@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from latticework.data.roles import some_columns
-from latticework.data.schema import schema_of
+from latticework.data.tables.roles import some_columns
+from latticework.data.tables.schema import schema_of
 
 
 def column_names(X: Any) -> list[str] | None:

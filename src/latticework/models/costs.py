@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from latticework.arrays import Floats
-from latticework.models.labels import Label
 from latticework.settings import check_number
+from latticework.structures.labels import Label
 
 
 def cost_matrix(cost: Any, classes: Sequence[Label]) -> Floats:

@@ -7,12 +7,12 @@ from functools import partial
 from typing import Any, Self
 
 from latticework._jit import clock
+from latticework.losses.chain_likelihood import ChainLikelihood
 from latticework.models.fitting import Fit
 from latticework.models.linear_chain import LinearChain
 from latticework.models.prediction import CRFPredictor, Labelling, Span
 from latticework.models.tagger import ChainTagger
 from latticework.models.training_data import prepare_training, scaling_hint
-from latticework.objectives.chain_likelihood import ChainLikelihood
 from latticework.optim import Constraint, Penalty
 from latticework.optim.driver import Result, Solver
 from latticework.optim.problem import Problem

@@ -9,18 +9,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latticework.arrays import Floats, Ints, offsets_from_lengths
-from latticework.data.crfsuite_layout import FEATURE, MAGIC, STATE, TRANSITION, CrfsuiteModel
-from latticework.data.crfsuite_reading import UnpackedModel, unpack_model
-from latticework.data.crfsuite_writing import pack_model
+from latticework.data.modelfile.crfsuite.layout import (
+    FEATURE,
+    MAGIC,
+    STATE,
+    TRANSITION,
+    CrfsuiteModel,
+)
+from latticework.data.modelfile.crfsuite.reading import UnpackedModel, unpack_model
+from latticework.data.modelfile.crfsuite.writing import pack_model
 from latticework.errors import InputError
 from latticework.features.encoder import FeatureEncoder
 from latticework.features.sequences import DESCRIPTIONS
 from latticework.features.strings import Strings
-from latticework.features.table import AttributeTable
+from latticework.features.vocabulary import AttributeTable
 from latticework.limits import check_labels
-from latticework.models.labels import Label
 from latticework.models.linear_chain import LinearChain
-from latticework.objectives.layout import WeightLayout
+from latticework.scoring.layout import WeightLayout
+from latticework.structures.labels import Label
 
 # The weight of a transition that the tag scheme forbids. Its exponential is exactly zero.
 _FORBIDDEN = -1e4

@@ -8,11 +8,11 @@ import numpy as np
 
 from latticework.arrays import Floats
 from latticework.models.checkpoint import Checkpoint
-from latticework.optim.choice import check_pairing, named_solver
 from latticework.optim.driver import Callback, Record, Result, Solver, solve, warn_if_short
 from latticework.optim.interruption import run_and_keep
 from latticework.optim.problem import Problem
 from latticework.optim.regulariser import Regulariser
+from latticework.optim.solvers.choice import check_pairing, named_solver
 from latticework.progress import training_progress
 from latticework.settings import check_count, check_number, check_seed, check_switch
 from latticework.threads import thread_count

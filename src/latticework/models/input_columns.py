@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from latticework.data.blocks import Layout
-from latticework.data.matching import has_origin, layout_like, remembered, tokens_like
+from latticework.data.corpora.blocks import Layout
+from latticework.data.corpora.matching import has_origin, layout_like, remembered, tokens_like
 
 
 def column_metadata(X: Any, y: Any, given: Mapping[str, Any]) -> dict[str, Any]:

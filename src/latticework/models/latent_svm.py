@@ -10,21 +10,21 @@ import numpy as np
 
 from latticework._jit import clock
 from latticework.arrays import Floats, split
+from latticework.losses.margin import MarginLoss
+from latticework.losses.margin_solvers import for_hinge
 from latticework.models.fitting import Fit
-from latticework.models.labels import label_ids
 from latticework.models.linear_chain import LinearChain
 from latticework.models.margin_setup import Setup
 from latticework.models.own_model import OwnModel
 from latticework.models.row_input import row_labels
 from latticework.models.svm import StructuredSVM
-from latticework.objectives.margin import MarginLoss
-from latticework.objectives.margin_solvers import for_hinge
 from latticework.optim import Constraint, Penalty
-from latticework.optim.cccp import concave_convex
 from latticework.optim.driver import Callback, Result, Solver
 from latticework.optim.interruption import Interrupted
+from latticework.optim.solvers.cccp import concave_convex
 from latticework.settings import check_count
-from latticework.structures.chain import Chains
+from latticework.structures.chain.batch import Chains
+from latticework.structures.labels import label_ids
 
 
 class LatentSVM(StructuredSVM):

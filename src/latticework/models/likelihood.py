@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from latticework.arrays import Ints
-from latticework.models.labels import Label, flat_labels, label_ids
-from latticework.structures.chain import Chains
+from latticework.structures.chain.batch import Chains
+from latticework.structures.labels import Label, flat_labels, label_ids
 
 
 def log_probabilities(

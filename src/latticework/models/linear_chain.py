@@ -13,12 +13,12 @@ from latticework.features.encoder import FeatureEncoder
 from latticework.features.matrix import TokenMatrix
 from latticework.limits import check_labels
 from latticework.metrics.tags import TagSet
-from latticework.models.labels import Label
-from latticework.objectives.layout import WeightLayout
-from latticework.objectives.scorer import TokenScorer
+from latticework.scoring.layout import WeightLayout
+from latticework.scoring.scorer import TokenScorer
 from latticework.settings import check_count
-from latticework.structures.chain import Chains, Links
-from latticework.structures.schemes import AllowedTags, allowed_tags
+from latticework.structures.chain.batch import Chains, Links
+from latticework.structures.chain.schemes import AllowedTags, allowed_tags
+from latticework.structures.labels import Label
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,8 +5,8 @@ from importlib import import_module
 from typing import Any, BinaryIO
 
 from latticework import models
-from latticework.data.container import StoredModel, opened, parse_model, starts_with
-from latticework.data.crfsuite_layout import MAGIC as CRFSUITE_MAGIC
+from latticework.data.modelfile.container import StoredModel, opened, parse_model, starts_with
+from latticework.data.modelfile.crfsuite.layout import MAGIC as CRFSUITE_MAGIC
 from latticework.errors import InputError
 from latticework.models.linear_chain import LinearChain
 from latticework.models.prediction import ChainPredictor, CRFPredictor
@@ -79,7 +79,7 @@ def _predictor(stored: StoredModel) -> Any:
     """None unless the model has a plain predictor."""
     kind, header, arrays, _ = stored
     if kind == "search":
-        from latticework.models.search_prediction import SearchPredictor, TaggerModel
+        from latticework.search.tagging.predictor import SearchPredictor, TaggerModel
 
         return SearchPredictor._of(TaggerModel.from_state(header["model"], arrays), kind, header)
     if kind not in _CHAIN_KINDS or header["settings"].get("structure", "chain") != "chain":

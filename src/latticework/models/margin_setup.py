@@ -8,23 +8,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latticework.arrays import Floats
-from latticework.kernels.margin import Outputs
 from latticework.limits import LABELS
+from latticework.losses.hidden_states import clustered_states
+from latticework.losses.joint.hinge import PythonHinge
+from latticework.losses.joint.oracles import Oracles, Output
+from latticework.losses.kernels.margin import Outputs
+from latticework.losses.margin import MarginLoss
+from latticework.losses.table_hinge import TableHinge, chain_outputs, tree_outputs
 from latticework.models.costs import cost_matrix
-from latticework.models.labels import sample_weights
 from latticework.models.linear_chain import LinearChain
 from latticework.models.own_model import OwnModel, true_outputs
 from latticework.models.row_input import is_one_column
 from latticework.models.row_models import Multiclass, MultiLabel
 from latticework.models.standardising import Units, standardised
 from latticework.models.training_data import PairChoice, prepare_training, scaling_hint
-from latticework.objectives.examples import ChainExamples, labelled_runs
-from latticework.objectives.hidden_states import clustered_states
-from latticework.objectives.margin import MarginLoss
-from latticework.objectives.oracles import Oracles, Output
-from latticework.objectives.python_hinge import PythonHinge
-from latticework.objectives.table_hinge import TableHinge, chain_outputs, tree_outputs
-from latticework.structures.multilabel import tree_of
+from latticework.scoring.examples import ChainExamples, labelled_runs
+from latticework.structures.label_set import tree_of
+from latticework.structures.labels import sample_weights
 from latticework.threads import thread_count
 
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from latticework.arrays import Floats
-from latticework.objectives.oracles import Oracles, Output, items_of
+from latticework.losses.joint.oracles import Oracles, Output, items_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)

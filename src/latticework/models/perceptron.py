@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any, Self
 
 from latticework._jit import clock
+from latticework.losses.margin_solvers import Perceptron
 from latticework.models.fitting import Fit
 from latticework.models.margin import MarginEstimator
-from latticework.objectives.margin_solvers import Perceptron
 from latticework.optim.regulariser import Regulariser
 from latticework.settings import check_count, check_seed, check_switch
 

@@ -14,15 +14,15 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from latticework.arrays import Ints, offsets_from_lengths, split
-from latticework.data.matching import for_model
+from latticework.data.corpora.matching import for_model
 from latticework.features.matrix import TokenMatrix
 from latticework.features.sequences import as_sequences
-from latticework.models.labels import Label, flat_labels, label_ids
 from latticework.models.likelihood import log_probabilities
 from latticework.models.linear_chain import LinearChain
 from latticework.models.predictor import Predictor
 from latticework.settings import check_count, check_switch
-from latticework.structures.chain import Chains, Links
+from latticework.structures.chain.batch import Chains, Links
+from latticework.structures.labels import Label, flat_labels, label_ids
 from latticework.threads import FEWEST_TOKENS, even_parts, in_threads, thread_count
 
 T = TypeVar("T")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 from latticework.features.encoder import FeatureEncoder
-from latticework.models.labels import Label
+from latticework.structures.labels import Label
 
 
 class FittedTagger(Protocol):

@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_array, column_or_1d
 from latticework.features.encoder import FeatureEncoder
 from latticework.features.matrix import TokenMatrix
 from latticework.features.sequences import show
-from latticework.models.labels import checked_labels
-from latticework.models.linear_input import check_values
+from latticework.models.array_checks import check_values
+from latticework.structures.labels import checked_labels
 
 T = TypeVar("T")
 

@@ -11,16 +11,16 @@ from latticework.arrays import Floats, Ints
 from latticework.features.matrix import TokenMatrix
 from latticework.limits import check_labels
 from latticework.metrics.multilabel import label_matrix, multilabel_scores
+from latticework.models.array_checks import example_weights
 from latticework.models.column_names import by_name, column_names
-from latticework.models.labels import Label
 from latticework.models.linear_chain import LinearChain
-from latticework.models.linear_input import example_weights
 from latticework.models.prediction import batch_bounds
 from latticework.models.row_input import check_length, encode_rows, fit_encoder, row_labels
 from latticework.models.training_data import PairChoice, prepare_encoded
-from latticework.objectives.examples import ChainExamples
-from latticework.objectives.layout import WeightLayout
-from latticework.structures.multilabel import best_sets, learn_tree, tree_of
+from latticework.scoring.examples import ChainExamples
+from latticework.scoring.layout import WeightLayout
+from latticework.structures.label_set import best_sets, learn_tree, tree_of
+from latticework.structures.labels import Label
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,8 +10,8 @@ from scipy import sparse
 
 from latticework.arrays import Floats, Ints
 from latticework.features.matrix import TokenMatrix
-from latticework.objectives.examples import ChainExamples
-from latticework.objectives.layout import WeightLayout
+from latticework.scoring.examples import ChainExamples
+from latticework.scoring.layout import WeightLayout
 
 # The most that a row's squared norm is on average, so that one l2 suits narrow and wide tables.
 _SQUARED_NORM = 10.0

@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any, Self
 
 from latticework._jit import clock
+from latticework.losses.margin_solvers import for_hinge
 from latticework.models.fitting import Fit
 from latticework.models.margin import MarginEstimator
-from latticework.objectives.margin_solvers import for_hinge
 from latticework.optim import Constraint, Penalty
 from latticework.optim.driver import Solver
 

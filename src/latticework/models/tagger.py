@@ -7,11 +7,11 @@ from typing import Any
 from latticework import metrics
 from latticework.arrays import Floats, split
 from latticework.models.base import Estimator
-from latticework.models.labels import flat_labels
 from latticework.models.linear_chain import LinearChain
 from latticework.models.prediction import ChainPredictor
 from latticework.optim.driver import Record
 from latticework.settings import dev_pair
+from latticework.structures.labels import flat_labels
 
 
 class ChainTagger(Estimator[LinearChain], ChainPredictor):

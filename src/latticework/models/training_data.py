@@ -7,18 +7,18 @@ import numpy as np
 from latticework.arrays import Bools, Floats, Ints
 from latticework.features.encoder import FeatureEncoder
 from latticework.features.matrix import TokenMatrix
-from latticework.models.labels import (
+from latticework.models.linear_chain import LinearChain
+from latticework.scoring.examples import ChainExamples, weighted_examples
+from latticework.scoring.layout import WeightLayout
+from latticework.settings import check_count, check_switch
+from latticework.structures.chain.schemes import infer_scheme
+from latticework.structures.labels import (
     class_weights,
     distinct_labels,
     flat_labels,
     label_ids,
     sample_weights,
 )
-from latticework.models.linear_chain import LinearChain
-from latticework.objectives.examples import ChainExamples, weighted_examples
-from latticework.objectives.layout import WeightLayout
-from latticework.settings import check_count, check_switch
-from latticework.structures.schemes import infer_scheme
 
 _LARGE_VALUE = 1e3
 

@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING, Any
 from latticework.extras import needs_extra
 
 if TYPE_CHECKING:
-    from latticework.nn.chain_crf import ChainCRF
-    from latticework.nn.energy import EnergyNetwork
+    from latticework.nn.energy.estimator import EnergyNetwork
+    from latticework.nn.layers.chain.crf import ChainCRF
     from latticework.nn.seq2seq import Seq2Seq
-    from latticework.nn.tagger import NeuralTagger
-    from latticework.nn.vectors import token_vectors
+    from latticework.nn.tagger.estimator import NeuralTagger
+    from latticework.nn.tagger.vectors import token_vectors
 
 __all__ = ["ChainCRF", "EnergyNetwork", "NeuralTagger", "Seq2Seq", "token_vectors"]
 
 _HOMES = {
-    "ChainCRF": "chain_crf",
-    "EnergyNetwork": "energy",
-    "NeuralTagger": "tagger",
+    "ChainCRF": "layers.chain.crf",
+    "EnergyNetwork": "energy.estimator",
+    "NeuralTagger": "tagger.estimator",
     "Seq2Seq": "seq2seq",
-    "token_vectors": "vectors",
+    "token_vectors": "tagger.vectors",
 }
 
 

@@ -1,21 +1,29 @@
 """Penalties, constraints and solvers. Nothing here knows of tokens or files."""
 
-from latticework.optim.bcfw import BCFW
-from latticework.optim.catalyst import Catalyst, ProximalPoint
-from latticework.optim.cccp import cccp
-from latticework.optim.constraints import Box, Constraint, L1Ball, L2Ball, Simplex
-from latticework.optim.coordinate import CoordinateDescent
 from latticework.optim.driver import Result
-from latticework.optim.frank_wolfe import AwayFrankWolfe, FrankWolfe
-from latticework.optim.lbfgs import LBFGS
-from latticework.optim.method import Method, Subproblem
 from latticework.optim.minimize import minimize
-from latticework.optim.newton import Newton
-from latticework.optim.penalties import L0, L1, ElasticNet, GroupLasso, L2Norm, Penalty, SquaredL2
-from latticework.optim.proximal import FISTA, ISTA
-from latticework.optim.sdca import SDCA
-from latticework.optim.subgradient import SGD, Subgradient
-from latticework.optim.variance_reduced import SAGA, SVRG
+from latticework.optim.penalties.constraints import Box, Constraint, L1Ball, L2Ball, Simplex
+from latticework.optim.penalties.norms import (
+    L0,
+    L1,
+    ElasticNet,
+    GroupLasso,
+    L2Norm,
+    Penalty,
+    SquaredL2,
+)
+from latticework.optim.solvers.bcfw import BCFW
+from latticework.optim.solvers.catalyst import Catalyst, ProximalPoint
+from latticework.optim.solvers.cccp import cccp
+from latticework.optim.solvers.coordinate import CoordinateDescent
+from latticework.optim.solvers.frank_wolfe import AwayFrankWolfe, FrankWolfe
+from latticework.optim.solvers.lbfgs import LBFGS
+from latticework.optim.solvers.method import Method, Subproblem
+from latticework.optim.solvers.newton import Newton
+from latticework.optim.solvers.proximal import FISTA, ISTA
+from latticework.optim.solvers.sdca import SDCA
+from latticework.optim.solvers.subgradient import SGD, Subgradient
+from latticework.optim.solvers.variance_reduced import SAGA, SVRG
 
 __all__ = [
     "BCFW",

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from latticework.kernels.vectors import add_scaled
-from latticework.optim.problem import Plane
+from latticework._jit.vectors import add_scaled
+from latticework.optim.problem import LowerBound
 from latticework.optim.regulariser import Regulariser
 
 
@@ -21,10 +21,10 @@ class Certificate:
 
     def __init__(self, regulariser: Regulariser, n_penalised: int, floor: float) -> None:
         self._regulariser, self._floor = regulariser, floor
-        self._plane = Plane(floor, np.zeros(n_penalised))
+        self._plane = LowerBound(floor, np.zeros(n_penalised))
         self.bound = regulariser.lower_bound(self._plane, floor)  # None if there is no gap
 
-    def add(self, plane: Plane, mix: bool = True) -> None:
+    def add(self, plane: LowerBound, mix: bool = True) -> None:
         if self.bound is None:
             return
         with np.errstate(all="ignore"):  # a wild trial point may overflow
@@ -33,20 +33,20 @@ class Certificate:
                 found.append(self._best_mixture(plane))
         for bound, (offset, slope) in found:
             if bound > self.bound:
-                self.bound, self._plane = bound, Plane(offset, slope.copy())
+                self.bound, self._plane = bound, LowerBound(offset, slope.copy())
 
-    def _cost(self, plane: Plane) -> float:
+    def _cost(self, plane: LowerBound) -> float:
         bound = self._regulariser.lower_bound(plane, self._floor)
         return math.inf if bound is None else -bound
 
-    def _best_mixture(self, new: Plane) -> tuple[float, Plane]:
+    def _best_mixture(self, new: LowerBound) -> tuple[float, LowerBound]:
         old = self._plane
         change, slope = new.slope - old.slope, np.empty_like(old.slope)
 
-        def mixture(share: float) -> Plane:
+        def mixture(share: float) -> LowerBound:
             np.copyto(slope, old.slope)
             add_scaled(slope, share, change)
-            return Plane(old.offset + share * (new.offset - old.offset), slope)
+            return LowerBound(old.offset + share * (new.offset - old.offset), slope)
 
         search = minimize_scalar(
             lambda share: self._cost(mixture(share)),

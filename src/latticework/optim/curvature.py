@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from latticework.arrays import Floats, Ints
-from latticework.optim.problem import Plane, Problem
+from latticework.optim.problem import LowerBound, Problem
 
 
 class Inverse(NamedTuple):
@@ -87,7 +87,7 @@ class CurvedProblem(Problem):
         """The loss's derivatives in the examples' scores."""
 
     @abstractmethod
-    def plane_of(self, multipliers: Floats) -> Plane: ...
+    def plane_of(self, multipliers: Floats) -> LowerBound: ...
 
 
 def factorise(matrix: Floats) -> Callable[[Floats], Floats]:

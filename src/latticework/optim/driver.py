@@ -42,7 +42,7 @@ class Solver(ABC):
     def name(self) -> str:
         return type(self).__name__.lower()
 
-    def _refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
+    def refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
         """What this solver needs and does not get here, or None if it can run."""
         return None
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from latticework.optim.choice import check_pairing, named_solver
-from latticework.optim.constraints import Constraint
 from latticework.optim.driver import Callback, Result, Solver, solve, warn_if_short
-from latticework.optim.penalties import Penalty
+from latticework.optim.penalties.constraints import Constraint
+from latticework.optim.penalties.norms import Penalty
 from latticework.optim.python_problem import PythonProblem
 from latticework.optim.regulariser import Regulariser
+from latticework.optim.solvers.choice import check_pairing, named_solver
 from latticework.settings import check_count, check_number, check_seed, check_switch
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from latticework.arrays import Floats
 from latticework.optim.certificate import Certificate
-from latticework.optim.problem import Plane, Problem
+from latticework.optim.problem import LowerBound, Problem
 from latticework.optim.regulariser import Regulariser
 
 
@@ -92,7 +92,9 @@ class Objective:
             return Evaluation(weights, math.inf, gradient, math.inf)
         weights = weights.copy()
         self._last = Evaluation(weights, loss, gradient, self.record(weights, loss))
-        plane = None if self.apparent_gap is None else self.problem.plane(weights, loss, gradient)
+        plane = (
+            None if self.apparent_gap is None else self.problem.lower_bound(weights, loss, gradient)
+        )
         if plane and self._certificate:
             self._certificate.add(plane)
         return self._last
@@ -118,7 +120,7 @@ class Objective:
             self.best_weights, self.best_value = weights.copy(), value
         return value
 
-    def certify(self, plane: Plane, mix: bool = False) -> None:
+    def certify(self, plane: LowerBound, mix: bool = False) -> None:
         """Take in the plane of a dual solver."""
         self.looks += 1
         if self._certificate is not None:

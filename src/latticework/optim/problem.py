@@ -6,23 +6,23 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from latticework._jit.vectors import dot
 from latticework.arrays import Floats, Ints
-from latticework.kernels.incremental import Steps, Touched
-from latticework.kernels.vectors import dot
+from latticework.optim.finite_sum import Steps, Touched
 
 if TYPE_CHECKING:
     from latticework.optim.driver import Solver
     from latticework.optim.regulariser import Regulariser
 
 
-class Plane(NamedTuple):
+class LowerBound(NamedTuple):
     """offset + slope . w, over the penalised weights. It lies below the loss everywhere."""
 
     offset: float
     slope: Floats
 
 
-class Examples(NamedTuple):
+class ExampleSteps(NamedTuple):
     """A loss as the incremental solvers see it."""
 
     run: Callable[[Steps, Ints], float]  # `kernels.incremental.take_steps`, on the loss's data
@@ -58,7 +58,7 @@ class Duals(ABC):
         The weights stay as given. Returns the shift that takes them to the implied ones.
         """
 
-    def plane(self) -> Plane | None:
+    def lower_bound(self) -> LowerBound | None:
         """The plane of the dual variables, for blocks that know their own conjugate."""
         return None
 
@@ -95,9 +95,9 @@ class Problem(ABC):
     def value(self, weights: Floats) -> float:
         return self.value_and_gradient(weights)[0]
 
-    def plane(self, weights: Floats, loss: float, gradient: Floats) -> Plane | None:
+    def lower_bound(self, weights: Floats, loss: float, gradient: Floats) -> LowerBound | None:
         """A plane from this tangent. With free weights, it has to be made level along them."""
-        return None if self.n_free else Plane(loss - dot(gradient, weights), gradient)
+        return None if self.n_free else LowerBound(loss - dot(gradient, weights), gradient)
 
     def features(self) -> Ints:
         """The feature that each penalised weight belongs to, for groups and bounds."""
@@ -119,7 +119,7 @@ class Problem(ABC):
         """What a dual step typically meets near the optimum. It sets Catalyst's weight for SDCA."""
         return float(self.example_smoothness().mean())
 
-    def examples(self, memory: bool) -> Examples:
+    def example_steps(self, memory: bool) -> ExampleSteps:
         """`memory` says whether gradients will be stored."""
         raise NotImplementedError
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from latticework.arrays import Floats, Ints
-from latticework.kernels.incremental import STORE, SUBTRACT, Steps
-from latticework.optim.problem import Examples, Plane, Problem
+from latticework.optim.finite_sum import STORE, SUBTRACT, Steps
+from latticework.optim.problem import ExampleSteps, LowerBound, Problem
 from latticework.settings import check_count
 
 _ROUNDING = 1e-5  # relative, and wide enough for a function that computes in float32
@@ -58,7 +58,7 @@ class PythonProblem(Problem):
             raise ValueError(f"{name} returned a gradient of {shapes}")
         return float(found[0]), np.array(gradient, np.float64)
 
-    def plane(self, weights: Floats, loss: float, gradient: Floats) -> Plane | None:
+    def lower_bound(self, weights: Floats, loss: float, gradient: Floats) -> LowerBound | None:
         """The gap rests on the user's claims, so each new tangent is held against the last."""
         if loss < self.floor - _ROUNDING * max(abs(self.floor), 1):
             raise ValueError(f"the function returned {loss:g}, below floor={self.floor:g}")
@@ -73,7 +73,7 @@ class PythonProblem(Problem):
                     "convex. Correct the gradient, or pass convex=False"
                 )
         self._tangent = weights, loss, gradient
-        return super().plane(weights, loss, gradient)
+        return super().lower_bound(weights, loss, gradient)
 
     def example_smoothness(self) -> Floats:
         if self._smoothness is None:
@@ -94,7 +94,7 @@ class PythonProblem(Problem):
         change = self._term(self._start - slope * (length / size), i)[1] - slope
         return float(np.linalg.norm(change)) / length or size**2
 
-    def examples(self, memory: bool) -> Examples:
+    def example_steps(self, memory: bool) -> ExampleSteps:
         remembered: dict[int, tuple[Ints, Floats]] = {}  # the non-zeros of each gradient
 
         def run(steps: Steps, order: Ints) -> float:
@@ -109,4 +109,4 @@ class PythonProblem(Problem):
                     remembered[i] = np.flatnonzero(slope), slope[slope != 0]
             return loss
 
-        return Examples(run, None)
+        return ExampleSteps(run, None)

@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
+from latticework._jit.vectors import dot, squared_excess
 from latticework.arrays import Floats
-from latticework.kernels.vectors import dot, squared_excess
-from latticework.optim.constraints import Constraint
-from latticework.optim.penalties import L0, Penalty, as_elastic_net, soft_threshold
-from latticework.optim.problem import Plane, Problem
+from latticework.optim.penalties.constraints import Constraint
+from latticework.optim.penalties.norms import L0, Penalty, as_elastic_net, soft_threshold
+from latticework.optim.problem import LowerBound, Problem
 from latticework.settings import check_number
 
 
@@ -117,12 +117,12 @@ class Regulariser:
             raise ValueError(f"{name} returned shape {result.shape} for a point of {part.shape}")
         return result
 
-    def lower_bound(self, plane: Plane, floor: float) -> float | None:
+    def lower_bound(self, plane: LowerBound, floor: float) -> float | None:
         """A lower bound on this plus max(floor, plane). None if there never is one."""
         bounds = [self._exact_bound(plane), self._tilted_bound(plane, floor)]
         return max((bound for bound in bounds if bound is not None), default=None)
 
-    def _exact_bound(self, plane: Plane) -> float | None:
+    def _exact_bound(self, plane: LowerBound) -> float | None:
         offset, slope = plane
         if self.l2 and self.other is None:
             return offset - squared_excess(slope, self.l1) / (4 * self.l2)
@@ -133,7 +133,7 @@ class Regulariser:
         vertex = self.vertex(slope)
         return None if vertex is None else offset + dot(slope, vertex)
 
-    def _tilted_bound(self, plane: Plane, floor: float) -> float | None:
+    def _tilted_bound(self, plane: LowerBound, floor: float) -> float | None:
         """Tilts the plane toward the floor until a norm can hold it. This needs no l2."""
         steepness = None
         if self.l1:

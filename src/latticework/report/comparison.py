@@ -6,9 +6,9 @@ import math
 from statistics import median
 from typing import Any, NamedTuple, Self
 
-from latticework.data.cells import as_spreadsheet_text
-from latticework.data.output import StrPath
-from latticework.data.text import text_output
+from latticework.data.io.cells import as_spreadsheet_text
+from latticework.data.io.output import StrPath
+from latticework.data.io.text import text_output
 from latticework.report.plotting import Curve, convergence_figure, save_figure
 
 _COLUMNS = ("solver", "seed", "passes", "seconds", "objective", "gap", "distance")

@@ -5,9 +5,9 @@ import math
 import textwrap
 from typing import Any, Self
 
-from latticework.data.container import StoredModel, parse_model, read_content
-from latticework.data.crfsuite_layout import MAGIC as CRFSUITE_MAGIC
-from latticework.data.output import StrPath
+from latticework.data.io.output import StrPath
+from latticework.data.modelfile.container import StoredModel, parse_model, read_content
+from latticework.data.modelfile.crfsuite.layout import MAGIC as CRFSUITE_MAGIC
 from latticework.errors import InputError
 from latticework.models import load
 from latticework.models.base import USER_CODE

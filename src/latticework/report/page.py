@@ -7,7 +7,7 @@ import jinja2
 import numpy as np
 
 from latticework.arrays import Floats
-from latticework.data.output import StrPath, atomic_output
+from latticework.data.io.output import StrPath, atomic_output
 from latticework.metrics.report import Counts
 from latticework.progress.terminal import printable
 from latticework.report.findings import Findings

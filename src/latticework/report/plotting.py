@@ -4,7 +4,7 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from latticework.data.output import StrPath, atomic_output
+from latticework.data.io.output import StrPath, atomic_output
 from latticework.extras import needs_extra
 
 _FORMATS = ("png", "pdf", "svg")

@@ -84,7 +84,7 @@ class _Track:
 
 
 def _named(solvers: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:
-    from latticework.optim.choice import named_solver
+    from latticework.optim.solvers.choice import named_solver
 
     if isinstance(solvers, str) or not isinstance(solvers, Iterable):
         raise ValueError(f'solvers must be a list such as ["saga", "svrg"], not {solvers!r}')

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.sparse import csc_array, csr_array, vstack
 
 from latticework.arrays import Floats
-from latticework.data.container import StoredModel
-from latticework.data.schema import Schema, Table
+from latticework.data.modelfile.container import StoredModel
+from latticework.data.tables.schema import Schema, Table
 
 _COLUMN = re.compile(r"x\[(\d+)\]")  # an encoder's name for a column of a matrix
 
@@ -132,7 +132,7 @@ def _where_allowed(weights: Floats, stored: StoredModel, labels: list[str]) -> F
     scheme = stored.header["model"].get("scheme")
     if scheme is None or not stored.header["settings"].get("tag_constraints"):
         return weights.astype(np.float64)
-    from latticework.structures.schemes import allowed_tags
+    from latticework.structures.chain.schemes import allowed_tags
 
     of_state = np.arange(len(weights)) // (len(weights) // len(labels))
     allowed = allowed_tags(labels, scheme).pairs[np.ix_(of_state, of_state)]

@@ -2,7 +2,7 @@
 
 from latticework.cli import flags, options
 from latticework.cli.kind import Kind
-from latticework.cli.tagging import Tagging
+from latticework.cli.tasks.tagging import Tagging
 
 _SOLVERS = (
     "auto, sdca, lbfgs, saga, svrg, ista, fista, sgd, subgradient, proximal-point, fw, afw, "

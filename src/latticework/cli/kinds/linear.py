@@ -3,7 +3,7 @@
 from latticework.cli import flags, options
 from latticework.cli.flags import flag, switch
 from latticework.cli.kind import Kind
-from latticework.cli.tabular import Classification, Regression
+from latticework.cli.tasks.tabular import Classification, Regression
 
 _SOLVERS = (
     "auto, cd, newton, sdca, lbfgs, saga, svrg, ista, fista, sgd, subgradient, proximal-point, "

@@ -7,10 +7,10 @@ from latticework.cli import flags, options
 from latticework.cli.files import Source
 from latticework.cli.flags import flag, switch
 from latticework.cli.kind import Kind, Task
-from latticework.cli.tabular import Classification, MultiLabel
-from latticework.cli.tagging import Tagging
+from latticework.cli.tasks.tabular import Classification, MultiLabel
+from latticework.cli.tasks.tagging import Tagging
 from latticework.data.formats import names_a_table
-from latticework.data.table import has_label_sets
+from latticework.data.tables.reading import has_label_sets
 
 _TASKS: dict[str, Callable[[], Task]] = {
     "chain": Tagging,

@@ -4,9 +4,9 @@ from latticework.cli import flags, options
 from latticework.cli.flags import flag, switch
 from latticework.cli.kind import Kind
 from latticework.cli.options import Flags
-from latticework.cli.tabular import MultiLabel
-from latticework.cli.tagging import Tagging
-from latticework.cli.transducing import Transducing
+from latticework.cli.tasks.tabular import MultiLabel
+from latticework.cli.tasks.tagging import Tagging
+from latticework.cli.tasks.transducing import Transducing
 
 _LOOP: Flags = {
     **flags.MAX_PASSES,

@@ -3,8 +3,8 @@
 from latticework.cli import flags, options
 from latticework.cli.flags import flag
 from latticework.cli.kind import Kind
-from latticework.cli.parsing import Parsing
-from latticework.cli.tagging import Tagging
+from latticework.cli.tasks.parsing import Parsing
+from latticework.cli.tasks.tagging import Tagging
 
 _POLICY = "reference, learned or mixed, in place of the algorithm's own."
 _SEARCH = {

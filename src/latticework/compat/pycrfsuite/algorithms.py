@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latticework.arrays import Floats, Ints, aligned_zeros
+from latticework.compat.pycrfsuite.online import Change, StepRule, online_pass
 from latticework.compat.pycrfsuite.parameters import UNLIMITED
-from latticework.kernels.online import Change, StepRule, online_pass
-from latticework.objectives.chain_likelihood import ChainLikelihood
-from latticework.objectives.examples import ChainExamples
-from latticework.objectives.layout import WeightLayout
-from latticework.objectives.margin_solvers import Perceptron
-from latticework.objectives.table_hinge import TableHinge, chain_outputs
-from latticework.optim.choice import Auto
+from latticework.losses.chain_likelihood import ChainLikelihood
+from latticework.losses.margin_solvers import Perceptron
+from latticework.losses.table_hinge import TableHinge, chain_outputs
 from latticework.optim.driver import Solver
 from latticework.optim.objective import Objective
 from latticework.optim.problem import Problem
 from latticework.optim.regulariser import Regulariser
+from latticework.optim.solvers.choice import Auto
+from latticework.scoring.examples import ChainExamples
+from latticework.scoring.layout import WeightLayout
 
 _NEAR = 100  # times delta. With a gap above this, a flat stretch is not yet the optimum.
 

@@ -11,13 +11,13 @@ from latticework.arrays import Ints, offsets_from_lengths
 from latticework.compat.pycrfsuite.items import as_labels, learn_attributes
 from latticework.features.encoder import FeatureEncoder
 from latticework.features.matrix import TokenMatrix
-from latticework.features.table import AttributeTable
+from latticework.features.vocabulary import AttributeTable
 from latticework.metrics.alignment import UNLABELLED
-from latticework.models.labels import Label
 from latticework.models.linear_chain import LinearChain
 from latticework.models.training_data import PairChoice, prepare_encoded
-from latticework.objectives.examples import ChainExamples, labelled_runs
-from latticework.objectives.layout import WeightLayout
+from latticework.scoring.examples import ChainExamples, labelled_runs
+from latticework.scoring.layout import WeightLayout
+from latticework.structures.labels import Label
 
 
 class Instance(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 from latticework.features.matrix import TokenMatrix
 from latticework.features.ready_made import ReadyMadeReader
 from latticework.features.sequences import show
-from latticework.features.table import AttributeTable
+from latticework.features.vocabulary import AttributeTable
 
 _PLAIN = {dict, list}
 _NESTING = (

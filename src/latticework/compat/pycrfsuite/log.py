@@ -12,10 +12,10 @@ from latticework.arrays import Floats, split
 from latticework.compat.pycrfsuite.dataset import Part
 from latticework.metrics.alignment import UNLABELLED
 from latticework.metrics.report import Counts, fraction
-from latticework.models.labels import Label
 from latticework.models.linear_chain import LinearChain
 from latticework.models.prediction import CRFPredictor
 from latticework.optim.driver import Record
+from latticework.structures.labels import Label
 
 
 class LabelScore(NamedTuple):

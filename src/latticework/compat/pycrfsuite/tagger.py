@@ -14,12 +14,12 @@ import numpy as np
 
 from latticework.arrays import Floats
 from latticework.compat.pycrfsuite.items import as_labels, as_tokens
-from latticework.data.crfsuite_reading import read_header
-from latticework.data.output import StrPath, atomic_output
+from latticework.data.io.output import StrPath, atomic_output
+from latticework.data.modelfile.crfsuite.reading import read_header
 from latticework.models.crfsuite import chain_from_bytes, chain_to_bytes
-from latticework.models.labels import Label
 from latticework.models.linear_chain import LinearChain
-from latticework.structures.chain import Chains
+from latticework.structures.chain.batch import Chains
+from latticework.structures.labels import Label
 
 
 @dataclass(repr=False)

@@ -12,7 +12,7 @@ from latticework.compat.pycrfsuite.parameters import (
     parameter_of,
 )
 from latticework.compat.pycrfsuite.training import Training
-from latticework.data.output import StrPath
+from latticework.data.io.output import StrPath
 from latticework.settings import check_choice
 
 

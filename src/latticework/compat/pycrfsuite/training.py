@@ -18,7 +18,7 @@ from latticework.compat.pycrfsuite.log import (
     iteration_info,
     iteration_lines,
 )
-from latticework.data.output import StrPath, atomic_output, check_writable
+from latticework.data.io.output import StrPath, atomic_output, check_writable
 from latticework.models.crfsuite import chain_to_bytes, encoded_names
 from latticework.models.linear_chain import LinearChain
 from latticework.models.training_data import scaling_hint

@@ -15,10 +15,10 @@ from latticework.compat.pycrfsuite.tagger import ModelInfo
 from latticework.compat.sklearn_crfsuite.metrics import flat_accuracy_score
 from latticework.compat.sklearn_crfsuite.predictions import Predictions
 from latticework.compat.sklearn_crfsuite.trainer import LinePerIterationTrainer
-from latticework.data.output import StrPath, atomic_output
+from latticework.data.io.output import StrPath, atomic_output
 from latticework.models.crfsuite import chain_to_bytes
-from latticework.models.labels import Label
 from latticework.models.prediction import CRFPredictor
+from latticework.structures.labels import Label
 
 _OWN_ARGUMENTS = ("algorithm", "verbose", "model_filename", "keep_tempfiles", "trainer_cls")
 _RENAMED = {

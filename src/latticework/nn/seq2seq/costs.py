@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from latticework.arrays import Floats, Ints
-from latticework.kernels.edits import align
+from latticework.nn.seq2seq.edits import align
 from latticework.nn.seq2seq.symbols import spell
 from latticework.settings import check_choice
 

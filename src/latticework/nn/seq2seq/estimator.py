@@ -9,8 +9,6 @@ import numpy as np
 from latticework.arrays import Floats
 from latticework.limits import N_BEST
 from latticework.metrics.edits import edit_scores
-from latticework.nn.base import NeuralEstimator
-from latticework.nn.plan import Plan
 from latticework.nn.seq2seq.decoding import beam_search, log_probabilities
 from latticework.nn.seq2seq.fitting import (
     Pairs,
@@ -21,6 +19,8 @@ from latticework.nn.seq2seq.fitting import (
 )
 from latticework.nn.seq2seq.network import Transducer
 from latticework.nn.seq2seq.symbols import Ragged, as_list, encode_inputs, spell
+from latticework.nn.training.estimator import NeuralEstimator
+from latticework.nn.training.settings import Plan
 from latticework.settings import check_count, check_number, dev_pair, refuse_idle
 
 _OF_SEARNN = (

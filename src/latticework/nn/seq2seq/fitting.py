@@ -12,9 +12,6 @@ from torch import Tensor
 from latticework.arrays import Ints
 from latticework.metrics.alignment import UNLABELLED
 from latticework.metrics.edits import edit_scores, one_for_each_input
-from latticework.nn.batches import sorted_batches
-from latticework.nn.network import check_depth
-from latticework.nn.plan import check_fraction
 from latticework.nn.seq2seq.costs import Cost, check_measure, checked_cost
 from latticework.nn.seq2seq.decoding import greedy
 from latticework.nn.seq2seq.losses import (
@@ -37,8 +34,11 @@ from latticework.nn.seq2seq.symbols import (
     read_symbols,
     spell,
 )
-from latticework.nn.training import Task
-from latticework.search.algorithms import POLICIES
+from latticework.nn.training.batches import sorted_batches
+from latticework.nn.training.loop import Task
+from latticework.nn.training.network import check_depth
+from latticework.nn.training.settings import check_fraction
+from latticework.search.engine.algorithms import POLICIES
 from latticework.settings import check_choice, check_count, check_number, check_switch
 
 _DECODED_TOGETHER = 512

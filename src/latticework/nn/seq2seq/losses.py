@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from latticework.nn.network import evaluating
 from latticework.nn.seq2seq.costs import Cost
 from latticework.nn.seq2seq.decoding import greedy
 from latticework.nn.seq2seq.network import Memory, State, Transducer, select
+from latticework.nn.training.network import evaluating
 
 LOSSES = ("ll", "kl", "cost-augmented")
 SAMPLINGS = ("policy", "top", "uniform")

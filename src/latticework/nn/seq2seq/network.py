@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from latticework.limits import SEQ2SEQ_STEPS
-from latticework.nn.network import Network, check_depth, check_symbols
 from latticework.nn.seq2seq.symbols import FORMS
+from latticework.nn.training.network import Network, check_depth, check_symbols
 from latticework.settings import check_choice, check_count, check_switch
 
 CELLS: dict[str, Any] = {"rnn": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}

@@ -1,0 +1,1 @@
+"""How the commands read, write and score each kind of file."""

@@ -1,0 +1,49 @@
+"""Parsing CoNLL-U files, which is tagging with (head, relation) for a label."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from latticework.cli import options
+from latticework.cli.files import Source
+from latticework.cli.kind import Examples, Scores, Watcher
+from latticework.cli.tasks.scores import Labels, labelled, pooled
+from latticework.cli.tasks.tagging import Tagging, open_corpus
+from latticework.data.corpora.blocks import Block, Format, Layout, count
+from latticework.errors import InputError
+
+
+class Parsing(Tagging):
+    def _open(self, source: Source, layout: Layout) -> Format:
+        source.allow_only(options.TEXT, "a parser")
+        if source.format not in (None, "conllu"):
+            raise ValueError(f"a parser's format is conllu, not {source.format!r}")
+        return open_corpus(source._replace(format="conllu", label_column="HEAD"), layout.has_labels)
+
+    def _blocks(self, reader: Format, source: Source, layout: Layout) -> Iterator[Block]:
+        for block in reader.read():
+            for row, (_, tag) in zip(block.rows, block.tokens, strict=True):
+                if tag == "_":
+                    problem = (
+                        "UPOS is missing, and the parser reads tags. "
+                        "Fill it in first, with `latticework predict` and a tagger"
+                    )
+                    raise InputError(problem, source.name, block.line + row)
+            yield block
+
+    def _examples(
+        self, source: Source, training: Examples | None = None, is_held_out: bool = False
+    ) -> Examples:
+        examples = super()._examples(source)
+        relations = {relation for _, relation in examples.labels}
+        return examples._replace(labels=relations, metadata={"format": "conllu"})
+
+    def _watch(self, watcher: Watcher, block: Block, labels: Any, confidences: Any) -> None:
+        watcher.arcs(block.line, block.tokens, block.labels, labels)
+
+    def _scores(self, parts: Iterator[Labels], path: str) -> Scores:
+        from latticework.metrics import attachment_scores
+
+        scored = (attachment_scores(*part) for part in labelled(parts, path))
+        scores = pooled(scored, uas="tokens", las="tokens")
+        words = f"{count(scores['tokens'], 'word')}, punctuation included, subtypes ignored"
+        return Scores(scores, f"UAS: {scores['uas']:.2%}\nLAS: {scores['las']:.2%}\n{words}")

@@ -1,0 +1,1 @@
+"""Files of sequences: their formats, and the columns that a tagger reads."""

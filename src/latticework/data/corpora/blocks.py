@@ -1,0 +1,118 @@
+"""What every corpus format has in common: a file is a stream of blocks."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
+
+from latticework.data.corpora.columns import InputColumns
+from latticework.data.io.output import StrPath
+
+T = TypeVar("T")
+Label: TypeAlias = str | int | None
+
+
+class Block(NamedTuple):
+    """A stretch of a file with at most one sequence. The blocks' texts add up to the file."""
+
+    line: int  # The number of its first line.
+    text: str
+    rows: Sequence[int]  # Which of its lines hold the sequence. Empty if there is no sequence.
+    tokens: Any
+    labels: list[Any]  # One for each token; None where the file gives none.
+    offsets: Sequence[tuple[int, int]] | None = None  # Of each token, if it was cut from a text.
+    weight: float = 1.0
+    # If gold spans cut some tokens of a text: the text as a model gets it, which knows no gold.
+    uncut: "Block | None" = None
+
+
+class Layout(NamedTuple):
+    """What the caller knows about a file. None leaves a matter to the format and the file."""
+
+    label_column: int | str | None = None
+    has_labels: bool | None = None
+    unlabelled: str | None = None  # The label that stands for no label.
+    like: InputColumns | None = None  # The input columns of the training file.
+    ignore: Sequence[str] = ()  # Columns to leave out, by name or by number.
+    offsets: str | None = None  # The unit of the offsets of spans.
+
+
+class Format(Protocol):
+    """The reader and writer of one file."""
+
+    def __init__(self, path: StrPath, encoding: str, layout: Layout) -> None: ...
+
+    def read(self) -> Iterator[Block]: ...
+
+    def annotate(
+        self, block: Block, predicted: Sequence[Any], confidences: Sequence[float] | None = None
+    ) -> str:
+        """The block's text with predictions added: labels, or spans if the block has offsets."""
+
+    def read_annotated(self) -> Iterator[tuple[list[Any], list[Any]]]:
+        """The gold and the predicted labels of each sequence of an annotated file."""
+
+
+@runtime_checkable
+class Headed(Protocol):
+    """A reader whose columns have names."""
+
+    def headings(self) -> tuple[list[str], str | None, list[str]]: ...
+
+
+def chunks(
+    blocks: Iterable[T], n_tokens: int, length: Callable[[Any], int] = lambda b: len(b.tokens)
+) -> Iterator[list[T]]:
+    """Consecutive blocks in groups of about `n_tokens`, so that memory stays flat."""
+    chunk: list[T] = []
+    size = 0
+    for block in blocks:
+        chunk.append(block)
+        size += max(length(block), 1)
+        if size >= n_tokens:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def first_few(items: Iterator[T], n_tokens: int, length: Callable[[T], int]) -> list[T]:
+    """Takes the first items, up to about `n_tokens`."""
+    return next(chunks(items, n_tokens, length), [])
+
+
+def column_number(column: int | str, width: int) -> int:
+    """From 0, or if negative from the end. A fault is a ValueError."""
+    try:
+        return range(width)[int(column)]
+    except IndexError:
+        problem = f"the row has {count(width, 'column')}, and none is number {column}"
+        raise ValueError(f"{problem}. Give a column from 0 to {width - 1}") from None
+    except ValueError:
+        problem = f"its columns have no names, so a column is a number from 0, not {column!r}"
+        raise ValueError(problem) from None
+
+
+def without_marker(labels: list[Any], marker: str | None) -> list[Any]:
+    """None in place of the marker, and of -100 among integers, as PyTorch's losses read it."""
+    if marker is not None:
+        labels = [None if str(label) == marker else label for label in labels]
+    if "-100" in labels and all(map(_is_integer, filter(None, labels))):
+        return [None if label == "-100" else label for label in labels]
+    return [None if label == -100 else label for label in labels] if -100 in labels else labels
+
+
+def _is_integer(label: Label) -> bool:
+    return str(label).removeprefix("-").isdecimal()
+
+
+def check_writable_labels(labels: Iterable[Label], separators: str, format_name: str) -> None:
+    """Refuse a label that would shift the columns of its row."""
+    for label in set(labels):
+        if label == "" or any(separator in str(label) for separator in separators):
+            raise ValueError(
+                f"the label {label!r} cannot be a {format_name} column. "
+                "Use a JSON Lines file, or for a label with a space, tabs between the columns"
+            )
+
+
+def count(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"

@@ -1,0 +1,190 @@
+"""CoNLL columns: a token per line, and a blank line after each sentence."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
+
+from latticework.data.corpora.blocks import (
+    Block,
+    Label,
+    Layout,
+    check_writable_labels,
+    count,
+    first_few,
+    without_marker,
+)
+from latticework.data.corpora.columns import SAMPLE_TOKENS, token_from
+from latticework.data.corpora.conll.columns import Arrangement, arrange
+from latticework.data.corpora.conll.rows import Rows, at_blanks
+from latticework.data.corpora.lookalikes import lookalike, title_row
+from latticework.data.io.output import StrPath
+from latticework.data.io.text import BLANKS, lines_of, read_paragraphs, source_name, split_ending
+from latticework.errors import InputError
+
+_DOCUMENT_START = "-DOCSTART-"
+_BOUNDARY = "-X-"  # As a word, it ends a sentence for conlleval.
+_CONFIDENCE = re.compile(r"[01]\.\d{4}")
+_REMEMBERED_ROWS = 1 << 16
+
+
+class _RaggedRowError(Exception):
+    pass
+
+
+class _Paragraph(NamedTuple):
+    line: int
+    text: str
+    gap: str
+    is_marker: bool = False
+
+    def rows(self) -> list[str]:
+        return self.text.removesuffix("\n").split("\n") if self.text and not self.is_marker else []
+
+
+class Conll:
+    def __init__(self, path: StrPath, encoding: str, layout: Layout) -> None:
+        self._path, self._encoding, self._layout = path, encoding, layout
+        self._name = source_name(path)
+        # The first sentences fix these for the whole file.
+        self._first_line = 0
+        self._rows: Rows
+        self._arrangement: Arrangement
+        self._parse_row: Callable[[str], tuple[Any, Label]]
+
+    def read(self) -> Iterator[Block]:
+        paragraphs = self._paragraphs()
+        sample = first_few(paragraphs, SAMPLE_TOKENS, lambda each: len(each.rows()))
+        self._fix_columns(sample)
+        return map(self._block, chain(sample, paragraphs))
+
+    def annotate(
+        self, block: Block, predicted: Sequence[Label], confidences: Sequence[float] | None = None
+    ) -> str:
+        """Add a column, and a second for confidences, with each row's own separator."""
+        lines = lines_of(block.text)
+        if not block.rows:
+            # conlleval wants the same number of columns in a document marker as in a token.
+            if _is_marker(block.text) and len(at_blanks(lines[0])) > 1:
+                lines[0] = _extend(lines[0], ["O"] if confidences is None else ["O", "1.0000"])
+            return "".join(lines)
+        first, stop = block.rows[0], block.rows[-1] + 1
+        added = [[str(label) for label in predicted]]
+        if confidences is not None:
+            added.append([f"{confidence:.4f}" for confidence in confidences])
+        # Only tabs can set off a space, and a row of one cell has no separator yet.
+        is_bare, labels = self._rows.width == 1, set(added[0])
+        has_tabs = is_bare or all("\t" in row for row in lines[first:stop])
+        check_writable_labels(labels, "\t\r\n" if has_tabs else BLANKS, "CoNLL")
+        cells = (*labels, *(row.strip(BLANKS) for row in lines[first:stop])) if is_bare else ()
+        separator = "\t" if any(" " in cell for cell in cells) else " "
+        for row, fields in enumerate(zip(*added, strict=True), first):
+            lines[row] = _extend(lines[row], fields, separator)
+        return "".join(lines)
+
+    def read_annotated(self) -> Iterator[tuple[list[Any], list[Any]]]:
+        """The last column is predicted. The gold is the label column, or else the one before."""
+        if self._layout.label_column is None and not self._layout.ignore:
+            self._layout = self._layout._replace(label_column=-1)
+        for block in self.read():
+            if not block.rows:
+                continue
+            rows = [(token,) if isinstance(token, str) else token for token in block.tokens]
+            gold, predicted = [row[-1] for row in rows], block.labels
+            if (self._arrangement.label or 0) < self._arrangement.inputs[-1]:
+                gold, predicted = predicted, gold
+            first_line = block.line + block.rows[0]
+            if first_line == self._first_line and _CONFIDENCE.fullmatch(predicted[0] or ""):
+                problem = "the last column holds confidences. Leave it out with --ignore=-1"
+                raise InputError(problem, self._name, first_line)
+            gold = without_marker(gold, self._layout.unlabelled)
+            ends = [t for t, row in enumerate(rows) if len(row) > 1 and row[0] == _BOUNDARY]
+            for before, end in pairwise([-1, *ends, len(rows)]):
+                if before + 1 < end:
+                    yield gold[before + 1 : end], predicted[before + 1 : end]
+
+    def _paragraphs(self) -> Iterator[_Paragraph]:
+        """A document marker ends a sentence, with or without blank lines around it."""
+        for start, text, gap in read_paragraphs(self._path, self._encoding):
+            if _DOCUMENT_START not in text:
+                yield _Paragraph(start, text, gap)
+                continue
+            first, lines = 0, lines_of(text)
+            for row, line in enumerate(lines):
+                if _is_marker(line):
+                    if row > first:
+                        yield _Paragraph(start + first, "".join(lines[first:row]), "")
+                    yield _Paragraph(start + row, line, "", is_marker=True)
+                    first = row + 1
+            if gap or first < len(lines):
+                yield _Paragraph(start + first, "".join(lines[first:]), gap)
+
+    def _block(self, paragraph: _Paragraph) -> Block:
+        start, text, rows = paragraph.line, paragraph.text + paragraph.gap, paragraph.rows()
+        if rows and not self._first_line:  # The sample had only comments.
+            self._fix_columns([paragraph])
+        first = self._rows.count_comments(rows) if text.startswith("#") else 0
+        if first == len(rows):
+            return Block(start, text, (), [], [])
+        try:
+            tokens, labels = zip(*map(self._parse_row, rows[first:]), strict=True)
+        except _RaggedRowError:
+            raise self._ragged(start + first, rows[first:]) from None
+        known = without_marker(list(labels), self._layout.unlabelled)
+        return Block(start, text, range(first, len(rows)), list(tokens), known)
+
+    def _fix_columns(self, paragraphs: list[_Paragraph]) -> None:
+        self._rows = rows = Rows([paragraph.rows() for paragraph in paragraphs])
+        sample, first_text = [], ""
+        for paragraph in paragraphs:
+            lines = paragraph.rows()
+            if (first := rows.count_comments(lines)) < len(lines):
+                self._first_line = self._first_line or paragraph.line + first
+                first_text = first_text or lines[first]
+                sample.append(list(map(rows.cells, lines[first:][:SAMPLE_TOKENS])))
+        if not sample:
+            return
+        try:
+            problem = lookalike(sample[0][:20], self._layout, "\t" in first_text)
+            if problem := problem or title_row(sample, self._layout.unlabelled):
+                raise ValueError(problem)
+            regular = [[row for row in each if len(row) == rows.width] for each in sample]
+            self._arrangement = arrange(rows.width, regular, self._layout)
+        except ValueError as error:
+            raise InputError(str(error), self._name, self._first_line) from None
+        self._parse_row = _row_parser(rows, self._arrangement)
+
+    def _ragged(self, start: int, lines: list[str]) -> InputError:
+        widths, wanted = map(len, map(self._rows.cells, lines)), self._rows.width
+        row, width = next((row, width) for row, width in enumerate(widths) if width != wanted)
+        other = (
+            "other rows have" if start + row == self._first_line else f"line {self._first_line} has"
+        )
+        remedy = "Give every row the same columns, with tabs after the cells if one holds a space"
+        if lines[row].startswith("#"):
+            remedy += '. Write a comment above its sentence, as "# note = ..."'
+        problem = f"the row has {count(width, 'column')}, but {other} {wanted}. {remedy}"
+        return InputError(problem, self._name, start + row)
+
+
+def _row_parser(rows: Rows, arrangement: Arrangement) -> Callable[[str], tuple[Any, Label]]:
+    (label, inputs), split, width = arrangement, rows.cells, rows.width
+
+    # Most rows of a corpus repeat an earlier one. Sharing their objects saves time and memory.
+    @lru_cache(_REMEMBERED_ROWS)
+    def parse(row: str) -> tuple[Any, Label]:
+        if len(cells := split(row)) != width:
+            raise _RaggedRowError
+        return token_from(cells, inputs), None if label is None else cells[label]
+
+    return parse
+
+
+def _is_marker(line: str) -> bool:
+    return at_blanks(line)[:1] == [_DOCUMENT_START]
+
+
+def _extend(line: str, fields: Sequence[str], separator: str = " ") -> str:
+    content, ending = split_ending(line)
+    return ("\t" if "\t" in content else separator).join((content, *fields)) + ending

@@ -1,0 +1,119 @@
+"""A whole corpus in memory."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from latticework.collector import collector_paused
+from latticework.data.corpora.blocks import Block, Layout, count
+from latticework.data.corpora.matching import (
+    FileTokens,
+    layout_for,
+    layout_like,
+    origin_of,
+    read_matched,
+    remembered,
+)
+from latticework.data.formats import format_of, open_reader
+from latticework.data.io.output import StrPath
+from latticework.data.io.text import source_name
+from latticework.errors import InputError
+
+
+@dataclass(frozen=True, repr=False)
+class Corpus:
+    """Sequences of tokens and their labels, as `fit` takes them. None is an unlabelled token.
+
+    `weights` has a `sample_weight` for each sequence, if the file gives any.
+    """
+
+    tokens: list[list[Any]]
+    labels: list[list[Any]]
+    weights: list[float] | None = None
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def __repr__(self) -> str:
+        return f"<Corpus of {describe(self)}>"
+
+
+def read_corpus(
+    path: StrPath,
+    *,
+    format: str | None = None,
+    encoding: str = "utf-8",
+    label_column: int | str | None = None,
+    has_labels: bool | None = None,
+    unlabelled: str | int | None = None,
+    offsets: str | None = None,
+    ignore: Sequence[int | str] | int | str = (),
+    like: Any = None,
+) -> Corpus:
+    """Read a file of sequences. A fault in it is an InputError with the line and the remedy.
+
+    Args:
+        path: The file, unpacked if it ends in .gz, .bz2 or .xz, or "-" for standard input.
+        format: "conll", "conllu", "jsonl", "csv", "crfsuite" or "text". By default from the file
+            name, or else "conll".
+        encoding: The text encoding.
+        label_column: In CoNLL a number from 0, by default the last column. In CoNLL-U a name, by
+            default "UPOS", or a key such as "MISC:name";
+            "HEAD" gives (FORM, UPOS) tokens and (head, relation) labels. In JSON
+            Lines a key, by default "labels". In CSV a heading.
+        has_labels: False reads no labels, so that every CoNLL column is input. True refuses a file
+            with no labelled token. By default, labels are read if the first row has room for one.
+        unlabelled: A label, such as "?", that marks an unlabelled token. Among integers, -100 does.
+        offsets: What the offsets of spans count: "characters" or "utf-16". By default the file
+            decides.
+        ignore: Columns to leave out: numbers from 0, or in CSV also headings.
+        like: The training corpus, or a fitted tagger. The tokens then have its columns, and the
+            labels are found as they were there.
+    """
+    marker = None if unlabelled is None else str(unlabelled)
+    ignored = [ignore] if isinstance(ignore, int | str) else ignore
+    layout = Layout(label_column, has_labels, marker, None, list(map(str, ignored)), offsets)
+    format = format_of(path, format)
+    if isinstance(like, Corpus):
+        labels = distinct_labels(like)
+        metadata = remembered(getattr(like.tokens, "origin", {}), like.tokens, labels)
+        layout = layout_like(metadata, labels, layout, format)
+    elif hasattr(like, "n_columns_"):
+        layout = layout_for(like, layout, format)
+    elif like is not None:
+        raise ValueError(f"like is a Corpus or a fitted tagger, not {like!r:.60}")
+    reader = open_reader(path, format, encoding, layout)
+    corpus = collect(read_matched(reader, layout.like, source_name(path)))
+    if has_labels:
+        require_labels(corpus.labels, path)
+    if not any(map(len, corpus.tokens)):
+        return corpus
+    tokens = FileTokens.of(corpus.tokens, source_name(path), origin_of(reader, format, layout))
+    return replace(corpus, tokens=tokens)
+
+
+def distinct_labels(corpus: Corpus) -> set[Any]:
+    return set().union(*corpus.labels) - {None}
+
+
+def collect(blocks: Iterable[Block]) -> Corpus:
+    tokens, labels, weights = [], [], []
+    with collector_paused():
+        for block in blocks:
+            if block.rows:
+                tokens.append(block.tokens)
+                labels.append(block.labels)
+                weights.append(block.weight)
+    return Corpus(tokens, labels, None if set(weights) <= {1.0} else weights)
+
+
+def require_labels(labels: list[list[Any]], path: StrPath) -> None:
+    if not any(labels):
+        raise InputError("there are no tokens in it. Give a labelled corpus", source_name(path))
+    if all(label is None for sequence in labels for label in sequence):
+        problem = "no token has a label. Give a labelled corpus, or choose another --label-column"
+        raise InputError(problem, source_name(path))
+
+
+def describe(corpus: Corpus) -> str:
+    return f"{count(len(corpus), 'sequence')}, {count(sum(map(len, corpus.tokens)), 'token')}"

@@ -1,0 +1,1 @@
+"""JSON records, and the exports of labelling tools."""

@@ -1,0 +1,172 @@
+"""What a model remembers of its training file, and how a later file is read to match it."""
+
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any, Self
+
+from latticework.data.corpora.blocks import Block, Format, Headed, Layout, first_few
+from latticework.data.corpora.columns import (
+    SAMPLE_TOKENS,
+    InputColumns,
+    Profile,
+    informative_columns,
+    profiles_of,
+    token_from,
+    width_of,
+)
+from latticework.errors import InputError
+
+_MOST_COLUMNS = 100_000  # Only a damaged model claims more, and it then refuses the tokens itself.
+
+
+class FileTokens(list[Any]):
+    """The sequences of a file. They tell a tagger where they come from, as a DataFrame does."""
+
+    source: str
+    origin: Mapping[str, Any]  # from `origin_of`
+
+    @classmethod
+    def of(cls, sequences: Iterable[Any], source: str, origin: Mapping[str, Any]) -> Self:
+        tokens = cls(sequences)
+        tokens.source, tokens.origin = source, origin
+        return tokens
+
+
+def has_origin(X: Any) -> bool:
+    """Libraries that copy a list by its type lose the attributes."""
+    return isinstance(X, FileTokens) and hasattr(X, "origin")
+
+
+def origin_of(reader: Format, format: str, layout: Layout) -> dict[str, Any]:
+    """How a file with some tokens has been read."""
+    label = None if layout.label_column is None else str(layout.label_column)
+    names, ignored = None, list(layout.ignore)
+    if isinstance(reader, Headed):
+        names, label, ignored = reader.headings()
+    return {
+        "format": format,
+        "label_column": None if layout.label_column is None else label,
+        "unlabelled": layout.unlabelled,
+        "columns": {"names": names, "label": label, "ignored": ignored},
+    }
+
+
+def remembered(
+    origin: Mapping[str, Any], tokens: Sequence[Any], labels: Collection[Any]
+) -> dict[str, Any]:
+    """JSON values for the `metadata_` of a model that is trained on these tokens."""
+    width = width_of(next((sequence[0] for sequence in tokens if len(sequence)), None))
+    metadata = {**origin, "n_columns": width}
+    columns = metadata.pop("columns", {"names": None, "label": None, "ignored": []})
+    if width is None:
+        return metadata
+    profiles = [profile._asdict() for profile in profiles_of(tokens, set(map(str, labels)))]
+    return metadata | {
+        "columns": columns | {"used": informative_columns(tokens), "profiles": profiles}
+    }
+
+
+def layout_for(model: Any, layout: Layout, format: str) -> Layout:
+    """A file's layout for a fitted model. A template or a user's encoder may read any column."""
+    is_own_encoder = callable(getattr(model, "encoder", None))
+    reads_all = is_own_encoder or getattr(model, "template", None) is not None
+    metadata = model.metadata_ | {"n_columns": model.n_columns_}
+    return layout_like(metadata, model.classes_, layout, format, reads_all)
+
+
+def layout_like(
+    metadata: Mapping[str, Any],
+    labels: Iterable[Any],
+    layout: Layout,
+    format: str,
+    reads_all: bool = True,
+) -> Layout:
+    """Where the labels are is taken over only from a file of the same format."""
+    like = known_columns(metadata, labels)
+    if like and reads_all:
+        like = like._replace(used=range(like.width))
+    if metadata.get("format") != format:
+        return layout._replace(like=like and like._replace(label=None, ignored=()))
+    # The CoNLL reader finds the label from `like`, also where columns before it are absent.
+    if layout.label_column is None and not (format == "conll" and like and like.profiles):
+        layout = layout._replace(label_column=metadata.get("label_column"))
+    if layout.unlabelled is None:
+        layout = layout._replace(unlabelled=metadata.get("unlabelled"))
+    return layout._replace(like=like)
+
+
+def known_columns(metadata: Mapping[str, Any], labels: Iterable[Any]) -> InputColumns | None:
+    """None for ready-made features. The metadata is also the user's, and may hold anything."""
+    if not isinstance(width := metadata.get("n_columns"), int) or width > _MOST_COLUMNS:
+        return None
+    plain = InputColumns(width, range(width), labels=frozenset(map(str, labels)))
+    try:
+        saved = metadata["columns"]
+        profiles = [Profile.checked(**profile) for profile in saved["profiles"]]
+        used = [j for j in range(len(profiles)) if j in saved["used"]]
+        names = saved["names"] and list(map(str, saved["names"]))
+        label, ignored = saved["label"] and str(saved["label"]), list(map(str, saved["ignored"]))
+    except (KeyError, TypeError, ValueError):
+        return plain
+    if not (used and width == len(profiles) == len(names or profiles)):
+        return plain
+    return InputColumns(width, used, names, profiles, label, ignored, plain.labels)
+
+
+def read_matched(reader: Format, like: InputColumns | None, name: str) -> Iterator[Block]:
+    """The file's blocks with the model's columns, once its first tokens are seen to fit them."""
+    blocks = reader.read()
+    if like is None:
+        return blocks
+    if not (like.names and isinstance(reader, Headed)):
+        sample = first_few(blocks, SAMPLE_TOKENS, lambda block: len(block.tokens))
+        # The words of a text are never anything else.
+        if rows := [block for block in sample if block.rows and block.offsets is None]:
+            check_columns(like, [block.tokens for block in rows], name, rows[0].line)
+        blocks = chain(sample, blocks)
+    return blocks if len(like.used) == like.width else (_filled(block, like) for block in blocks)
+
+
+def tokens_like(X: Any, like: InputColumns | None) -> Any:
+    """The tokens of a file with the model's columns. Any other X is left to the model."""
+    if like is None or not has_origin(X):
+        return X
+    width = width_of(next((tokens[0] for tokens in X if len(tokens)), None))
+    names = X.origin["columns"]["names"] or ()
+    if like.names and len(names) == width:
+        try:
+            places = like.places_in(names)
+        except ValueError as error:
+            raise InputError(str(error), X.source) from None
+        if places != list(range(width)):
+            X = [[token_from(token, places) for token in tokens] for tokens in X]
+    elif width in like.widths:
+        check_columns(like, first_few(iter(X), SAMPLE_TOKENS, len), X.source)
+    else:
+        return X
+    return list(X if len(like.used) == like.width else map(like.filled, X))
+
+
+def for_model(X: Any, model: Any) -> Any:
+    return tokens_like(X, columns_read_by(model)) if has_origin(X) else X
+
+
+def columns_read_by(model: Any) -> InputColumns | None:
+    return layout_for(model, Layout(), "").like
+
+
+def check_columns(
+    like: InputColumns, sequences: Sequence[Any], name: str, line: int | None = None
+) -> None:
+    if (problem := like.mismatch(sequences)) is None:
+        return
+    if like.profiles is None:  # The column may have held labels in training too.
+        warnings.warn(f"{name}: it seems that {problem}", stacklevel=1)
+    else:
+        raise InputError(problem, name, line)
+
+
+def _filled(block: Block, like: InputColumns) -> Block:
+    uncut = block.uncut and _filled(block.uncut, like)
+    return block._replace(tokens=like.filled(block.tokens), uncut=uncut)

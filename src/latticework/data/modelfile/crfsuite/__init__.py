@@ -1,0 +1,1 @@
+"""CRFsuite's binary model file."""

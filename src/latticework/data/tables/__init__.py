@@ -1,0 +1,1 @@
+"""Files with a row of features for each example."""

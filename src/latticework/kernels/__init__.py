@@ -1,1 +1,0 @@
-"""The inner loops, which are compiled."""

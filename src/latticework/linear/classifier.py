@@ -1,0 +1,199 @@
+"""Linear classification."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import log_softmax
+from sklearn.base import ClassifierMixin
+from sklearn.utils.metaestimators import available_if
+
+from latticework._jit import clock
+from latticework.arrays import Floats
+from latticework.limits import check_labels, check_memory
+from latticework.linear.base import LinearEstimator, LinearModel, Targets
+from latticework.linear.objective import losses
+from latticework.optim import Constraint, Penalty
+from latticework.optim.driver import Record, Solver
+from latticework.settings import check_choice
+from latticework.structures.labels import class_weights
+
+_LOSSES: dict[str, losses.Loss] = {
+    "logistic": losses.Logistic(),
+    "hinge": losses.Hinge(),
+    "squared-hinge": losses.SquaredHinge(),
+    "perceptron": losses.Perceptron(),
+}
+
+
+def _has_probabilities(classifier: "LinearClassifier") -> bool:
+    if classifier.loss != "logistic":
+        raise AttributeError(f"probabilities need the logistic loss, not {classifier.loss!r}")
+    return True
+
+
+class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
+    """Minimises sum(weight * loss) + l0 * count(w != 0) + l1 * sum|w| + l2 * sum(w^2).
+
+    Args:
+        loss: "logistic", "hinge", "squared-hinge" or "perceptron". With more than two classes the
+            first is multinomial, and the others set each class against the rest.
+        l0, l1, l2: The penalties. scikit-learn's C is 1 / (2 * l2). An l2 of None is 0.5, or 0
+            beside another penalty, a constraint or the perceptron loss.
+        penalty: An object from `latticework.optim`, in place of l0, l1 and l2.
+        constraint: An object from `latticework.optim`, such as `L1Ball(radius)`.
+        fit_intercept: Add an intercept, which no penalty or constraint touches.
+        solver: A name such as "auto", "cd" or "saga", or an object from `latticework.optim`.
+        tol: Stop when `gap_ <= tol * objective_`.
+        max_passes: The most passes over the data.
+        class_weight: A weight for each class, as a dict, or "balanced".
+        warm_start: Start from the last fit's weights.
+        random_state: The seed for the order of the examples or the features.
+        n_jobs: Threads for products with a sparse X. None is one, and -1 is all cores.
+        checkpoint: A model file that follows the fit. A fit that finds it goes on from there.
+        verbose: Show progress on standard error.
+
+    Attributes:
+        classes_: The labels of the examples whose weight is above zero, in order.
+        coef_: (classes, features), or (1, features) for the second of two classes.
+        intercept_: One number for each row of `coef_`.
+        objective_: The value reached.
+        gap_: An upper bound on `objective_` minus the optimum. None with l0, with no penalty, or
+            with the perceptron loss.
+        converged_, n_passes_, seconds_: Whether the solver met `tol`, and what that took.
+        history_: A dict for each time that the objective was measured.
+        metadata_: A dict of JSON values that is saved with the model.
+    """
+
+    _kind = "classifier"
+
+    def __init__(
+        self,
+        *,
+        loss: str = "logistic",
+        l0: float = 0.0,
+        l1: float = 0.0,
+        l2: float | None = None,
+        penalty: Penalty | None = None,
+        constraint: Constraint | None = None,
+        fit_intercept: bool = True,
+        solver: str | Solver = "auto",
+        tol: float = 1e-6,
+        max_passes: int = 10_000,
+        class_weight: Mapping[Any, float] | str | None = None,
+        warm_start: bool = False,
+        random_state: int | None = 0,
+        n_jobs: int | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.loss = loss
+        self.l0, self.l1, self.l2 = l0, l1, l2
+        self.penalty, self.constraint = penalty, constraint
+        self.fit_intercept, self.class_weight = fit_intercept, class_weight
+        self.solver, self.tol, self.max_passes = solver, tol, max_passes
+        self.warm_start, self.random_state, self.verbose = warm_start, random_state, verbose
+        self.n_jobs, self.checkpoint = n_jobs, checkpoint
+
+    @property
+    def classes_(self) -> Any:
+        return self._fitted.classes
+
+    @property
+    def coef_(self) -> Floats:
+        return self._fitted.coef
+
+    @property
+    def intercept_(self) -> Floats:
+        return self._fitted.intercept
+
+    def decision_function(self, X: Any) -> Floats:
+        """(examples, classes) scores, or with two classes the second one's: (examples,)."""
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any) -> Any:
+        return _best_classes(self._fitted, self._scores(X))
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: Any) -> Floats:
+        return np.asarray(log_softmax(_per_class(self._scores(X)), axis=1))
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Floats:
+        """(examples, classes), in the order of `classes_`."""
+        return np.asarray(np.exp(self.predict_log_proba(X)))
+
+    def fit_shards(self, client: Any, shards: Sequence[Any], dev: Any = None) -> Self:
+        """As `fit`, on data that the workers of a `distributed.Client` read and keep.
+
+        A shard is a file's path, a tuple (X, y) or (X, y, sample_weight), or a function or future
+        that gives such a tuple. The solver must be one that takes whole passes, such as "lbfgs".
+        """
+        from latticework.distributed.cluster import Cluster
+        from latticework.linear.shards import sharded_linear
+
+        fit = self._fit_settings()
+        earlier, cluster = fit.earlier_model(self), Cluster(client)
+        blank, problem, schema = sharded_linear(cluster, shards, self, fit.n_threads)
+        self._expect_features(blank)
+        with self._remembering({} if schema is None else {"table": schema._asdict()}):
+            result = self._solve(fit, problem, blank, earlier, clock(), dev)
+        fit.warn_if_short(result)
+        return self
+
+    def predict_shards(self, client: Any, shards: Sequence[Any]) -> list[Any]:
+        """A future of each shard's predictions. A shard is a path, X, or a function or future."""
+        from latticework.linear.shards import read_features
+        from latticework.models.shards import predict_shards
+
+        return predict_shards(self, client, shards, read_features)
+
+    def _check_loss(self) -> None:
+        check_choice("loss", self.loss, _LOSSES)
+
+    def _targets(self, y: Any, weights: Floats) -> Targets:
+        classes = _distinct(y)
+        ids = np.searchsorted(classes, y)
+        if self.class_weight is not None:
+            weights = (
+                weights * class_weights(self.class_weight, classes.tolist(), ids, weights)[ids]
+            )
+        # A class of no weight is as good as absent. Its intercept would have no optimum.
+        present = np.flatnonzero(np.bincount(ids, weights))
+        if len(present) < 2:
+            found = "only one class" if len(present) else "no class"
+            raise ValueError(f"y has {found} with a weight above zero, and a classifier needs two")
+        subject = f"{len(ids):,} examples and {len(present):,} classes"
+        check_memory(32 * len(ids) * len(present), subject, "Check that y holds the labels")
+        is_target = ids[:, None] == (present[1:] if len(present) == 2 else present)
+        if self.loss == "logistic" and len(present) > 2:
+            return Targets(losses.Multinomial(), 1.0 * is_target, weights, classes[present])
+        return Targets(_LOSSES[self.loss], 2.0 * is_target - 1, weights, classes[present])
+
+    def _dev_scores(self, model: LinearModel, matrix: Any, y: Any) -> Record:
+        return {"dev_accuracy": float(np.mean(_best_classes(model, model.scores(matrix)) == y))}
+
+
+def _distinct(y: Any) -> Any:
+    try:
+        classes = np.unique(y)
+    except TypeError as error:
+        problem = "y mixes labels of different types, or has missing ones"
+        raise ValueError(f"Unknown label type: {problem} ({error})") from None
+    for label in classes.tolist():
+        if isinstance(label, float) and not label.is_integer():
+            problem = f"y holds continuous values such as {label}"
+            problem += ". Use LinearRegressor, or give such classes as strings"
+            raise ValueError(f"Unknown label type: {problem}")
+    check_labels(len(classes), "classes")
+    return classes
+
+
+def _per_class(scores: Floats) -> Floats:
+    return np.hstack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores
+
+
+def _best_classes(model: LinearModel, scores: Floats) -> Any:
+    return model.classes[_per_class(scores).argmax(axis=1)]

@@ -1,0 +1,109 @@
+"""Coordinate descent on a quadratic model plus l1 * sum|w| + l2 * sum(w^2)."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from latticework._jit import inline, kernel
+from latticework.arrays import Floats, Ints
+from latticework.linear.kernels.rows import Rows, is_dense, row_add, span
+
+
+class Coordinates(NamedTuple):
+    """A linear model's Hessian on chosen weights, and a move along them.
+
+    Example i's Hessian in its scores is diag(bends[:, i]) - outer(bends[:, i], shares[:, i]).
+    """
+
+    columns: Rows
+    places: Ints  # (chosen,): each weight's row of `columns`
+    outputs: Ints  # (chosen,)
+    n_penalised: int  # the rest are free
+    bends: Floats  # (outputs, examples)
+    shares: Floats  # (outputs, examples), or empty where the outputs are independent
+    diagonal: Floats  # (chosen,): negative until it is first needed
+    moves: Floats  # (outputs + 1, examples): how far the scores moved, and their mean by `shares`
+
+
+@inline
+def _minimum(weight: float, slope: float, bend: float, l1: float, l2: float) -> tuple[float, float]:
+    """The best value of one weight, and the size of its shortest subgradient before the move."""
+    pull = bend * weight - slope
+    total = bend + 2 * l2
+    best = (pull - max(min(pull, l1), -l1)) / total if total > 0 else 0.0 if l1 else weight
+    return best, abs(best - weight) * total
+
+
+@kernel
+def sweep_matrix(
+    hessian: Floats, slopes: Floats, weights: Floats, l1: float, l2: float, goal: float, most: int
+) -> float:
+    """Sweep until no subgradient exceeds `goal`. Updates the slopes, and returns the largest."""
+    worst = 0.0
+    for _ in range(most):
+        worst = 0.0
+        for j in range(len(weights)):
+            best, violation = _minimum(weights[j], slopes[j], hessian[j, j], l1, l2)
+            if best != weights[j]:
+                change, weights[j], worst = best - weights[j], best, max(worst, violation)
+                for k in range(len(weights)):
+                    slopes[k] += change * hessian[j, k]
+        if worst <= goal:
+            break
+    return worst
+
+
+@inline
+def _weighted_dot(columns: Rows, j: Any, bends: Floats, vector: Floats) -> float:
+    start, stop = span(columns, j)
+    total = 0.0
+    if is_dense(columns, j):
+        for i in range(stop - start):
+            total += columns.values[start + i] * bends[i] * vector[i]
+    else:
+        for at in range(start, stop):
+            row = np.uint32(columns.indices[at])
+            total += columns.values[at] * bends[row] * vector[row]
+    return total
+
+
+@inline
+def _diagonal(model: Coordinates, j: Any, k: Any) -> float:
+    columns, total = model.columns, 0.0
+    start, stop = span(columns, j)
+    for at in range(start, stop):
+        row = np.uint32(at - start if is_dense(columns, j) else columns.indices[at])
+        rest = 1 - model.shares[k, row] if len(model.shares) else 1.0
+        total += columns.values[at] ** 2 * model.bends[k, row] * rest
+    return total
+
+
+@inline
+def _add_shared(columns: Rows, j: Any, factor: float, shares: Floats, out: Floats) -> None:
+    start, stop = span(columns, j)
+    for at in range(start, stop):
+        row = np.uint32(at - start if is_dense(columns, j) else columns.indices[at])
+        out[row] += factor * columns.values[at] * shares[row]
+
+
+@kernel
+def sweep_columns(
+    model: Coordinates, order: Ints, gradient: Floats, weights: Floats, l1: float, l2: float
+) -> float:
+    """Visit the chosen weights in `order`. Returns the largest subgradient met."""
+    columns, mean, worst = model.columns, model.moves[len(model.bends)], 0.0
+    for c in order:
+        j, k, scale = model.places[c], model.outputs[c], 1.0 * (c < model.n_penalised)
+        slope = gradient[c] + _weighted_dot(columns, j, model.bends[k], model.moves[k])
+        if len(model.shares):
+            slope -= _weighted_dot(columns, j, model.bends[k], mean)
+        if weights[c] == 0 and abs(slope) <= scale * l1:
+            continue
+        if model.diagonal[c] < 0:
+            model.diagonal[c] = _diagonal(model, j, k)
+        best, violation = _minimum(weights[c], slope, model.diagonal[c], scale * l1, scale * l2)
+        change, weights[c], worst = best - weights[c], best, max(worst, violation)
+        row_add(columns, j, change, model.moves[k])
+        if len(model.shares):
+            _add_shared(columns, j, change, model.shares[k], mean)
+    return worst

@@ -1,0 +1,1 @@
+"""A linear model's loss, as a problem that `optim` can solve."""

@@ -1,0 +1,130 @@
+"""Guesses at the inverse of a linear model's Hessian, from cheap to exact, and their costs."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from latticework.arrays import Floats, Ints
+from latticework.optim.curvature import Inverse, factorise
+
+if TYPE_CHECKING:
+    from latticework.linear.objective.hessian import LinearHessian
+    from latticework.linear.objective.problem import LinearProblem
+
+Solve: TypeAlias = Callable[[Floats], Floats]
+
+_SMALL_MATRIX = 1 << 20  # entries that a matrix may have, however few the data has
+_CALL = 30_000  # multiplications that take as long as the Python round a product
+_TRAFFIC = 10  # multiplications that an entry of a matrix is worth, for its copies
+_FACTOR_GAIN = 60  # a matrix of order m takes as long to factorise as m^3 / this multiplications
+
+
+def _cost(problem: "LinearProblem", order: int, count: int, work: Callable[[], float]) -> float:
+    """In passes, to form `count` matrices with this work, and to factorise them."""
+    size = problem.design.size
+    if count * order**2 > max(_SMALL_MATRIX, size + problem.n_weights):
+        return math.inf
+    one_pass = 2 * size * (1 + (problem.n_outputs - 1) / 4) + 10 * _CALL
+    return float((work() + count * order**2 * (_TRAFFIC + order / _FACTOR_GAIN)) / one_pass)
+
+
+def matrix_cost(problem: "LinearProblem", features: Ints | None, coupled: bool) -> float:
+    """Of the whole Hessian on these features, or else of each output's block of it."""
+    design, k = problem.design, problem.n_outputs
+    width = 1 + (design.shape[1] if features is None else len(features))
+    order, count = (width * k, 1) if coupled else (width, k)
+    grams = k * (k + 1) // 2 if coupled and problem.is_coupled else k
+    return _cost(problem, order, count, lambda: grams * (design.gram_work(features) + _CALL))
+
+
+def row_matrix_cost(problem: "LinearProblem") -> float:
+    """Of each output's block, through a matrix with a row and a column for each example."""
+    return _cost(problem, problem.n_examples, problem.n_outputs, problem.design.row_gram_work)
+
+
+def best_inverse(hessian: "LinearHessian", l2: float, budget: float) -> Inverse:
+    problem = hessian.problem
+    if problem.is_coupled and (cost := matrix_cost(problem, None, coupled=True)) <= budget / 2:
+        matrix = hessian.matrix(np.arange(problem.n_weights))
+        return Inverse(_balanced(problem, _with_ridge(matrix, l2, problem.n_free)), True, cost)
+    if (cost := matrix_cost(problem, None, coupled=False)) <= budget:
+        grams = (hessian.gram(problem.design, bends) for bends in hessian.own_bends.T)
+        blocks = [_with_ridge(gram, l2, min(problem.n_free, 1)) for gram in grams]
+        return Inverse(_balanced(problem, _by_output(blocks)), not problem.is_coupled, cost)
+    if l2 and (cost := row_matrix_cost(problem)) <= budget:
+        blocks = [_through_rows(problem, bends, l2) for bends in hessian.own_bends.T]
+        return Inverse(_balanced(problem, _by_output(blocks)), False, cost)
+    return Inverse(_balanced(problem, scaling(hessian, l2)), False, 1.0)
+
+
+def _with_ridge(matrix: Floats, l2: float, n_free: int) -> Solve:
+    penalised = np.arange(len(matrix) - n_free)
+    matrix[penalised, penalised] += 2 * l2
+    return factorise(matrix)
+
+
+def _by_output(blocks: list[Solve]) -> Solve:
+    return lambda vector: np.column_stack(
+        [solve(vector[k :: len(blocks)]) for k, solve in enumerate(blocks)]
+    ).ravel()
+
+
+def _balanced(problem: "LinearProblem", solve: Solve) -> Solve:
+    """Adding one number to all of a feature's weights leaves a multinomial loss as it was.
+
+    A step keeps out of those directions, in which the optimum is zero and rounding is large.
+    """
+
+    def centred(vector: Floats) -> Floats:
+        table = vector.reshape(-1, problem.n_outputs)
+        return np.ravel(table - np.einsum("jk->j", table)[:, None] / problem.n_outputs)
+
+    return (lambda vector: centred(solve(centred(vector)))) if problem.is_coupled else solve
+
+
+def _with_intercept(solve: Solve, means: Floats, total: float) -> Solve:
+    """From a solver for centred columns, which takes and gives a table, to one for all weights."""
+
+    def whole(vector: Floats) -> Floats:
+        table = vector.reshape(len(means) + 1, -1)
+        part = solve(table[:-1] - means[:, None] * table[-1])
+        return np.append(part, table[-1] / total - means @ part)
+
+    return whole
+
+
+def _through_rows(problem: "LinearProblem", bends: Floats, l2: float) -> Solve:
+    """One output's block, by Woodbury's identity."""
+    design, total, roots = problem.design, float(bends.sum()) or 1.0, np.sqrt(bends)[:, None]
+    shares = bends / total * bool(problem.n_free)  # of each example in the means
+    centred = problem.row_gram - shares @ problem.row_gram
+    centred -= (centred @ shares)[:, None]
+    inner = _with_ridge(roots * centred * roots.T, l2, 0)
+
+    def solve(table: Floats) -> Floats:
+        scores = design.times(table)
+        factors = roots * inner(roots * (scores - shares @ scores))
+        factors -= shares[:, None] * factors.sum()
+        return (table - design.transposed_times(factors)) / (2 * l2)
+
+    if problem.n_free:
+        return _with_intercept(solve, design.transposed_times(shares[:, None])[:, 0], total)
+    return lambda vector: solve(vector[:, None]).ravel()
+
+
+def scaling(hessian: "LinearHessian", l2: float) -> Solve:
+    """The inverse if the features were uncorrelated about their means, and the outputs alike."""
+    bends = hessian.own_bends.mean(axis=1)
+    spreads, means = hessian.moments(bends)
+    total = float(bends.sum())
+    return diagonal_inverse(spreads + 2 * l2, means if hessian.problem.n_free else None, total)
+
+
+def diagonal_inverse(spreads: Floats, means: Floats | None, total: float) -> Solve:
+    """From the columns' curvatures, and with an intercept their means and its own curvature."""
+    scales = 1 / np.where(spreads > 0, spreads, 1.0)[:, None]
+    if means is not None:
+        return _with_intercept(lambda table: table * scales, means, total or 1.0)
+    return lambda vector: np.ravel(vector.reshape(len(scales), -1) * scales)

@@ -1,0 +1,103 @@
+"""Linear regression."""
+
+import os
+from typing import Any
+
+import numpy as np
+from sklearn.base import RegressorMixin
+
+from latticework.arrays import Floats
+from latticework.linear.base import LinearEstimator, LinearModel, Targets
+from latticework.linear.objective.losses import Huber
+from latticework.models.array_checks import check_values
+from latticework.optim import Constraint, Penalty
+from latticework.optim.driver import Record, Solver
+from latticework.settings import check_choice, check_number, refuse_idle
+
+
+class LinearRegressor(RegressorMixin, LinearEstimator):  # type: ignore[misc]
+    """Minimises sum(weight * loss) + l0 * count(w != 0) + l1 * sum|w| + l2 * sum(w^2).
+
+    Args:
+        loss: "squared", which is (y - score)^2 / 2, or "huber".
+        huber_delta: The error, in the units of y, beyond which Huber's loss is linear.
+        l0, l1, l2: The penalties. Ridge's alpha is 2 * l2, and the lasso's is l1 / examples. An l2
+            of None is 0.5, or 0 beside another penalty or a constraint.
+
+    Attributes:
+        coef_: (features,)
+        intercept_: A number.
+
+    The other arguments and attributes are those of `LinearClassifier`.
+    """
+
+    _kind = "regressor"
+
+    def __init__(
+        self,
+        *,
+        loss: str = "squared",
+        huber_delta: float = 1.0,
+        l0: float = 0.0,
+        l1: float = 0.0,
+        l2: float | None = None,
+        penalty: Penalty | None = None,
+        constraint: Constraint | None = None,
+        fit_intercept: bool = True,
+        solver: str | Solver = "auto",
+        tol: float = 1e-6,
+        max_passes: int = 10_000,
+        warm_start: bool = False,
+        random_state: int | None = 0,
+        n_jobs: int | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.loss, self.huber_delta, self.fit_intercept = loss, huber_delta, fit_intercept
+        self.l0, self.l1, self.l2 = l0, l1, l2
+        self.penalty, self.constraint = penalty, constraint
+        self.solver, self.tol, self.max_passes = solver, tol, max_passes
+        self.warm_start, self.random_state, self.verbose = warm_start, random_state, verbose
+        self.n_jobs, self.checkpoint = n_jobs, checkpoint
+
+    @property
+    def coef_(self) -> Floats:
+        return np.asarray(self._fitted.coef[0])
+
+    @property
+    def intercept_(self) -> float:
+        return float(self._fitted.intercept[0])
+
+    def predict(self, X: Any) -> Floats:
+        return self._scores(X)[:, 0]
+
+    def _check_loss(self) -> None:
+        check_choice("loss", self.loss, ("squared", "huber"))
+        check_number("huber_delta", self.huber_delta, positive=True)
+        refuse_idle(self)
+
+    def _idle_settings(self, has_dev: bool) -> dict[str, str]:
+        advice = 'on the squared loss. Set loss to "huber"'
+        return {} if self.loss == "huber" else {"huber_delta": advice}
+
+    def _targets(self, y: Any, weights: Floats) -> Targets:
+        values, offset = _numbers(y), 0.0
+        if self.fit_intercept:  # the median is a good start for either loss, and is exact
+            offset = float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+        loss = Huber(float(self.huber_delta)) if self.loss == "huber" else Huber()
+        return Targets(loss, (values - offset)[:, None], weights, offset=offset)
+
+    def _dev_scores(self, model: LinearModel, matrix: Any, y: Any) -> Record:
+        errors = model.scores(matrix)[:, 0] - _numbers(y)
+        return {"dev_rmse": float(np.sqrt(np.mean(np.square(errors))))}
+
+
+def _numbers(y: Any) -> Floats:
+    try:
+        values: Floats = y.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"y must hold numbers ({error}). Use LinearClassifier for labels"
+        ) from None
+    check_values("y", values)
+    return values

@@ -1,0 +1,1 @@
+"""The structured losses, as problems that `optim` can solve."""

@@ -1,0 +1,1 @@
+"""The chain as a torch layer, with a path for each kind of device."""

@@ -1,0 +1,219 @@
+"""The linear-chain CRF as a torch layer (Lafferty, McCallum and Pereira 2001)."""
+
+import math
+from collections.abc import Hashable, Iterable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from latticework.nn.layers.chain import on_torch as chain_torch
+from latticework.nn.layers.chain import paths as chain_paths
+from latticework.nn.layers.chain.inputs import (
+    checked_chain,
+    forbidden_pairs,
+    joined,
+    labelled_chain,
+)
+from latticework.nn.layers.chain.on_torch import MASKED, Chain, at_least_zero, step_scores
+from latticework.settings import check_choice, check_count, check_number, check_switch
+
+REDUCTIONS = ("sum", "mean", "token_mean", "none")
+
+
+class ChainCRF(nn.Module):
+    """A CRF over emission scores of shape (batch, length, num_labels).
+
+    A masked token is deleted from its row, wherever it stands, so its neighbours become adjacent.
+    Minus infinity in the emissions forbids a label. Half precision is computed in float32.
+
+    Args:
+        num_labels: The number of labels. Start and end are not labels.
+        start_end: Also learn `start_transitions` and `end_transitions`.
+        labels: The labels' names in order of id, for `scheme` and `forbidden`.
+        scheme: A tag scheme, such as "IOB2" or "IOBES", that predictions must follow.
+        forbidden: Pairs (previous, current) of names or ids that may not be neighbours. None stands
+            for the start or the end of a row.
+        constrain_loss: Apply `scheme` and `forbidden` to the losses too. Labels that break them
+            then have infinite loss.
+        ignore_index: A label that masks its token in the losses.
+        backend: "numba" (CPU), "triton" (CUDA) or "torch" (any device). "auto" is "numba" on the
+            CPU and "torch" elsewhere.
+
+    Attributes:
+        transitions: Pair scores (num_labels, num_labels), indexed [previous, current].
+    """
+
+    def __init__(
+        self,
+        num_labels: int,
+        *,
+        start_end: bool = False,
+        labels: Sequence[Hashable] | None = None,
+        scheme: str | None = None,
+        forbidden: Iterable[tuple[Hashable, Hashable]] = (),
+        constrain_loss: bool = False,
+        ignore_index: int = MASKED,
+        backend: str = "auto",
+    ) -> None:
+        super().__init__()
+        self.num_labels = size = check_count("num_labels", num_labels)
+        self.constrain_loss = check_switch("constrain_loss", constrain_loss)
+        if not isinstance(ignore_index, int | np.integer):
+            raise ValueError(f"ignore_index must be a whole number, not {ignore_index!r}")
+        self.ignore_index = int(ignore_index)
+        self.backend = check_choice("backend", backend, chain_paths.BACKENDS)
+        self.transitions = nn.Parameter(torch.empty(size, size))
+        check_switch("start_end", start_end)
+        self.start_transitions = nn.Parameter(torch.empty(size)) if start_end else None
+        self.end_transitions = nn.Parameter(torch.empty(size)) if start_end else None
+        # No buffer: loaders that build a model on the meta device would leave one uninitialised.
+        pairs = forbidden_pairs(size, labels, scheme, forbidden)
+        self._forbidden = torch.from_numpy(pairs) if pairs.any() else None
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        """Set every weight to 0, where the layer is a softmax over each token's emissions."""
+        for parameter in self.parameters():
+            nn.init.zeros_(parameter)
+
+    def extra_repr(self) -> str:
+        return f"num_labels={self.num_labels}"
+
+    def loss(
+        self,
+        emissions: Tensor,
+        labels: Tensor,
+        mask: Tensor | None = None,
+        *,
+        reduction: str = "sum",
+    ) -> Tensor:
+        """The negative log-likelihood, to be minimised.
+
+        Args:
+            labels: Ids (batch, length). For partial labels, bools (batch, length, num_labels) that
+                mark each token's candidates; the likelihood sums over them.
+            reduction: "sum", "mean" over rows, "token_mean" over live tokens, or "none".
+        """
+        chain, labels = self._labelled(emissions, labels, mask)
+        if labels.dtype != torch.bool:
+            return reduced(chain_paths.values(chain, labels, self.backend), chain, reduction)
+        # Lowering each token's scores changes no probability, and keeps the difference exact.
+        peaks = chain.emissions.detach().amax(2, keepdim=True).nan_to_num(0, 0, 0)
+        chain = Chain(chain.emissions - peaks, chain.mask, chain.weights)
+        everything = chain_paths.values(chain, None, self.backend)
+        candidates = chain_paths.values(_within(chain, labels), None, self.backend)
+        losses = at_least_zero(everything - candidates)
+        return reduced(losses.masked_fill(candidates == -math.inf, math.inf), chain, reduction)
+
+    def forward(
+        self,
+        emissions: Tensor,
+        labels: Tensor,
+        mask: Tensor | None = None,
+        *,
+        reduction: str = "sum",
+    ) -> Tensor:
+        """The same as `loss`."""
+        return self.loss(emissions, labels, mask, reduction=reduction)
+
+    def margin_loss(
+        self,
+        emissions: Tensor,
+        labels: Tensor,
+        mask: Tensor | None = None,
+        *,
+        cost: float = 1.0,
+        reduction: str = "sum",
+    ) -> Tensor:
+        """The structured hinge loss, with a margin of `cost` for each wrong label.
+
+        Partial labels are completed by their best labelling. Other arguments are as for `loss`.
+        """
+        if not (isinstance(cost, float) and 0 <= cost < math.inf):
+            cost = check_number("cost", cost)
+        chain, labels = self._labelled(emissions, labels, mask)
+        if labels.dtype == torch.bool:
+            right = labels
+            labels, reachable = chain_paths.viterbi(_within(chain, right), self.backend)
+            labels, impossible = labels.clamp(min=0), reachable == -math.inf
+        else:
+            right, impossible = chain_torch.one_hot(labels, self.num_labels), None
+        raised = chain.emissions.where(right, chain.emissions + cost)
+        raised_chain = Chain(raised, chain.mask, chain.weights)
+        rival, best = chain_paths.viterbi(raised_chain, self.backend)
+        gold = step_scores(chain, labels)
+        losses = (step_scores(raised_chain, rival.clamp(min=0)) - gold).sum(1)
+        forbidden = (gold == -math.inf).any(1) if impossible is None else impossible
+        # A factor, so that scores that are not numbers reach the gradient as well.
+        losses = at_least_zero(losses).masked_fill(forbidden, math.inf)
+        return reduced(losses * best.where(best.isnan(), 1), chain, reduction)
+
+    def log_partition(self, emissions: Tensor, mask: Tensor | None = None) -> Tensor:
+        """The log of the summed exp(score) of each row's allowed labellings: (batch,)."""
+        return chain_paths.values(self._chain(emissions, mask), None, self.backend)
+
+    def decode(self, emissions: Tensor, mask: Tensor | None = None) -> Tensor:
+        """The best labels (batch, length), -100 under the mask.
+
+        A row is -100 throughout if it has no allowed labelling, or a score that is NaN or +inf.
+        """
+        paths, _ = chain_paths.viterbi(self._chain(emissions, mask), self.backend)
+        return paths[:, : emissions.shape[1]]
+
+    def marginals(self, emissions: Tensor, mask: Tensor | None = None) -> Tensor:
+        """Each label's probability (batch, length, num_labels), 0 under the mask."""
+        found = chain_paths.marginals(self._chain(emissions, mask), self.backend)
+        return found[:, : emissions.shape[1]]
+
+    def kbest(
+        self, emissions: Tensor, mask: Tensor | None = None, *, k: int
+    ) -> tuple[Tensor, Tensor]:
+        """The k best labellings (batch, k, length), and their log-probabilities (batch, k).
+
+        Where a row has fewer than k, the rest are -100 with log-probability minus infinity.
+        """
+        chain = chain_paths.detached(self._chain(emissions, mask))
+        paths, scores = chain_paths.kbest(chain, check_count("k", k), self.backend)
+        total = chain_paths.values(chain, None, self.backend)[:, None]
+        found = (scores - total.masked_fill(total == -math.inf, 0)).clamp(max=0)
+        return paths.where(found.isfinite()[:, :, None], MASKED)[:, :, : emissions.shape[1]], found
+
+    def sample(
+        self,
+        emissions: Tensor,
+        mask: Tensor | None = None,
+        *,
+        n: int = 1,
+        generator: torch.Generator | None = None,
+    ) -> Tensor:
+        """n exact draws of each row's labels: (batch, n, length), -100 under the mask."""
+        chain = chain_paths.detached(self._chain(emissions, mask))
+        return chain_torch.sample(chain, check_count("n", n), generator)[:, :, : emissions.shape[1]]
+
+    def _weights(self, constrained: bool) -> Tensor:
+        weights = joined(self.transitions, self.start_transitions, self.end_transitions)
+        if not constrained or self._forbidden is None:
+            return weights
+        return weights.masked_fill(self._forbidden.to(weights.device, non_blocking=True), -math.inf)
+
+    def _chain(self, emissions: Tensor, mask: Tensor | None) -> Chain:
+        return checked_chain(emissions, mask, self._weights(True))
+
+    def _labelled(
+        self, emissions: Tensor, labels: Tensor, mask: Tensor | None
+    ) -> tuple[Chain, Tensor]:
+        weights = self._weights(self.constrain_loss)
+        return labelled_chain(emissions, labels, mask, weights, self.ignore_index)
+
+
+def _within(chain: Chain, candidates: Tensor) -> Chain:
+    return Chain(chain.emissions.where(candidates, -math.inf), chain.mask, chain.weights)
+
+
+def reduced(losses: Tensor, chain: Chain, reduction: str) -> Tensor:
+    if check_choice("reduction", reduction, REDUCTIONS) == "none":
+        return losses
+    if reduction == "token_mean":
+        return losses.sum() / chain.mask.sum().clamp(min=1)
+    return losses.sum() / max(losses.shape[0], 1) if reduction == "mean" else losses.sum()

@@ -1,0 +1,59 @@
+"""The chain on the CPU, through the compiled kernels. `chain_torch` documents each function."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from latticework.arrays import Bools, Floats, Ints, aligned_zeros, offsets_from_lengths
+from latticework.nn.layers.chain.numba_kernels import masked_expectations, masked_viterbi
+from latticework.nn.layers.chain.on_torch import MASKED, Chain, Pair
+from latticework.structures.chain.batch import Chains
+from latticework.structures.chain.forward_backward import ChainWork, chain_work
+
+
+def _arrays(chain: Chain) -> tuple[Floats, Bools, Floats]:
+    emissions, mask, weights = (tensor.detach().contiguous().numpy() for tensor in chain)
+    return emissions, mask, weights
+
+
+def _buffers(emissions: Floats) -> tuple[ChainWork, Floats, Ints]:
+    _, length, n_labels = emissions.shape
+    work = chain_work(n_labels, length, emissions.dtype)
+    return work, aligned_zeros(length * work.width, emissions.dtype), np.empty(length, np.int64)
+
+
+def expectations(chain: Chain, labels: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
+    emissions, mask, weights = _arrays(chain)
+    work, scores, places = _buffers(emissions)
+    gold = np.empty((0, 0), np.int64) if labels is None else labels.contiguous().numpy()
+    values = chain.emissions.new_zeros(len(emissions))
+    tokens = values.new_zeros(emissions.shape)
+    pairs = values.new_zeros(len(emissions), *weights.shape)
+    results = values.numpy(), tokens.numpy(), pairs.numpy()
+    masked_expectations(work, emissions, mask, weights, gold, scores, places, *results)
+    return values, tokens, pairs
+
+
+def viterbi(chain: Chain) -> Pair:
+    emissions, mask, weights = _arrays(chain)
+    work, scores, places = _buffers(emissions)
+    paths = chain.mask.new_full(mask.shape, MASKED, dtype=torch.int64)
+    values = chain.emissions.new_zeros(len(emissions))
+    results = paths.numpy(), values.numpy()
+    masked_viterbi(work, emissions, mask, weights, scores, places, np.empty_like(places), *results)
+    return paths, values
+
+
+def kbest(chain: Chain, k: int) -> Pair:
+    emissions, mask, weights = _arrays(chain)
+    offsets, filled = offsets_from_lengths(mask.sum(1)), mask.any(1)
+    scores = emissions[mask].astype(np.float64)
+    scores[offsets[:-1][filled]] += weights[-1, :-1]
+    scores[offsets[1:][filled] - 1] += weights[:-1, -1]
+    chains = Chains.of(scores, offsets, weights[:-1, :-1].astype(np.float64))
+    paths = np.full((len(mask), k, mask.shape[1]), MASKED)
+    values = np.full((len(mask), k), -np.inf, emissions.dtype)
+    for row, live in enumerate(mask):
+        found, found_scores = chains.kbest(row, k)
+        paths[row][: len(found), live], values[row, : len(found)] = found, found_scores
+    return torch.from_numpy(paths), torch.from_numpy(values)

@@ -1,0 +1,79 @@
+"""An encoder under a chain."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from latticework.arrays import Ints, offsets_from_lengths, ranges
+from latticework.nn.layers.blocks import Dropout
+from latticework.nn.layers.chain.crf import ChainCRF
+from latticework.nn.tagger.encoders import Encoder, ImageEncoder, OwnEncoder, Spec, VectorEncoder
+from latticework.nn.tagger.word_encoder import WordEncoder
+from latticework.nn.training.batches import sorted_batches
+from latticework.nn.training.inputs import Batch
+from latticework.nn.training.network import Network, check_symbols
+from latticework.settings import check_count
+from latticework.structures.chain.batch import Chains
+
+_PREDICTED_AT_ONCE = 32
+
+
+class TaggerNetwork(Network):
+    """`spec["module"]` is a user's module or a loaded transformer. It is not kept in `spec`."""
+
+    def __init__(self, spec: Spec) -> None:
+        super().__init__({key: value for key, value in spec.items() if key != "module"})
+        self.classes = list(spec["classes"])
+        self.encoder = _encoder(spec)
+        self.dropout = Dropout(spec["dropout"])
+        self.output = nn.Linear(self.encoder.width, len(self.classes))
+        self.chain = ChainCRF(len(self.classes))
+
+    @classmethod
+    def _check_stored(cls, spec: Spec) -> None:
+        check_symbols("labels", spec["classes"])
+        if "columns" in spec["form"]:
+            check_count("columns", spec["form"]["columns"])
+        if "used" in spec:
+            every = range(check_count("columns", spec["given"]["columns"]))
+            are_valid = [type(j) is int and j in every for j in spec["used"]]
+            if not all(are_valid) or len(are_valid) != spec["form"]["columns"]:
+                raise ValueError("the columns that are read do not fit the input")
+
+    @property
+    def form(self) -> dict[str, Any]:
+        """Of the tokens that it is given, of which the encoder may read only some columns."""
+        return dict(self.spec.get("given", self.spec["form"]))
+
+    def forward(self, data: Any, batch: Batch) -> Tensor:
+        """The labels' scores: (len(batch.rows), labels)."""
+        return torch.as_tensor(self.output(self.dropout(self.encoder(data, batch).float())))
+
+    def chains(self, data: Any, offsets: Ints, sequences: Ints) -> Chains:
+        """These sequences, scored, for the inference code that the linear taggers use."""
+        lengths = np.diff(offsets)[sequences]
+        filled, starts = np.flatnonzero(lengths), offsets_from_lengths(lengths)
+        scores = np.empty((starts[-1], len(self.classes)))
+        for group in sorted_batches(lengths[filled], _PREDICTED_AT_ONCE):
+            at = filled[group]
+            found = self(data, Batch.of(offsets, sequences[at], self.device))
+            scores[ranges(starts[at], lengths[at])] = found.numpy(force=True)
+        transitions = self.chain.transitions.numpy(force=True).astype(np.float64)
+        return Chains.of(scores, starts, transitions)
+
+
+def _encoder(spec: Spec) -> Encoder:
+    kind = spec["encoder"]
+    if kind == "own":
+        return OwnEncoder(spec["module"], spec["width"])
+    if kind in ("frozen", "tuned"):
+        from latticework.nn.tagger.pretrained import Pretrained
+        from latticework.nn.tagger.transformer_encoders import FrozenEncoder, TunedEncoder
+
+        pretrained = spec.get("module") or Pretrained(spec["pretrained"])
+        return (FrozenEncoder if kind == "frozen" else TunedEncoder)(spec, pretrained)
+    if kind == "cnn":
+        return ImageEncoder(spec)
+    return WordEncoder(spec) if "columns" in spec["form"] else VectorEncoder(spec)

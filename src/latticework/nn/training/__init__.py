@@ -1,0 +1,1 @@
+"""What the neural estimators share, around one training loop."""

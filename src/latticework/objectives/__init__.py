@@ -1,1 +1,0 @@
-"""Losses on structures on data, as problems that `optim` can solve."""

@@ -1,0 +1,1 @@
+"""Penalties, constraints and their proximal operators."""

@@ -1,0 +1,1 @@
+"""The solvers, each in its own module, and the choice among them."""

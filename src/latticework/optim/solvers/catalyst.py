@@ -1,0 +1,193 @@
+"""Catalyst (Lin, Mairal and Harchaoui 2018): the accelerated, inexact proximal point method."""
+
+import math
+import warnings
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from latticework.arrays import Floats
+from latticework.optim.driver import Solver
+from latticework.optim.objective import Objective
+from latticework.optim.penalties.constraints import Constraint
+from latticework.optim.problem import Problem
+from latticework.optim.regulariser import Regulariser
+from latticework.optim.solvers.frank_wolfe import FrankWolfe
+from latticework.optim.solvers.method import Method, Run, Subproblem, advance
+from latticework.optim.solvers.proximal import ISTA
+from latticework.settings import check_choice, check_number
+
+_MOST_INNER_STEPS = 200  # a rule may ask for more than rounding allows
+
+
+def momenta(q: float) -> Iterator[float]:
+    """beta_1, beta_2, ... for q = mu / (mu + kappa)."""
+    alpha = math.sqrt(q) if q else 1.0
+    while True:
+        following = (q - alpha**2 + math.sqrt((q - alpha**2) ** 2 + 4 * alpha**2)) / 2
+        yield alpha * (1 - alpha) / (alpha**2 + following)
+        alpha = following
+
+
+@dataclass
+class Catalyst(Solver):
+    """Accelerates a method that converges linearly, by running it on better conditioned problems.
+
+    Args:
+        inner: ISTA, SAGA, SVRG, SDCA, AwayFrankWolfe, or your own `Method`.
+        kappa: The weight of the proximal term kappa / 2 * |w - centre|^2, beside the summed loss.
+            By default it follows the smoothness, and a well conditioned problem runs without it.
+        rule: When the inner method stops. "one-pass" is the quickest, and has no guarantee.
+            "absolute" and "relative" certify each subproblem, as the paper's C1 and C2 do.
+    """
+
+    inner: Method = field(default_factory=ISTA)
+    kappa: float | None = field(default=None, kw_only=True)
+    rule: str = field(default="one-pass", kw_only=True)
+    _extrapolates = _warns = True
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.inner, Method) or type(self.inner) is FrankWolfe:
+            raise ValueError(
+                "inner must be a solver object that converges linearly: ISTA, SAGA, SVRG, SDCA, "
+                f"AwayFrankWolfe or your own Method, not {self.inner!r}"
+            )
+        if self.kappa is not None:
+            check_number("kappa", self.kappa, positive=True)
+        check_choice("rule", self.rule, ("one-pass", "absolute", "relative"))
+
+    @property
+    def name(self) -> str:
+        return f"catalyst-{self.inner.name}"
+
+    def refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
+        if not regulariser.convex:
+            return "a convex penalty"
+        # The proximal term makes every subproblem strongly convex.
+        return self.inner.refusal(problem, replace(regulariser, l2=regulariser.l2 + 1))
+
+    def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
+        if objective.best_weights.any():  # a warm start may be good enough already
+            objective.evaluate(objective.best_weights)
+            yield self.name
+        mu = 2 * objective.regulariser.l2
+        kappa = self.kappa or self._default_kappa(objective, mu, rng)
+        if kappa <= 0 < mu:
+            yield from self.inner._run(objective, rng)
+            return
+        run = self.inner._begin(Subproblem(objective, kappa if kappa > 0 else 1.0), rng)
+        for _ in _Outer(run, mu, self).rounds():
+            yield self.name
+
+    def _default_kappa(self, objective: Objective, mu: float, rng: np.random.Generator) -> float:
+        return self.inner._kappa(objective, mu, rng)
+
+
+class QuietCatalyst(Catalyst):
+    """For `auto`, whose user asked for no momentum and need not hear that it was dropped."""
+
+    _warns = False
+
+
+@dataclass
+class ProximalPoint(Catalyst):
+    """The proximal point method: Catalyst without momentum. Its step size is 1 / kappa."""
+
+    rule: str = field(default="relative", kw_only=True)
+    name = "proximal-point"
+    _extrapolates = False
+
+    def _default_kappa(self, objective: Objective, mu: float, rng: np.random.Generator) -> float:
+        return 0.01 * self.inner._kappa(objective, 0.0, rng) or 1.0
+
+
+class _Outer:
+    def __init__(self, run: Run, mu: float, settings: Catalyst) -> None:
+        self._run, self._objective, self._problem = run, run.objective, run.problem
+        self._rule, self._extrapolates = settings.rule, settings._extrapolates
+        self._warns = settings._warns
+        self._q = mu / (mu + run.problem.kappa)
+        self._momenta = momenta(self._q)
+        self._weights = self._objective.best_weights
+        self._old_centre = self._problem.centre
+        self._value = self._objective.measure(self._weights)[1]  # at the last outer point measured
+        self._first_error = self._value - max(
+            self._objective.problem.floor, self._value - abs(self._value) - 1
+        )
+        self._strikes = 0
+
+    def rounds(self) -> Iterator[None]:
+        problem, objective = self._problem, self._objective
+        for k in range(1, objective.max_passes + 2):
+            passes, previous = objective.passes, self._weights
+            value = yield from self._solve_subproblem(k)
+            if value is None and self._run.follows_start:
+                value = objective.measure(self._weights)[1]
+            if value is not None:
+                previous = self._guard(value, previous)
+            beta = next(self._momenta) if self._extrapolates else 0.0
+            self._old_centre = problem.centre
+            problem.centre = self._weights + beta * (self._weights - previous)
+            if objective.passes == passes and np.array_equal(problem.centre, self._old_centre):
+                return
+
+    def _solve_subproblem(self, k: int) -> Generator[None, None, float | None]:
+        """Moves `_weights`, and returns their value if it was checked."""
+        self._weights = self._start()
+        for _ in range(_MOST_INNER_STEPS):
+            self._weights, value, is_news = advance(self._run, self._weights)
+            if is_news:
+                yield
+            if self._rule == "one-pass":
+                break
+            is_solved = not self._run.error(self._weights) > self._accuracy(k)
+            if not is_news:
+                yield
+            if is_solved:
+                break
+        return value
+
+    def _accuracy(self, k: int) -> float:
+        root, noise = math.sqrt(self._q), 1e-14 * abs(self._objective.best_value)
+        if self._rule == "absolute":
+            share = (1 - 0.9 * root) ** k if root else (k + 1) ** -4.1
+            return max(share * self._first_error / 2, noise)
+        delta = root / (2 - root) if root else (k + 1) ** -2.0
+        return max(delta * self._problem._pull(self._weights), noise)
+
+    def _start(self) -> Floats:
+        """The warm start that goes with the rule."""
+        problem, objective, last = self._problem, self._objective, self._weights
+        if not self._run.follows_start:
+            return last
+        guess = problem.centre
+        if self._rule != "relative":
+            guess = last + (1 - self._q) * (problem.centre - self._old_centre)
+        if isinstance(objective.regulariser.other, Constraint):
+            guess = objective.regulariser.prox(guess, 0.0)
+        if self._rule != "one-pass":
+            return guess
+        value = objective.measure(guess)[1] + problem._pull(guess)
+        return guess if value < self._value + problem._pull(last) else last
+
+    def _guard(self, value: float, previous: Floats) -> Floats:
+        """Drops the momentum when the objective rises, and for good if it runs away twice.
+
+        Returns the point from which momentum is taken.
+        """
+        objective, rose = self._objective, not value <= self._value + 1e-14 * abs(self._value)
+        self._value = value
+        if not rose:
+            return previous
+        self._momenta = momenta(self._q)
+        allowed = max(abs(objective.best_value), 0.1 * self._first_error)
+        if not value - objective.best_value <= allowed:
+            self._strikes += 1
+            if self._run.follows_start:
+                self._weights, self._value = objective.best_weights, objective.best_value
+            if self._strikes == 2 and self._extrapolates and self._warns:
+                message = "Catalyst's objective ran away, so the fit goes on without its momentum"
+                warnings.warn(message, RuntimeWarning, stacklevel=2)
+            self._extrapolates &= self._strikes < 2
+        return self._weights

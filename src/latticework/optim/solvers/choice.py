@@ -1,0 +1,92 @@
+"""Solvers by name, and the automatic choice among them."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from latticework.optim.driver import Solver
+from latticework.optim.objective import Objective
+from latticework.optim.problem import Problem
+from latticework.optim.regulariser import Regulariser
+from latticework.optim.solvers.bcfw import BCFW
+from latticework.optim.solvers.catalyst import Catalyst, ProximalPoint
+from latticework.optim.solvers.coordinate import CoordinateDescent
+from latticework.optim.solvers.frank_wolfe import AwayFrankWolfe, FrankWolfe
+from latticework.optim.solvers.lbfgs import LBFGS
+from latticework.optim.solvers.method import Method
+from latticework.optim.solvers.newton import Newton
+from latticework.optim.solvers.proximal import FISTA, ISTA
+from latticework.optim.solvers.sdca import SDCA
+from latticework.optim.solvers.subgradient import SGD, Subgradient
+from latticework.optim.solvers.variance_reduced import SAGA, SVRG
+from latticework.settings import check_choice
+
+
+@dataclass
+class Auto(Solver):
+    """The problem's own choice, or else the first general solver that can run."""
+
+    def _choice(self, problem: Problem, regulariser: Regulariser) -> Solver:
+        general = (LBFGS(), FISTA(), ISTA(), SGD(), AwayFrankWolfe(), FrankWolfe())
+        able = (solver for solver in general if not solver.refusal(problem, regulariser))
+        return problem.automatic(regulariser) or next(able, Subgradient())
+
+    def refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
+        return self._choice(problem, regulariser).refusal(problem, regulariser)
+
+    def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
+        return self._choice(objective.problem, objective.regulariser)._run(objective, rng)
+
+
+@dataclass
+class Fallback(Solver):
+    """The first solver until its gap has not halved for `patience` passes, and then the second."""
+
+    first: Solver
+    second: Solver
+    patience: int = 40
+
+    def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
+        goal, deadline = math.inf, objective.passes + self.patience
+        for name in self.first._run(objective, rng):
+            yield name
+            if objective.gap is not None and objective.gap < goal:
+                goal, deadline = objective.gap / 2, objective.passes + self.patience
+            elif objective.passes >= deadline:
+                break
+        yield from self.second._run(objective, rng)
+
+
+def _catalyst(inner: Callable[[], Method]) -> Solver:
+    return Catalyst(inner())
+
+
+_METHODS: list[type[Method]] = [ISTA, SAGA, SVRG, SDCA, AwayFrankWolfe]
+_MAKERS: list[Callable[[], Solver]] = [
+    *(Auto, Subgradient, SGD, FISTA, ProximalPoint, LBFGS, Newton, CoordinateDescent, FrankWolfe),
+    BCFW,
+    *_METHODS,
+    *(partial(_catalyst, method) for method in _METHODS),
+]
+SOLVERS = {make().name: make for make in _MAKERS}
+
+
+def named_solver(solver: object) -> Solver:
+    """The solver that a `solver` argument stands for."""
+    if isinstance(solver, Solver):
+        return solver
+    name = solver.lower() if isinstance(solver, str) else solver
+    return SOLVERS[check_choice("solver", name, SOLVERS)]()
+
+
+def check_pairing(solver: Solver, problem: Problem, regulariser: Regulariser) -> None:
+    """Refuse a solver that cannot work here, and name those that can."""
+    if need := solver.refusal(problem, regulariser):
+        able = [name for name, make in SOLVERS.items() if not make().refusal(problem, regulariser)]
+        remedy = (
+            f"These can run: {', '.join(able)}" if able else "No solver can run on this pairing"
+        )
+        raise ValueError(f"the solver {solver.name} needs {need}. {remedy}")

@@ -1,0 +1,165 @@
+"""Frank-Wolfe, and its away steps (Lacoste-Julien and Jaggi 2015)."""
+
+import math
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+from scipy import sparse
+
+from latticework._jit.vectors import dot
+from latticework.arrays import Floats, offsets_of
+from latticework.optim.objective import Objective
+from latticework.optim.penalties.constraints import Constraint
+from latticework.optim.problem import Problem
+from latticework.optim.regulariser import Regulariser
+from latticework.optim.solvers.method import Method, Run, Subproblem, estimate_smoothness
+
+_ROUNDING = 1e-12
+_MAX_TRIALS = 30
+
+
+@dataclass(kw_only=True)
+class FrankWolfe(Method):
+    """Moves toward the constraint's best vertex, and never projects. Its error falls as 1 / t."""
+
+    name = "fw"
+
+    def refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
+        if not problem.smooth:
+            return "a smooth loss"
+        if regulariser.vertex(np.ones(problem.n_weights - problem.n_free)) is None:
+            return "a bounded constraint with a linear oracle"
+        return None
+
+    def start(self, problem: Subproblem, rng: np.random.Generator) -> Run:
+        return _FrankWolfeRun(problem, away=False)
+
+
+@dataclass(kw_only=True)
+class AwayFrankWolfe(FrankWolfe):
+    """Frank-Wolfe that may also move away from a vertex, so it converges linearly on a polytope."""
+
+    name = "afw"
+
+    def refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
+        if need := super().refusal(problem, regulariser):
+            return need
+        return None if cast(Constraint, regulariser.other).polytope else "a constraint with corners"
+
+    def start(self, problem: Subproblem, rng: np.random.Generator) -> Run:
+        return _FrankWolfeRun(problem, away=True)
+
+    def _kappa(self, objective: Objective, mu: float, rng: np.random.Generator) -> float:
+        # L - 2 mu, with L taken toward a vertex. The largest curvature of all lies along no step of
+        # this method, and on correlated features it made Catalyst six times slower than none.
+        regulariser, here = objective.regulariser, objective.evaluate(objective.best_weights)
+        point, gradient = map(regulariser.penalised, (here.weights, here.gradient))
+        direction = cast(Floats, regulariser.vertex(gradient)) - point
+        return (
+            estimate_smoothness(objective, np.pad(direction, (0, regulariser.n_free)), 1) - 2 * mu
+        )
+
+
+class _ActiveSet:
+    """The point as a convex combination of sparse vertices. Any feasible start counts as one."""
+
+    def __init__(self, start: Floats) -> None:
+        self._keys: list[bytes] = []
+        self._vertices = sparse.csr_array((0, len(start)))
+        self._shares: Floats = np.zeros(0)
+        self.move_toward(start, 1.0)
+
+    def move_toward(self, vertex: Floats, step: float) -> None:
+        support = np.flatnonzero(vertex)
+        key = support.tobytes() + vertex[support].tobytes()
+        if key not in self._keys:
+            row = sparse.csr_array(
+                (vertex[support], support, offsets_of([support])), (1, len(vertex))
+            )
+            self._vertices = sparse.vstack([self._vertices, row], format="csr")
+            self._keys.append(key)
+            self._shares = np.append(self._shares, 0.0)
+        self.move(self._keys.index(key), step)
+
+    def move(self, index: int, step: float) -> None:
+        """Toward a vertex, or with a negative step away from it."""
+        self._shares *= 1 - step
+        self._shares[index] += step
+        kept = np.flatnonzero(self._shares > 1e-15)
+        if len(kept) < len(self._keys):
+            self._keys = [self._keys[i] for i in kept]
+            self._vertices, self._shares = self._vertices[kept], self._shares[kept]
+        self._shares /= self._shares.sum()
+
+    def worst(self, gradient: Floats) -> tuple[int, Floats, float]:
+        """The vertex in use that lies highest: its index, itself, and the longest step from it."""
+        index = int(np.argmax(self._vertices @ gradient))
+        entries, vertex = slice(*self._vertices.indptr[index : index + 2]), np.zeros(len(gradient))
+        vertex[self._vertices.indices[entries]] = self._vertices.data[entries]
+        share = float(self._shares[index])
+        return index, vertex, share / (1 - share) if share < 1 else 0.0
+
+
+class _FrankWolfeRun(Run):
+    follows_start = False
+
+    def __init__(self, problem: Subproblem, away: bool) -> None:
+        super().__init__(problem)
+        self._regulariser = self.objective.regulariser
+        self._weights = self.objective.best_weights
+        self._n = len(self._weights) - self._regulariser.n_free
+        self._active = _ActiveSet(self._weights[: self._n]) if away else None
+        self._curvatures = {"vertex": 0.0, "free": 0.0}  # along the last direction of each kind
+
+    def __call__(self, weights: Floats) -> Floats:
+        gradient, point = self._look(self._weights)[1][: self._n], self._weights[: self._n]
+        vertex = cast(Floats, self._regulariser.vertex(gradient))
+        index, worst, longest = self._active.worst(gradient) if self._active else (0, point, 0.0)
+        if (
+            self._active
+            and longest
+            and dot(gradient, worst - point) > dot(gradient, point - vertex)
+        ):
+            self._active.move(index, -self._search("vertex", point - worst, longest))
+        else:
+            step = self._search("vertex", vertex - point, 1.0)
+            if self._active and step:
+                self._active.move_toward(vertex, step)
+        if self._regulariser.n_free:
+            self._search("free", -self._look(self._weights)[1][self._n :], math.inf)
+        return self._weights
+
+    def error(self, weights: Floats) -> float:
+        """The Frank-Wolfe gap. Along free weights, the proximal term bounds the rest."""
+        gradient, free = np.split(self._look(weights)[1], [self._n])
+        vertex = cast(Floats, self._regulariser.vertex(gradient))
+        return dot(gradient, weights[: self._n] - vertex) + dot(free, free) / self.problem.kappa / 2
+
+    def _look(self, weights: Floats) -> tuple[float, Floats]:
+        """The value and gradient of everything but the constraint."""
+        _, loss, gradient, _ = self.objective.evaluate(weights)
+        problem, l2, part = self.problem, self._regulariser.l2, weights[: self._n]
+        gradient = gradient + problem.kappa * (weights - problem.centre)
+        gradient[: self._n] += 2 * l2 * part
+        return loss + l2 * dot(part, part) + problem._pull(weights), gradient
+
+    def _search(self, kind: str, part: Floats, longest: float) -> float:
+        """Move the constrained or the free weights along a direction, by secants of the slope."""
+        direction = np.pad(
+            part, (0, self._regulariser.n_free) if kind == "vertex" else (self._n, 0)
+        )
+        value, gradient = self._look(self._weights)
+        fall, size = -dot(gradient, direction), dot(direction, direction)
+        for _ in range(_MAX_TRIALS if fall > 0 else 0):
+            curvature = self._curvatures[kind] * size
+            step = min(fall / curvature if curvature > 0 else 1.0, longest)
+            trial = self._weights + step * direction
+            new_value, new_gradient = self._look(trial)
+            bend = (dot(new_gradient, direction) + fall) / step
+            is_noise = abs(new_value - value) <= _ROUNDING * abs(value)
+            if step * bend < 1.8 * fall and (new_value < value or is_noise):
+                self._weights, self._curvatures[kind] = trial, max(bend, curvature / 4) / size
+                return step
+            self._curvatures[kind] = max(bend if bend < math.inf else 0.0, 2 * fall / step) / size
+        return 0.0

@@ -1,0 +1,187 @@
+"""Solvers that advance a pass at a time, and so can run inside Catalyst."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+import numpy as np
+
+from latticework._jit.vectors import dot
+from latticework.arrays import Floats
+from latticework.optim.driver import Diverged, Solver
+from latticework.optim.objective import Objective
+from latticework.optim.problem import LowerBound
+
+Step: TypeAlias = Callable[[Floats], Floats]
+
+
+class Subproblem:
+    """loss(w) + penalty(w) + kappa / 2 * |w - centre|^2, as a `Method` sees it.
+
+    Outside Catalyst kappa is 0. Inside, the centre moves between steps. `prox` covers both of the
+    last two terms, so a method that uses it need not know which.
+    """
+
+    def __init__(self, objective: Objective, kappa: float = 0.0) -> None:
+        self._objective, self.kappa, self.centre = objective, kappa, objective.best_weights
+
+    def value_and_gradient(self, weights: Floats) -> tuple[float, Floats]:
+        """Of the loss alone. It counts as a pass."""
+        found = self._objective.evaluate(np.ascontiguousarray(weights, np.float64))
+        return found.loss, found.gradient.copy()
+
+    def prox(self, point: Floats, step: float) -> Floats:
+        if self.kappa:
+            point = (point + step * self.kappa * self.centre) / (1 + step * self.kappa)
+        return self._objective.regulariser.prox(point, step / (1 + step * self.kappa))
+
+    def _pull(self, weights: Floats) -> float:
+        """The proximal term."""
+        away = weights - self.centre
+        return self.kappa / 2 * dot(away, away)
+
+    def _minimum(self, plane: LowerBound) -> float:
+        """The optimum with this plane in place of the loss. It needs kappa above 0."""
+        regulariser = self._objective.regulariser
+        slope = np.pad(plane.slope, (0, len(self.centre) - len(plane.slope)))
+        best = regulariser.prox(self.centre - slope / self.kappa, 1 / self.kappa)
+        return plane.offset + dot(slope, best) + regulariser.value(best) + self._pull(best)
+
+
+class Run:
+    """A method at work on one subproblem. The defaults suit one that evaluates as it goes."""
+
+    follows_start = True  # False where the weights follow from a state, such as dual variables
+    check_every: int | None = None
+
+    def __init__(self, problem: Subproblem) -> None:
+        self.problem, self.objective = problem, problem._objective
+        self._waited, self._wait = 0, 1
+        self._last_excess = math.inf
+        self._failures = 0
+
+    def __call__(self, weights: Floats) -> Floats:
+        """One step. It must not change `weights`."""
+        raise NotImplementedError
+
+    def plan_check(self) -> bool:
+        """Whether the coming step is to be followed by `check`."""
+        self._waited += 1
+        return self._waited >= (self.check_every or self._wait) or self.objective.passes_left <= 2
+
+    def check(self, weights: Floats) -> float:
+        """Bring the gap up to date, and return the objective's value."""
+        return self.objective.evaluate(weights).value
+
+    def checked(self) -> None:
+        """Wait for most of the steps that the gap, at its recent rate, still needs."""
+        excess, longest = self.objective.excess, max(3, self.objective.passes // 4)
+        self._wait = min(self._wait + 1, 3 if excess is None else longest)
+        if excess is not None and 0 < excess < self._last_excess < math.inf:
+            rate = math.log(self._last_excess / excess) / self._waited
+            self._wait = min(max(int(0.7 * math.log(excess) / rate), 1), longest)
+        self._waited, self._last_excess = 0, math.inf if excess is None else excess
+
+    def is_failing(self, weights: Floats, value: float) -> bool:
+        """Whether the steps look too long: the value is far above the best, or stays above it."""
+        objective, pull = self.objective, self.problem._pull
+        best, rise = objective.best_value, value - objective.best_value
+        if self.problem.kappa:  # momentum may lift the objective, but not the subproblem's value
+            rise += min(pull(weights) - pull(objective.best_weights), 0.0)
+        self._failures = self._failures + 1 if rise > 1e-3 * objective.tol * abs(best) else 0
+        if self._failures < 3 and rise <= 0.2 * abs(best):
+            return False
+        self._failures = 0
+        return True
+
+    def error(self, weights: Floats) -> float:
+        """An upper bound on the subproblem's value at `weights` minus its optimum."""
+        _, loss, gradient, value = self.objective.evaluate(weights)
+        tangent = LowerBound(loss - dot(gradient, weights), gradient)
+        return value + self.problem._pull(weights) - self.problem._minimum(tangent)
+
+
+class _FunctionRun(Run):
+    check_every = 1
+
+    def __init__(self, problem: Subproblem, step: Step) -> None:
+        super().__init__(problem)
+        self._step = step
+
+    def __call__(self, weights: Floats) -> Floats:
+        result = np.array(self._step(weights.copy()), np.float64)
+        if result.shape != weights.shape:
+            raise ValueError(
+                f"the solver's step returned shape {result.shape}, not {weights.shape}"
+            )
+        if not np.isfinite(result).all():
+            raise Diverged
+        return result
+
+
+class Method(Solver):
+    """The base of your own solver: define `start`."""
+
+    @abstractmethod
+    def start(self, problem: Subproblem, rng: np.random.Generator) -> Step:
+        """Set up a run. Returns a function that takes weights and returns better ones."""
+
+    def _kappa(self, objective: Objective, mu: float, rng: np.random.Generator) -> float:
+        """Catalyst's best weight for this method. The default is that of a batch method."""
+        gradient = objective.evaluate(objective.best_weights).gradient
+        direction = gradient if gradient.any() else rng.normal(size=len(gradient))
+        return estimate_smoothness(objective, direction, 10) - 2 * mu
+
+    def _begin(self, problem: Subproblem, rng: np.random.Generator) -> Run:
+        step = self.start(problem, rng)
+        return step if isinstance(step, Run) else _FunctionRun(problem, step)
+
+    def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
+        weights = objective.best_weights
+        if weights.any():  # a warm start may be good enough already
+            objective.evaluate(weights)
+            yield self.name
+        run = self._begin(Subproblem(objective), rng)
+        while True:
+            passes = objective.passes
+            before, (weights, _, is_news) = weights, advance(run, weights)
+            if is_news:
+                yield self.name
+            if objective.passes == passes and np.array_equal(before, weights):
+                return
+
+
+def advance(run: Run, weights: Floats) -> tuple[Floats, float | None, bool]:
+    """One step, and a check if it is due.
+
+    Returns the new weights, their value if it was checked, and whether the gap was updated.
+    """
+    objective, looks, due = run.objective, run.objective.looks, run.plan_check()
+    with np.errstate(over="ignore", invalid="ignore"):
+        weights = run(weights)
+    value = None
+    if objective.passes_left <= 0:
+        objective.measure(weights)
+    elif objective.looks == looks and (due or not np.isfinite(weights).all()):
+        value = run.check(weights)
+        run.checked()
+    return (
+        weights,
+        value,
+        objective.looks > looks or value is not None or objective.passes_left <= 0,
+    )
+
+
+def estimate_smoothness(objective: Objective, direction: Floats, rounds: int) -> float:
+    """The loss's curvature at the start, by rounds of the power method on gradient differences."""
+    here = objective.evaluate(objective.best_weights)
+    length, curvature = 1e-6 * (1 + float(np.linalg.norm(here.weights))), 0.0
+    for _ in range(min(rounds, objective.passes_left // 4) if direction.any() else 0):
+        moved = here.weights + direction * (length / math.sqrt(dot(direction, direction)))
+        objective.spend_pass()  # not `evaluate`: the point may lie outside a constraint
+        direction = objective.problem.value_and_gradient(moved)[1] - here.gradient
+        previous, curvature = curvature, math.sqrt(dot(direction, direction)) / length
+        if not 1.05 * previous < curvature < math.inf:
+            break
+    return curvature if math.isfinite(curvature) else 0.0

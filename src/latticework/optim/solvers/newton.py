@@ -1,0 +1,172 @@
+"""Newton's method, with conjugate gradients where the Hessian is too dear to factorise."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import TypeAlias, cast
+
+import numpy as np
+
+from latticework._jit.vectors import add_scaled, dot
+from latticework.arrays import Floats
+from latticework.optim.curvature import CurvedProblem, Hessian, Inverse
+from latticework.optim.driver import Solver
+from latticework.optim.objective import Evaluation, Objective
+from latticework.optim.problem import Problem
+from latticework.optim.regulariser import Regulariser
+
+# From a point and its Hessian to the minimum of the quadratic model there, roughly.
+Proposer: TypeAlias = Callable[[Evaluation, Hessian], Floats]
+
+_ROUNDING = 1e-13  # relative changes of the objective below this are noise
+_PATIENCE = 4  # steps within that noise that do not lower the gap either, before giving up
+_FIRST_BUDGET = 10  # passes that a preconditioner may cost before any have been seen to be needed
+_MOST_PRODUCTS = 250  # in one step
+_SOLVED = 0.2  # a rounded problem is left when its gap is this share of the true one's
+_NARROWING = 1.5  # of the rounding, each time. A narrow one makes the steps ill conditioned
+
+
+class SecondOrder(Solver):
+    """Steps toward the minimum of a quadratic model of the loss, plus the penalty."""
+
+    @abstractmethod
+    def _proposer(self, objective: Objective, rng: np.random.Generator) -> Proposer: ...
+
+    def refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
+        if not isinstance(problem, CurvedProblem):
+            return "a linear model"
+        if problem.keeps_last:
+            return "a loss other than the perceptron's"
+        if not (problem.smooth or regulariser.l1 or regulariser.l2):
+            return "a smooth loss, or else l1 or l2 above 0"
+        return None if regulariser.other is None else "a penalty given by l1 and l2"
+
+    def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
+        if objective.problem.smooth:
+            steps = descend(objective, objective.best_weights, self._proposer(objective, rng))
+            return (self.name for _ in steps)
+        return self._run_with_multipliers(objective, rng)
+
+    def _run_with_multipliers(
+        self, objective: Objective, rng: np.random.Generator
+    ) -> Iterator[str]:
+        """The method of multipliers, which solves a loss with kinks as a series of rounded ones."""
+        problem, weights = cast(CurvedProblem, objective.problem), objective.best_weights
+        centre, width, idle = None, 1.0, 0
+        objective.measure(weights)
+        while idle < 5 * _PATIENCE:
+            gap, rounded = objective.gap or 0.0, problem.rounded(centre, width)
+            objective.spend_pass()
+            inner = Objective(rounded, objective.regulariser, weights, 0.0, objective.passes_left)
+            steps = descend(inner, weights, self._proposer(inner, rng), caution=width)
+            for number, here in enumerate(steps if inner.passes_left else ()):
+                weights = here.weights
+                if inner.passes_left <= 0 or (number and (inner.gap or 0.0) < _SOLVED * gap):
+                    break
+            objective.passes += inner.passes
+            centre = rounded.multipliers(weights)
+            objective.measure(weights)
+            objective.certify(problem.plane_of(centre))
+            yield self.name
+            width = max(width / _NARROWING, 1e-4)
+            idle = 0 if (objective.gap or 0.0) < gap else idle + 1
+
+
+def descend(
+    objective: Objective, start: Floats, propose: Proposer, caution: float = 1.0
+) -> Iterator[Evaluation]:
+    """Yields the start, and the point after each step."""
+    problem, idle = cast(CurvedProblem, objective.problem), 0
+    here = objective.evaluate(start)
+    yield here
+    while idle < _PATIENCE and math.isfinite(here.value) and objective.passes_left > 0:
+        gap = objective.gap
+        with np.errstate(over="ignore", invalid="ignore"):
+            target = propose(here, problem.hessian(here.weights, caution))
+            weights, step = _line_search(objective, here, target)
+        if objective.passes_left <= 0:
+            return
+        before, here = here, objective.evaluate(weights)
+        yield here
+        caution = max(caution / 5, 1e-8) if step >= 1 else min(caution * 2 / max(step, 0.1), 1.0)
+        fell = before.value - here.value > _ROUNDING * abs(here.value)
+        idle = 0 if fell or (gap and (objective.gap or 0.0) < 0.9 * gap) else idle + 1
+
+
+def _line_search(objective: Objective, here: Evaluation, target: Floats) -> tuple[Floats, float]:
+    move, step, trial = target - here.weights, 1.0, target
+    # Under L0 the support is settled elsewhere, so only the convex terms judge a step.
+    penalty = replace(objective.regulariser, other=None).value
+    held, noise = penalty(here.weights), _ROUNDING * abs(here.value)
+    promised = min(dot(here.gradient, move) + penalty(target) - held, 0.0)
+    for _ in range(40):
+        rise = objective.measure(trial)[0] - here.loss + (penalty(trial) - held)
+        if rise <= 0.01 * step * promised + noise:
+            return trial, step
+        parabola = step * promised / (2 * (step * promised - rise))
+        step *= min(parabola, 0.5) if parabola > 0.1 else 0.1
+        trial = here.weights + step * move
+    return here.weights, 0.0
+
+
+@dataclass(kw_only=True)
+class Newton(SecondOrder):
+    """Newton's method for a linear model under l2. It does not mind the scale of the features."""
+
+    def refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
+        return super().refusal(problem, regulariser) or ("l1 = 0" if regulariser.l1 else None)
+
+    def _proposer(self, objective: Objective, rng: np.random.Generator) -> Proposer:
+        return _NewtonSteps(objective)
+
+
+class _NewtonSteps:
+    """Buys a better preconditioner once the products spent without it would have paid for it."""
+
+    def __init__(self, objective: Objective) -> None:
+        self._objective, self._regulariser = objective, objective.regulariser
+        self._inverse: Inverse | None = None
+        self._budget, self._spent = float(_FIRST_BUDGET), 0  # products on the present inverse
+
+    def __call__(self, here: Evaluation, hessian: Hessian) -> Floats:
+        l2, descent = self._regulariser.l2, -here.gradient
+        add_scaled(self._regulariser.penalised(descent), -2 * l2, here.weights)
+        inverse = self._inverse
+        if inverse is None or inverse.cost <= max(self._spent, _FIRST_BUDGET):
+            self._objective.spend_pass()
+            inverse = self._inverse = hessian.inverse(l2, self._budget)
+            self._spent = 0
+            if inverse.is_exact:
+                return here.weights + inverse.apply(descent)
+        return here.weights + self._solve(hessian, inverse, descent, abs(here.value))
+
+    def _solve(self, hessian: Hessian, inverse: Inverse, residual: Floats, value: float) -> Floats:
+        """Preconditioned conjugate gradients, to an accuracy that grows as the optimum nears."""
+        objective, penalised, l2 = (
+            self._objective,
+            self._regulariser.penalised,
+            self._regulariser.l2,
+        )
+        move, direction = np.zeros_like(residual), inverse.apply(residual)
+        size = first_size = dot(residual, direction)
+        fall = 0.0
+        for _ in range(min(_MOST_PRODUCTS, objective.passes_left - 1)):
+            objective.spend_pass()
+            self._spent, self._budget = self._spent + 1, self._budget + 1
+            product = hessian.times(direction)
+            add_scaled(penalised(product), 2 * l2, direction)
+            if not (bend := dot(direction, product)) > 0:
+                break
+            add_scaled(move, size / bend, direction)
+            add_scaled(residual, -size / bend, product)
+            fall += size * size / bend / 2
+            guess = inverse.apply(residual)
+            last, size = size, dot(residual, guess)
+            if size <= first_size * min(0.03, max(math.sqrt(fall / (value or 1.0)), 1e-4)):
+                break
+            if dot(residual, residual) < l2 * objective.tol * (value - fall):  # a quarter of tol
+                break
+            add_scaled(guess, size / last, direction)
+            direction = guess
+        return move if move.any() else direction

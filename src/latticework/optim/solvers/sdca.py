@@ -1,0 +1,116 @@
+"""Stochastic dual coordinate ascent (Shalev-Shwartz and Zhang 2013), with adaptive sampling."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from latticework._jit.vectors import dot
+from latticework.arrays import Floats
+from latticework.optim.objective import Objective
+from latticework.optim.problem import Problem
+from latticework.optim.regulariser import Regulariser
+from latticework.optim.solvers.incremental import IncrementalMethod, draw
+from latticework.optim.solvers.method import Run, Subproblem
+
+_SNAPSHOTS = 16  # points of a pass that are averaged
+_LONGEST_WAIT = 10  # passes between checks
+_ADAPTIVE_SHARE = 0.6  # of the draws; the rest are uniform
+_FLOAT32_TOL = 1e-6  # float32 can certify relative gaps down to this
+_DRIFT = 3e-7
+
+
+@dataclass(kw_only=True)
+class SDCA(IncrementalMethod):
+    """Updates one example's dual variables at a time. It needs l2 > 0 and a convex loss."""
+
+    def refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
+        if not problem.convex or problem.keeps_last:
+            return "a convex loss with a certificate, so no unlabelled tokens"
+        if problem.dual_bytes is None:
+            return "a loss with a dual variable for each example"
+        if regulariser.other is not None:
+            return "a penalty given by l1 and l2"
+        return None if regulariser.l2 else "l2 above 0"
+
+    def _kappa(self, objective: Objective, mu: float, rng: np.random.Generator) -> float:
+        return objective.problem.dual_curvature() - mu
+
+    def start(self, problem: Subproblem, rng: np.random.Generator) -> Run:
+        return _DualRun(problem, rng, self.check_every)
+
+
+class _DualRun(Run):
+    follows_start = False
+
+    def __init__(self, problem: Subproblem, rng: np.random.Generator, every: int | None) -> None:
+        super().__init__(problem)
+        objective, self._rng, self.check_every = self.objective, rng, every
+        self._l2 = objective.regulariser.l2 + problem.kappa / 2
+        # Under Catalyst, the rounding that the point gathers is amplified by 1 / (1 - share).
+        precise = objective.tol < _FLOAT32_TOL or objective.tol * (1 - self._share) ** 2 < _DRIFT
+        self._duals = objective.problem.duals(objective.regulariser.l1, self._l2, precise)
+        self._is_exact = self._duals.lower_bound() is not None
+        self._centre: Floats = np.zeros_like(problem.centre)
+        self._offset: Floats | None = None  # of a warm start, taken off during the first pass
+        if objective.best_weights.any():
+            objective.spend_pass()
+            self._centre = problem.centre
+            self._offset = self._duals.adopt(objective.best_weights) + self._share * self._centre
+        self._damping, self._due = 1.0, False
+        self._size = self._rate = 1.0  # of the squared distances, with which the gap falls
+        self._goal = 0.0  # the size at which the gap should meet the tolerance
+
+    @property
+    def _share(self) -> float:
+        """How far the point follows the centre of the proximal term."""
+        return self.problem.kappa / (2 * self._l2)
+
+    def __call__(self, weights: Floats) -> Floats:
+        self.objective.spend_pass()
+        duals, offset = self._duals, self._offset
+        if self.problem.kappa:
+            duals.shift(self._share * (self.problem.centre - self._centre))
+            self._centre = self.problem.centre
+        order = draw(duals.distances, _ADAPTIVE_SHARE, self._rng)
+        in_parts = offset is not None or (self._due and not self._is_exact)
+        for part in np.array_split(order, _SNAPSHOTS if in_parts else 1):
+            if offset is not None:
+                duals.shift(offset / _SNAPSHOTS)
+            duals.visit(part, self._damping)
+            if self._due:
+                duals.remember()
+        size = dot(duals.distances, duals.distances)
+        self._rate, self._size = size / self._size if self._size else 1.0, size
+        self._offset = None
+        return duals.weights()
+
+    def plan_check(self) -> bool:
+        self._due = super().plan_check() or (
+            not self.check_every and self._size * self._rate < self._goal
+        )
+        if not (self._is_exact or self.check_every or self.objective.looks):
+            self._due = self._waited >= _LONGEST_WAIT or self.objective.passes_left <= 2
+        return self._due
+
+    def check(self, weights: Floats) -> float:
+        if plane := self._duals.lower_bound():
+            self.objective.certify(plane)
+            return self.objective.measure(weights)[1]
+        value = super().check(self._duals.average() if self._due else weights)
+        if self.is_failing(weights, value):
+            self._damping *= 1.5  # the steps are a heuristic, and short enough ones converge
+        return value
+
+    def checked(self) -> None:
+        super().checked()
+        if not self._is_exact:
+            self._wait = _LONGEST_WAIT
+            self._goal = 0.7 * self._size / (self.objective.excess or math.inf)
+
+    def error(self, weights: Floats) -> float:
+        if plane := self._duals.lower_bound():
+            self.objective.certify(plane)
+            value = self.objective.measure(weights)[1] + self.problem._pull(weights)
+            return value - self.problem._minimum(plane)
+        return super().error(weights)

@@ -1,0 +1,122 @@
+"""What the estimators that learn to search share: their settings and the record of a fit."""
+
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import Any, Generic, NamedTuple
+
+import numpy as np
+
+from latticework._jit import clock
+from latticework.arrays import Floats
+from latticework.models.base import Estimator, M
+from latticework.optim.driver import Record, Result, Status
+from latticework.optim.interruption import Interrupted, on_interrupt, run_and_keep
+from latticework.progress import training_progress
+from latticework.search.engine.algorithms import Algorithm
+from latticework.search.engine.training import Pass
+from latticework.search.policy_model import check_beam_size
+from latticework.settings import check_seed, dev_pair, refuse_idle
+from latticework.structures.labels import sample_weights
+
+
+class Setup(NamedTuple):
+    algorithm: Algorithm
+    rng: np.random.Generator
+
+
+class _Course(Generic[M]):
+    """The passes of a fit so far, and the best of them. Without a judge, that is the last."""
+
+    best_model: Callable[[], M]
+
+    def __init__(self, judge: Callable[[M], tuple[float, Record]] | None, started: float) -> None:
+        self.history: list[Record] = []
+        self._judge, self._started = judge, started
+        self._merit, self._cost = 0.0, 0.0
+
+    def add(self, cost: float, model: Callable[[], M]) -> Record:
+        """Making a `model` sweeps the whole table, so it is left until it is needed."""
+        model = cache(model)
+        merit, scores = (0.0, {}) if self._judge is None else self._judge(model())
+        if not self.history or merit >= self._merit:
+            self._merit, self._cost, self.best_model = merit, cost, model
+        record = {"passes": len(self.history) + 1, "seconds": self._seconds, "objective": cost}
+        self.history.append(record | {"gap": None} | scores)
+        return self.history[-1]
+
+    def result(self, status: Status) -> Result:
+        passes = len(self.history)
+        return Result(np.empty(0), self._cost, None, passes, self._seconds, status, self.history)
+
+    @property
+    def _seconds(self) -> float:
+        return clock() - self._started
+
+
+class SearchEstimator(Estimator[M]):
+    beam_size: int
+    max_passes: int
+    random_state: int | None
+    verbose: bool
+
+    @property
+    def _beam_size(self) -> int:
+        return check_beam_size(self.beam_size)
+
+    def _setup(self, dev: Any) -> Setup:
+        """Checks the shared settings, before any work."""
+        _ = self._beam_size
+        if dev is not None:
+            dev_pair(dev)
+        algorithm = Algorithm.from_settings(self.get_params(deep=False))
+        refuse_idle(self, dev is not None)
+        return Setup(algorithm, check_seed(self.random_state))
+
+    @property
+    def _has_exact_costs(self) -> bool:
+        """Whether the costs of the reference's roll-outs are known in closed form."""
+        return True
+
+    def _idle_settings(self, has_dev: bool) -> dict[str, str]:
+        algorithm = Algorithm.from_settings(self.get_params(deep=False))
+        return algorithm.idle_settings(self._has_exact_costs)
+
+    def _run(
+        self,
+        passes: Iterator[Pass],
+        model_of: Callable[[Any], M],
+        judge: Callable[[M], tuple[float, Record]] | None,
+        started: float,
+    ) -> None:
+        """Keep the last pass's model, or the one to which `judge` gives the most merit.
+
+        Ctrl-C makes the pass under way the last, and a second one abandons that pass.
+        """
+        course = _Course(judge, started)
+
+        def run() -> Result:
+            try:
+                with training_progress(bool(self.verbose)) as show, on_interrupt() as received:
+                    for number, (cost, policy) in enumerate(passes, 1):
+                        show(course.add(cost, partial(_made, model_of, policy)))
+                        if received and number < self.max_passes:
+                            raise KeyboardInterrupt
+            except KeyboardInterrupt:
+                if not course.history:
+                    raise
+                raise Interrupted(course.result("interrupted")) from None
+            return course.result("converged")
+
+        run_and_keep(run, lambda result: self._finish(course.best_model(), result))
+
+
+def _made(model_of: Callable[[Any], M], policy: Callable[[], Any]) -> M:
+    return model_of(policy())
+
+
+def example_weights(sample_weight: Any, n_examples: int) -> Floats:
+    weights = sample_weights(sample_weight, n_examples)
+    if not weights.any():
+        cause = "every example has weight 0" if n_examples else "X is empty"
+        raise ValueError(f"there is nothing to learn from: {cause}")
+    return weights

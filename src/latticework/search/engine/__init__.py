@@ -1,0 +1,1 @@
+"""Rolling in and out, and learning a policy from the costs, for any task."""

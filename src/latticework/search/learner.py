@@ -1,0 +1,188 @@
+"""Learning to search on a user's own task."""
+
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from latticework._jit import clock
+from latticework.features.sequences import show
+from latticework.models.base import USER_CODE
+from latticework.optim.driver import Record
+from latticework.search.base import SearchEstimator, example_weights
+from latticework.search.engine.linear import MAX_BITS, TableShape, policy_arrays, stored_policy
+from latticework.search.engine.python_task import MAX_ACTIONS, PythonTask, check_task
+from latticework.search.engine.running import Workload, predict
+from latticework.search.engine.training import train
+from latticework.search.policy_model import PolicyModel
+from latticework.search.task import SearchTask
+from latticework.settings import check_count
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TaskModel(PolicyModel):
+    actions: list[str | int]
+    bits: int
+    policy: Any
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        return {"actions": self.actions, "bits": self.bits}, policy_arrays(self.policy, "policy")
+
+    @classmethod
+    def from_state(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self:
+        actions, bits = list(header["actions"]), header["bits"]
+        if not len(set(actions)) == len(actions) <= MAX_ACTIONS:
+            raise ValueError("the actions are repeated, or too many")
+        return cls(actions, bits, stored_policy(arrays, "policy", _shape(bits)))
+
+
+def _shape(bits: int) -> TableShape:
+    return TableShape(bits, 1, MAX_ACTIONS)
+
+
+class SearchLearner(SearchEstimator[TaskModel]):
+    """Learns a policy for a `latticework.search.SearchTask`.
+
+    Args:
+        task: The decisions, their loss and a reference policy.
+        algorithm: "lols", "online" (LOLS with the reference's roll-outs), "dagger", "aggrevate"
+            or "searn".
+        roll_in, roll_out: "reference", "learned" or "mixed", in place of the algorithm's own.
+        beta: A mixed roll-in, and SEARN, follow the reference with chance (1 - beta)^passes.
+        horizon: Cut each roll-out short after this many steps.
+        state_fraction: Learn from a random share of the states.
+        max_actions: Roll out only this many actions of a state: the reference's, the policy's,
+            and a sample of the others.
+        regressor: A scikit-learn regressor in place of the linear learner, for a batch algorithm.
+        beam_size: The hypotheses kept in prediction. 1 is greedy.
+        hash_bits: The linear learner has 2^hash_bits weights.
+        max_steps: A task that takes more steps on one example is held never to end.
+        max_passes: The passes over the data, which are a batch algorithm's rounds.
+        random_state: The seed for the order of the examples and for every coin.
+        verbose: Show progress on standard error.
+
+    Attributes:
+        objective_: The summed cost of the learner's choices at the states of the kept pass.
+        gap_, converged_: None, and True unless the fit was interrupted. There is no tolerance.
+        n_passes_, seconds_, history_: What the fit took, and a dict for each pass.
+        metadata_: A dict of JSON values that is saved with the model.
+    """
+
+    _kind = "search-task"
+    _model_type = TaskModel
+    n_columns_ = None
+
+    def __init__(
+        self,
+        task: SearchTask,
+        *,
+        algorithm: str = "lols",
+        roll_in: str | None = None,
+        roll_out: str | None = None,
+        beta: float = 0.5,
+        horizon: int | None = None,
+        state_fraction: float = 1.0,
+        max_actions: int | None = None,
+        regressor: Any = None,
+        beam_size: int = 1,
+        hash_bits: int = 22,
+        max_steps: int = 10_000,
+        max_passes: int = 5,
+        random_state: int | None = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.task = task
+        self.hash_bits = hash_bits
+        self.max_steps = max_steps
+        self.algorithm = algorithm
+        self.roll_in = roll_in
+        self.roll_out = roll_out
+        self.beta = beta
+        self.horizon = horizon
+        self.state_fraction = state_fraction
+        self.max_actions = max_actions
+        self.regressor = regressor
+        self.beam_size = beam_size
+        self.max_passes = max_passes
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @property
+    def classes_(self) -> list[str | int]:
+        """The actions met in training, in order of first appearance."""
+        return list(self._fitted.actions)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, dev: Any = None) -> Self:
+        """Learn from inputs and their truths, which can be anything that the task understands.
+
+        `dev` is a pair (X, y). The pass with the lowest loss on it is kept.
+        """
+        algorithm, rng = self._setup(dev)
+        if (bits := check_count("hash_bits", self.hash_bits)) > MAX_BITS:
+            raise ValueError(f"hash_bits must be at most {MAX_BITS}, not {bits}")
+        load = self._workload(*_paired(X, y), [])
+        weights = example_weights(sample_weight, load.n_examples)
+        held_out = ([], []) if dev is None else _paired(*dev)
+
+        def model_of(policy: Any) -> TaskModel:
+            return TaskModel(list(load.task.known), bits, policy)
+
+        def judge(model: TaskModel) -> tuple[float, Record]:
+            loss = self._mean_loss(model, *held_out)
+            return -loss, {"dev_loss": loss}
+
+        passes = train(load, _shape(bits), algorithm, weights, rng)
+        self._run(passes, model_of, None if dev is None else judge, clock())
+        return self
+
+    def predict(self, X: Any) -> list[Any]:
+        """The task's output for each input."""
+        return self._decode(self._fitted, _listed("X", X), []).outputs
+
+    def score(self, X: Any, y: Any) -> float:
+        """Minus the mean loss, so that higher is better."""
+        return -self._mean_loss(self._fitted, *_paired(X, y))
+
+    def _mean_loss(self, model: TaskModel, inputs: list[Any], truths: list[Any]) -> float:
+        if not inputs:
+            raise ValueError("there is no example to score")
+        return float(np.mean(self._decode(model, inputs, truths).losses))
+
+    def _decode(self, model: TaskModel, inputs: list[Any], truths: list[Any]) -> PythonTask:
+        load = self._workload(inputs, truths, model.actions)
+        predict(load, model.policy, self._beam_size)
+        task: PythonTask = load.task
+        return task
+
+    def _workload(self, inputs: list[Any], truths: list[Any], actions: list[Any]) -> Workload:
+        check_task(self.task)
+        max_steps = check_count("max_steps", self.max_steps)
+        task = PythonTask(self.task, inputs, truths, actions, max_steps)
+        return Workload(task, len(inputs), exact=self._has_exact_costs)
+
+    @property
+    def _has_exact_costs(self) -> bool:
+        return callable(getattr(self.task, "costs", None))
+
+    def _idle_settings(self, has_dev: bool) -> dict[str, str]:
+        idle = super()._idle_settings(has_dev)
+        if self.regressor is not None:
+            idle["hash_bits"] = "beside a regressor. Set regressor to None"
+        return idle
+
+    def _settings(self) -> dict[str, Any]:
+        return super()._settings() | {"task": USER_CODE}
+
+
+def _listed(name: str, items: Any) -> list[Any]:
+    if isinstance(items, str | bytes | Mapping | Set) or not isinstance(items, Iterable):
+        raise ValueError(f"{name} must be a list with an item for each example, not {show(items)}")
+    return list(items)
+
+
+def _paired(X: Any, y: Any) -> tuple[list[Any], list[Any]]:
+    inputs, truths = _listed("X", X), _listed("y", y)
+    if len(inputs) != len(truths):
+        raise ValueError(f"X has {len(inputs)} examples, but y has {len(truths)}")
+    return inputs, truths

@@ -1,0 +1,264 @@
+"""The dependency parser."""
+
+import warnings
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Integral
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from latticework import metrics
+from latticework._jit import clock
+from latticework.arrays import Bools, Floats, Ints, split
+from latticework.data.corpora.trees import tree_fault
+from latticework.features.sequences import show
+from latticework.optim.driver import Record
+from latticework.search.base import SearchEstimator, example_weights
+from latticework.search.engine.algorithms import ALGORITHMS, Algorithm
+from latticework.search.engine.linear import TableShape, policy_arrays, stored_policy
+from latticework.search.engine.running import predict
+from latticework.search.engine.training import train
+from latticework.search.parsing import templates as parser_templates
+from latticework.search.parsing.moves import REFERENCES
+from latticework.search.parsing.setup import (
+    Sentences,
+    moves_workload,
+    read_sentences,
+    relations_workload,
+)
+from latticework.search.parsing.templates import MOVE_ATOMS, RELATION_ATOMS, parse_templates
+from latticework.search.policy_model import PolicyModel, stored_classes
+from latticework.settings import check_choice
+from latticework.structures.labels import (
+    Label,
+    _is_collection,
+    checked_labels,
+    distinct_labels,
+    label_ids,
+)
+
+Arc: TypeAlias = tuple[int, Label]
+
+_NAMING = Algorithm(ALGORITHMS["online"]._replace(roll_in="reference"), max_passes=5)
+_ROWS_PER_WORD, _MIN_BITS, _MAX_BITS = 32, 14, 23
+_FEWEST_TO_JUDGE = 10  # words
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ParserModel(PolicyModel):
+    relations: list[Label]
+    permits: Bools  # (2, relations): those seen on other words, and on roots
+    bits: int
+    move_text: str
+    relation_text: str
+    tags: list[str]  # of the training data
+    namer: Any = None
+    policy: Any = None
+
+    @property
+    def move_shape(self) -> TableShape:
+        return TableShape(self.bits, 4, 3)
+
+    @property
+    def relation_shape(self) -> TableShape:
+        return TableShape(self.bits, 1, len(self.relations))
+
+    @cached_property
+    def move_templates(self) -> Ints:
+        return parse_templates(self.move_text, MOVE_ATOMS)
+
+    @cached_property
+    def relation_templates(self) -> Ints:
+        return parse_templates(self.relation_text, RELATION_ATOMS)
+
+    def parse(self, sentences: Sentences, beam_size: int) -> list[list[Arc]]:
+        moves = moves_workload(sentences, self.move_templates, beam_size=beam_size)
+        predict(moves, self.policy, beam_size)
+        heads = moves.task.output
+        names = relations_workload(sentences, self.relation_templates, heads, self.permits)
+        predict(names, self.namer, 1)
+        relations = np.array(self.relations, object)[names.task.output]
+        return split(list(zip(heads.tolist(), relations.tolist(), strict=True)), sentences.offsets)
+
+    def with_namer(
+        self, sentences: Sentences, heads: Ints, gold: Ints, weights: Floats, rng: Any
+    ) -> Self:
+        """Learn the relations. No move depends on one, so the gold trees serve for that."""
+        load = relations_workload(sentences, self.relation_templates, heads, self.permits, gold)
+        *_, (_, namer) = train(load, self.relation_shape, _NAMING, weights, rng)
+        return replace(self, namer=namer())
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        names = "relations", "bits", "move_text", "relation_text", "tags"
+        arrays = policy_arrays(self.policy, "move") | policy_arrays(self.namer, "relation")
+        return {name: getattr(self, name) for name in names}, arrays | {"permits": self.permits}
+
+    @classmethod
+    def from_state(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self:
+        relations, permits = stored_classes(header["relations"]), arrays["permits"] != 0
+        texts = header["move_text"], header["relation_text"]
+        model = cls(relations, permits, header["bits"], *texts, list(header["tags"]))
+        if permits.shape != (2, len(relations)):
+            raise ValueError("the relations and their limits disagree")
+        model = replace(
+            model,
+            namer=stored_policy(arrays, "relation", model.relation_shape),
+            policy=stored_policy(arrays, "move", model.move_shape),
+        )
+        _ = model.move_templates, model.relation_templates  # refuses an atom that it does not know
+        return model
+
+
+class DependencyParser(SearchEstimator[ParserModel]):
+    """A labelled arc-hybrid parser. Tokens are (word, tag), and labels are (head, relation).
+
+    Heads count from 1, and the root's is 0. Every prediction is one projective tree.
+
+    Args:
+        reference: "optimal" is the dynamic oracle. "suboptimal" follows it only where one move
+            alone is best, and otherwise moves at random, as "bad" always does.
+
+    The other arguments, and the attributes, are those of `SearchLearner`. They govern the moves,
+    whose loss is the number of wrong heads. A linear classifier then names each arc.
+    """
+
+    _kind = "parser"
+    _model_type = ParserModel
+
+    def __init__(
+        self,
+        *,
+        algorithm: str = "online",
+        roll_in: str | None = None,
+        roll_out: str | None = None,
+        beta: float = 0.5,
+        horizon: int | None = None,
+        state_fraction: float = 1.0,
+        max_actions: int | None = None,
+        regressor: Any = None,
+        beam_size: int = 1,
+        reference: str = "optimal",
+        max_passes: int = 10,
+        random_state: int | None = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.reference = reference
+        self.algorithm = algorithm
+        self.roll_in = roll_in
+        self.roll_out = roll_out
+        self.beta = beta
+        self.horizon = horizon
+        self.state_fraction = state_fraction
+        self.max_actions = max_actions
+        self.regressor = regressor
+        self.beam_size = beam_size
+        self.max_passes = max_passes
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @property
+    def classes_(self) -> list[Label]:
+        """The relations of the training data, sorted."""
+        return list(self._fitted.relations)
+
+    @property
+    def n_columns_(self) -> int:
+        """The columns of a token: the word and its tag."""
+        return 2
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, dev: Any = None) -> Self:
+        """Learn from tagged sentences and their trees, which need not be projective.
+
+        `dev` is a pair (X, y). The pass with the best LAS on it is kept.
+        """
+        algorithm, rng = self._setup(dev)
+        reference = check_choice("reference", self.reference, REFERENCES)
+        sentences = read_sentences(X)
+        offsets = sentences.offsets
+        if not offsets[-1]:
+            raise ValueError("there is nothing to learn from: X has no tokens")
+        heads, labels = _read_trees(y, offsets, "y")
+        relations, weights = (
+            distinct_labels(labels),
+            example_weights(sample_weight, len(offsets) - 1),
+        )
+        gold = label_ids(labels, relations, offsets, "y")
+        judge = None if dev is None else self._judge(*dev)
+
+        started = clock()
+        bits = min(max((_ROWS_PER_WORD * len(heads)).bit_length(), _MIN_BITS), _MAX_BITS)
+        templates = parser_templates.MOVE_TEMPLATES, parser_templates.RELATION_TEMPLATES
+        permits = _permits(heads, gold, len(relations))
+        model = ParserModel(relations, permits, bits, *templates, sorted(sentences.tags))
+        model = model.with_namer(sentences, heads, gold, weights, rng)
+        load = moves_workload(sentences, model.move_templates, heads, reference)
+        passes = train(load, model.move_shape, algorithm, weights, rng)
+        self._run(passes, lambda policy: replace(model, policy=policy), judge, started)
+        return self
+
+    def predict(self, X: Any) -> list[list[Arc]]:
+        """For each sentence, every word's (head, relation)."""
+        model, sentences = self._fitted, read_sentences(X)
+        unseen = Counter({tag: n for tag, n in sentences.tags.items() if tag not in model.tags})
+        if 2 * unseen.total() > max(sentences.offsets[-1], _FEWEST_TO_JUDGE):
+            warnings.warn(
+                f"training never saw most of these tags, such as {unseen.most_common()[0][0]!r}. "
+                "Tag the words with the tag set of the training data",
+                stacklevel=2,
+            )
+        return model.parse(sentences, self._beam_size)
+
+    def score(self, X: Any, y: Any) -> float:
+        """The labelled attachment score, which ignores subtypes as the UD scorer does."""
+        return float(metrics.attachment_scores(y, self.predict(X))["las"])
+
+    @property
+    def _has_exact_costs(self) -> bool:
+        return self.reference == "optimal"
+
+    def _judge(self, X: Any, y: Any) -> Any:
+        sentences = read_sentences(X)
+        heads, labels = _read_trees(y, sentences.offsets, "dev's y")
+        gold = split(list(zip(heads.tolist(), labels, strict=True)), sentences.offsets)
+
+        def judge(model: ParserModel) -> tuple[float, Record]:
+            scores = metrics.attachment_scores(gold, model.parse(sentences, self._beam_size))
+            return scores["las"], {"dev_uas": scores["uas"], "dev_las": scores["las"]}
+
+        return judge
+
+
+def _read_trees(y: Any, offsets: Ints, name: str) -> tuple[Ints, list[Any]]:
+    """The heads and the relations end to end, after checking that each sentence is a tree."""
+    rows = list(y) if _is_collection(y) else [y]
+    if not all(map(_is_collection, rows)):
+        raise ValueError(f"{name} must hold one list of (head, relation) pairs for each sentence")
+    rows = list(map(list, rows))
+    for i, row in enumerate(rows):
+        for t, arc in enumerate(row):
+            if not _is_arc(arc):
+                problem = (
+                    f"every word needs a pair (head, relation) such as (2, 'obj'), not {show(arc)}"
+                )
+                raise ValueError(f"{name}, sequence {i}, token {t}: {problem}")
+    relations = checked_labels([[arc[1] for arc in row] for row in rows], offsets, name)
+    heads = [[arc[0] for arc in row] for row in rows]
+    for i, row in enumerate(heads):
+        if fault := tree_fault(row):
+            raise ValueError(f"{name}, sequence {i}, token {fault[0]}: {fault[1]}")
+    return np.array([head for row in heads for head in row], np.int32), relations
+
+
+def _is_arc(arc: Any) -> bool:
+    is_pair = isinstance(arc, tuple | list) and len(arc) == 2
+    return is_pair and isinstance(arc[0], int | Integral) and arc[1] is not None
+
+
+def _permits(heads: Ints, relations: Ints, n_relations: int) -> Bools:
+    permits = np.zeros((2, n_relations), bool)
+    permits[(heads == 0).astype(int), relations] = True
+    permits[0] |= not permits[0].any()  # every sentence had one word
+    return permits

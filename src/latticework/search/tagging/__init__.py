@@ -1,0 +1,1 @@
+"""The tagger that learns to search."""

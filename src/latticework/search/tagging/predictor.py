@@ -1,0 +1,91 @@
+"""A fitted search tagger, and its prediction, which needs no scikit-learn."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from latticework.arrays import Ints, split
+from latticework.data.corpora.matching import for_model
+from latticework.features.encoder import FeatureEncoder
+from latticework.features.matrix import TokenMatrix
+from latticework.models.predictor import Predictor
+from latticework.search.engine.linear import TableShape, policy_arrays, stored_policy
+from latticework.search.engine.running import Workload, predict
+from latticework.search.policy_model import PolicyModel, check_beam_size, stored_classes
+from latticework.search.tagging.moves import history_keys
+from latticework.search.tagging.setup import Limits, tagging_workload, without_dense
+from latticework.settings import check_switch
+from latticework.structures.chain.schemes import AllowedTags, allowed_tags
+from latticework.structures.labels import Label
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TaggerModel(PolicyModel):
+    encoder: FeatureEncoder
+    classes: list[Label]
+    scheme: str | None
+    bits: int
+    policy: Any = None
+
+    @property
+    def shape(self) -> TableShape:
+        n_labels = len(self.classes)
+        n_keys = self.encoder.n_attributes + self.encoder.n_dense + history_keys(n_labels)
+        return TableShape(self.bits, n_labels, n_labels, n_keys)
+
+    @cached_property
+    def allowed(self) -> AllowedTags | None:
+        return None if self.scheme is None else allowed_tags(self.classes, self.scheme)
+
+    def workload(
+        self, matrix: TokenMatrix, limits: Limits | None, gold: Ints | None, beam_size: int = 1
+    ) -> Workload:
+        encoder = self.encoder
+        history = encoder.n_attributes + encoder.n_dense if encoder.has_transitions else -1
+        limits = limits or Limits.none(matrix.offsets[-1], len(self.classes))
+        matrix = without_dense(matrix, encoder.n_attributes)
+        return tagging_workload(matrix, limits, history, gold, beam_size)
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        features, arrays = self.encoder.state()
+        header = {"classes": self.classes, "scheme": self.scheme, "bits": self.bits}
+        return header | {"features": features}, arrays | policy_arrays(self.policy, "policy")
+
+    @classmethod
+    def from_state(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self:
+        encoder = FeatureEncoder.from_state(header["features"], arrays)
+        model = cls(encoder, stored_classes(header["classes"]), header["scheme"], header["bits"])
+        if model.scheme is not None:
+            allowed_tags(model.classes, model.scheme)  # refuses a name that it does not know
+        return replace(model, policy=stored_policy(arrays, "policy", model.shape))
+
+
+class SearchPredictor(Predictor[TaggerModel]):
+    beam_size: int
+
+    @classmethod
+    def _of(cls, model: Any, kind: str, header: Mapping[str, Any]) -> Self:
+        self = super()._of(model, kind, header)
+        self.beam_size = header["settings"]["beam_size"]
+        return self
+
+    def predict(self, X: Any) -> list[list[Label]]:
+        """The labels for each sequence."""
+        return self._decode(self._fitted, self._fitted.encoder.transform(for_model(X, self)))
+
+    def _decode(self, model: TaggerModel, matrix: TokenMatrix) -> list[list[Label]]:
+        beam_size = check_beam_size(self.beam_size)
+        load = model.workload(matrix, self._limits(model, matrix.offsets), None, beam_size)
+        predict(load, model.policy, beam_size)
+        return split(np.array(model.classes, object)[load.task.output].tolist(), matrix.offsets)
+
+    def _limits(self, model: TaggerModel, offsets: Ints) -> Limits | None:
+        allowed, ends = model.allowed, check_switch("constrain_ends", self.constrain_ends)
+        if not check_switch("tag_constraints", self.tag_constraints) or allowed is None:
+            return None
+        anything = np.ones(len(model.classes), bool)
+        allowed = allowed if ends else allowed._replace(first=anything, last=anything)
+        return Limits.of_scheme(allowed, offsets)
