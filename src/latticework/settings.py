@@ -1,7 +1,10 @@
 """Checks of the settings that users pass, with errors that name the setting."""
 
+import dataclasses
+import json
 import math
 from collections.abc import Collection
+from contextlib import suppress
 from inspect import signature
 from numbers import Integral, Real
 from typing import Any
@@ -77,3 +80,37 @@ def default_of(estimator: Any, name: str) -> Any:
 def refuse_checkpoint(estimator: Any, work: str) -> None:
     if getattr(estimator, "checkpoint", None) is not None:
         raise ValueError(f"a checkpoint follows one fit, and {work} has many. Set it to None")
+
+
+def refuse_given(name: str, value: object, structures: str, default: object = None) -> None:
+    if value is not default and not (np.isscalar(value) and value == default):
+        raise ValueError(f"{name} applies only to {structures}")
+
+
+def parsed_settings(name: str, items: list[str], fields: Collection[Any]) -> dict[str, Any]:
+    """Each item is KEY=VALUE, or a value for the field at its position."""
+    keys = [field.name for field in fields]
+    settings = {}
+    for position, item in enumerate(items):
+        key, _, value = item.rpartition("=")
+        key = key.replace("-", "_") or "".join(keys[position : position + 1])
+        if key not in keys:
+            known = f"Its settings are {', '.join(keys)}" if keys else "It has no settings"
+            raise ValueError(f"{name} cannot take {item!r}. {known}")
+        settings[key] = parsed_value(value)
+    for field in fields:
+        is_required = field.default is field.default_factory is dataclasses.MISSING
+        if is_required and field.name not in settings:
+            raise ValueError(
+                f"{name} needs its {field.name}. Write {name}:{':'.join(keys).upper()}"
+            )
+    return settings
+
+
+def parsed_value(text: str) -> Any:
+    """A JSON value, a number such as .5 or -inf, or else the text itself."""
+    with suppress(ValueError):
+        return json.loads(text.lower() if text in ("True", "False") else text)
+    with suppress(ValueError):
+        return float(text)
+    return text

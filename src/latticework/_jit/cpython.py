@@ -80,5 +80,19 @@ def clear_error(builder: Builder) -> None:
 
 
 @intrinsic
+def call_back(builder: Builder, function: Int, number: Int) -> Int:
+    """Call function(number), from a kernel that has released the GIL. Zero if it raised."""
+    state = call_c(builder, "PyGILState_Ensure", INT)
+    argument = call_c(builder, "PyLong_FromLongLong", WORD, number)
+    arguments = call_c(builder, "PyTuple_New", WORD, WORD(1))
+    call_c(builder, "PyTuple_SetItem", INT, arguments, WORD(0), argument)
+    result = call_c(builder, "PyObject_CallObject", WORD, function, arguments)
+    for each in arguments, result:
+        call_c(builder, "Py_DecRef", ir.VoidType(), each)  # which accepts a null
+    call_c(builder, "PyGILState_Release", ir.VoidType(), state)
+    return builder.zext(builder.icmp_unsigned("!=", result, WORD(0)), WORD)
+
+
+@intrinsic
 def copy_bytes(builder: Builder, target: Int, source: Int, size: Int) -> None:
     call_c(builder, "memcpy", WORD, target, source, size)

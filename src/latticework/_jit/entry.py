@@ -52,9 +52,7 @@ class _Entry:
             self._unbox(member, field(builder, self.arguments, 8 * i))
             for i, member in enumerate(members)
         ]
-        error = call_c(builder, "PyErr_Occurred", WORD)
-        with builder.if_then(builder.icmp_unsigned("!=", error, WORD(0)), likely=False):
-            builder.ret(WORD(0))  # a number could not be converted
+        self._pass_error_on()  # a number could not be converted
         thread = None if "object" in members else call_c(builder, "PyEval_SaveThread", WORD)
         status, result = self.context.call_internal_no_propagate(
             builder, body.fndesc, body.signature, values
@@ -62,10 +60,16 @@ class _Entry:
         if thread:
             call_c(builder, "PyEval_RestoreThread", ir.VoidType(), thread)
         with builder.if_then(status.is_error, likely=False):
+            self._pass_error_on()  # that of a Python function which the kernel called
             message = self._text(f"the kernel {self.kernel.owner.__name__} raised an exception")
             call_c(builder, "PyErr_SetString", ir.VoidType(), self._constant(RuntimeError), message)
             builder.ret(WORD(0))
         builder.ret(self._box(body.signature.return_type, result))
+
+    def _pass_error_on(self) -> None:
+        error = call_c(self.builder, "PyErr_Occurred", WORD)
+        with self.builder.if_then(self.builder.icmp_unsigned("!=", error, WORD(0)), likely=False):
+            self.builder.ret(WORD(0))
 
     def _require(self, value: Any, wanted: Any, comparison: str = "==") -> None:
         wanted = value.type(wanted) if isinstance(wanted, int) else wanted

@@ -28,6 +28,11 @@ def row_max(rows: Floats, at: int, width: int) -> Any:
 
 
 @inline
+def is_zero(row: Any) -> Any:
+    return lane_max(maximum(row, full(row, 0) - row)) == 0
+
+
+@inline
 def lower_to_zero(rows: Floats, at: int, width: int) -> Any:
     """Subtract a row's maximum from it, and return that maximum."""
     top = row_max(rows, at, width)
@@ -104,6 +109,12 @@ def outer_products(
 def copy_rows(source: Floats, size: int, out: Floats) -> None:
     for j in range(0, size, LANES):
         store(out, j, load(source, j))
+
+
+@inner
+def scale_rows(rows: Floats, size: int, factor: float) -> None:
+    for j in range(0, size, LANES):
+        store(rows, j, load(rows, j) * full(rows, factor))
 
 
 @inner

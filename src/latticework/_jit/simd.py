@@ -74,14 +74,6 @@ def full(builder: Builder, like: Any, scalar: Lane) -> Vector:
 
 
 @intrinsic
-def one_hot(builder: Builder, like: Vector, lane: Int) -> Vector:
-    """1 in the given lane, if there is one of that number, and 0 in the others."""
-    wanted = _splat(builder, builder.trunc(lane, _I32))
-    found = builder.icmp_signed("==", wanted, ir.Constant(wanted.type, list(range(LANES))))
-    return builder.uitofp(found, like.type)
-
-
-@intrinsic
 def rounded(builder: Builder, like: Any, scalar: Lane) -> Lane:
     """A number in the precision of the array or vector `like`."""
     return scalar

@@ -7,6 +7,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
+from latticework.settings import parsed_settings, parsed_value
+
 
 def with_parts(settings: dict[str, Any]) -> dict[str, Any]:
     """Read the penalty, the constraint and the solver, which need no data."""
@@ -23,7 +25,7 @@ def with_labels(settings: dict[str, Any], labels: Collection[Any]) -> dict[str, 
 
     found = {}
     if (text := settings.get("class_weight", "balanced")) != "balanced":
-        weights = _json(text)
+        weights = parsed_value(text)
         if not isinstance(weights, dict):
             example = """'{"B-PER": 2}'"""
             raise ValueError(
@@ -31,7 +33,7 @@ def with_labels(settings: dict[str, Any], labels: Collection[Any]) -> dict[str, 
             )
         found["class_weight"] = {label(name): weight for name, weight in weights.items()}
     if (text := settings.get("cost", "hamming")) not in ("hamming", "edit"):
-        costs = _json(text)
+        costs = parsed_value(text)
         if not (isinstance(costs, dict) and all(isinstance(row, dict) for row in costs.values())):
             example = """'{"TRUE": {"PREDICTED": 2}}'"""
             raise ValueError(f"--cost is hamming or an object such as {example}, not {text!r}")
@@ -52,7 +54,7 @@ def solver_from(text: str) -> Any:
     if not items:
         return name
     fields = [field for field in dataclasses.fields(solver) if field.name != "inner"]
-    return dataclasses.replace(solver, **_settings(name, items, fields))
+    return dataclasses.replace(solver, **parsed_settings(name, items, fields))
 
 
 def _penalty(text: str) -> Any:
@@ -78,33 +80,6 @@ def _part(flag: str, text: str) -> Any:
     name, *items = text.lower().split(":")
     if name not in parts:
         raise ValueError(f"--{flag} is one of {', '.join(parts)}, with :X after it, not {text!r}")
-    return parts[name](**_settings(name, items, dataclasses.fields(parts[name])))
+    return parts[name](**parsed_settings(name, items, dataclasses.fields(parts[name])))
 
 
-def _settings(name: str, items: list[str], fields: Collection[Any]) -> dict[str, Any]:
-    """Each item is KEY=VALUE, or a value for the field at its position."""
-    keys = [field.name for field in fields]
-    settings = {}
-    for position, item in enumerate(items):
-        key, _, value = item.rpartition("=")
-        key = key.replace("-", "_") or "".join(keys[position : position + 1])
-        if key not in keys:
-            known = f"Its settings are {', '.join(keys)}" if keys else "It has no settings"
-            raise ValueError(f"{name} cannot take {item!r}. {known}")
-        settings[key] = _json(value)
-    for field in fields:
-        is_required = field.default is field.default_factory is dataclasses.MISSING
-        if is_required and field.name not in settings:
-            raise ValueError(
-                f"{name} needs its {field.name}. Write {name}:{':'.join(keys).upper()}"
-            )
-    return settings
-
-
-def _json(text: str) -> Any:
-    """A JSON value, a number such as .5 or -inf, or else the text itself."""
-    with suppress(ValueError):
-        return json.loads(text.lower() if text in ("True", "False") else text)
-    with suppress(ValueError):
-        return float(text)
-    return text

@@ -114,6 +114,18 @@ class Cluster:
             return self._client.submit(function, data, pure=False)
 
 
+class InProcess:
+    """Stands for a `Cluster` where the data is at hand, so that one code prepares both."""
+
+    def hold(self, value: Any) -> Any:
+        return value
+
+    gather = hold
+
+    def map(self, function: Callable[..., Any], values: Sequence[Any], *shared: Any) -> list[Any]:
+        return [function(each, *shared) for each in values]
+
+
 @contextmanager
 def _sending_data() -> Iterator[None]:
     with warnings.catch_warnings():

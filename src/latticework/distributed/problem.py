@@ -17,14 +17,20 @@ class Part:
     """One shard's problem, whose weights are those at `places` in the whole vector, or all."""
 
     def __init__(self, make: Callable[[], Any], n_bytes: int, places: Ints | None = None) -> None:
-        self._arguments = make, n_bytes, places
+        self._make, self._n_bytes = make, n_bytes
         self.places, self.problem, self._lock = places, make(), threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Part, self._arguments  # The problem's buffers must be aligned, so they are new.
+        # The problem's buffers must be aligned, so they are made anew.
+        return Part, (self._make, self._n_bytes, self.places)
 
     def __sizeof__(self) -> int:
-        return self._arguments[1]  # It tells Dask that a part is dear to move.
+        return self._n_bytes  # It tells Dask that a part is dear to move.
+
+    def then(self, change: Callable[[Any], Any]) -> "Part":
+        """A part whose problem is made anew, and then changed."""
+        make = self._make
+        return Part(lambda: change(make()), self._n_bytes, self.places)
 
     @contextmanager
     def in_use(self) -> Iterator[Any]:

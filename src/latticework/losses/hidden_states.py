@@ -6,33 +6,29 @@ import numpy as np
 from scipy import sparse
 
 from latticework.arrays import Ints
-from latticework.scoring.examples import ChainExamples
+from latticework.features.matrix import TokenMatrix
 
 _LLOYD_STEPS = 20
 
 
-def clustered_states(examples: ChainExamples, n_states: int, rng: np.random.Generator) -> Ints:
-    """Split each label's tokens by k-means on their features. Returns label * n_states + state."""
-    states = examples.labels * n_states
-    if n_states == 1:
-        return states
+def clustered_states(matrix: TokenMatrix, rows: Ints, labels: Ints, n_states: int, rng: np.random.Generator) -> Ints:
+    """A state for each of these local parts, by k-means on the rows of each label."""
     from sklearn.cluster import KMeans  # slow to import
     from sklearn.exceptions import ConvergenceWarning
 
-    matrix = examples.matrix
     features = matrix.dense
     if len(matrix.indices):
         values = matrix.values if len(matrix.values) else np.ones(len(matrix.indices))
-        rows = sparse.csr_matrix((values, matrix.indices, matrix.indptr))
-        features = sparse.hstack([rows, sparse.csr_matrix(matrix.dense)], format="csr")
+        listed = sparse.csr_matrix((values, matrix.indices, matrix.indptr))
+        features = sparse.hstack([listed, sparse.csr_matrix(matrix.dense)], format="csr")
         features.sum_duplicates()
     if not features.shape[1]:
-        return states + rng.integers(n_states, size=len(states))
-    for label in np.unique(examples.labels):
-        tokens = np.flatnonzero(examples.labels == label)
+        return rng.integers(n_states, size=len(rows), dtype=np.int32)
+    states = np.zeros(len(rows), np.int32)
+    for label in np.unique(labels):
+        own = np.flatnonzero(labels == label)
         limits = {"n_init": 1, "max_iter": _LLOYD_STEPS, "random_state": rng.integers(2**31)}
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # too few distinct tokens
-            clusters = KMeans(min(n_states, len(tokens)), **limits).fit_predict(features[tokens])
-        states[tokens] += clusters
+            warnings.simplefilter("ignore", ConvergenceWarning)  # too few distinct rows
+            states[own] = KMeans(min(n_states, len(own)), **limits).fit_predict(features[rows[own]])
     return states

@@ -1,38 +1,95 @@
-"""A structured loss that is a sum over shards."""
+"""The structured losses as sums over shards, each of which stays on its worker."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import partial
+from operator import methodcaller
+from typing import Any, Self
 
 import numpy as np
 
 from latticework.arrays import Floats, Ints
 from latticework.distributed.cluster import Cluster
-from latticework.distributed.problem import Part, ShardedProblem
+from latticework.distributed.problem import Part, ShardedProblem, summed
+from latticework.losses.margin import MarginLoss
 from latticework.scoring.layout import WeightLayout
-from latticework.scoring.preconditioner import ChainPreconditioner, Moments, moments_of
+from latticework.scoring.preconditioner import Moments, Preconditioner
 
 
-class ShardedChain(ShardedProblem):
+class ShardedLoss(ShardedProblem):
     def __init__(
         self, cluster: Cluster, parts: Sequence[Any], layout: WeightLayout, attributes: list[Ints]
     ) -> None:
         """`attributes` has, for each shard, its attributes' numbers in the whole layout."""
         super().__init__(cluster, parts, layout.n_weights)
         self._layout, self._attributes = layout, attributes
+        self._is_exact = self._everywhere("is_exact")
+
+    def _everywhere(self, trait: str) -> bool:
+        return all(self._cluster.gather(self._cluster.map(_trait, self._parts, trait)))
+
+    @property
+    def is_exact(self) -> bool:
+        return self._is_exact
 
     def features(self) -> Ints:
         return self._layout.features
 
     def preconditioner(self, l2: float) -> Callable[[Floats], Floats]:
         counts, sizes = np.zeros((2, len(self._layout.indptr) - 1))
-        found = self._cluster.gather(self._cluster.map(_chain_moments, self._parts))
+        found = self._cluster.gather(self._cluster.map(_moments, self._parts))
         for moments, ids in zip(found, self._attributes, strict=True):
             counts[ids] += moments.counts
             sizes[ids] += moments.sizes
-        names = "n_tokens", "total", "dense_sizes", "gram"
+        names = "n_rows", "total", "dense_sizes", "gram"
         rest: Any = {name: sum(getattr(moments, name) for moments in found) for name in names}
-        return ChainPreconditioner(Moments(counts=counts, sizes=sizes, **rest), self._layout, l2)
+        return Preconditioner(Moments(counts=counts, sizes=sizes, **rest), self._layout, l2)
 
 
-def _chain_moments(part: Part) -> Moments:
-    return moments_of(part.problem.data, len(part.problem.layout.indptr) - 1)
+class ShardedHinge(MarginLoss, ShardedLoss):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.can_be_smoothed, self._first_parts = self._everywhere("can_be_smoothed"), self._parts
+
+    def sweep(self, weights: Floats, wanted: bool) -> tuple[float, float, Floats]:
+        sweep = partial(summed, partial(_sweep, self.temperature, wanted))
+        loss, cost, gradient, misses = self._cluster.total_at(weights, sweep, self._parts)
+        self._is_exact &= not misses
+        return loss, cost, np.require(gradient, requirements=["W", "A"])
+
+    def guess_hidden(self, rng: np.random.Generator) -> Self:
+        """Each shard numbers its clusters in its own way, so this is a rougher guess than one's."""
+        self._parts = self._cluster.map(_guessed, self._first_parts, int(rng.integers(2**31)))
+        return self
+
+    def impute(self, weights: Floats) -> Self:
+        self._parts = self._cluster.map(_imputed, self._first_parts, self._cluster.hold(weights))
+        return self
+
+    def preconditioner(self, l2: float) -> Callable[[Floats], Floats]:
+        return super().preconditioner(l2 * self.temperature)
+
+
+def _trait(part: Part, name: str) -> bool:
+    return bool(getattr(part.problem, name))
+
+
+def _moments(part: Part) -> Any:
+    return part.problem.moments()
+
+
+def _sweep(temperature: float, wanted: bool, part: Part, weights: Floats) -> tuple[Any, ...]:
+    with part.in_use() as problem:
+        loss, cost, gradient = problem.smoothed(temperature).sweep(part.own(weights), wanted)
+    whole = np.zeros(len(weights) * wanted)
+    if wanted:
+        whole[part.places] = gradient
+    return loss, cost, whole, int(not problem.is_exact)
+
+
+def _guessed(part: Part, seed: int) -> Part:
+    """A new part and not a changed one, so that the scheduler can make a lost worker's again."""
+    return part.then(lambda loss: loss.guess_hidden(np.random.default_rng(seed)))
+
+
+def _imputed(part: Part, weights: Floats) -> Part:
+    return part.then(methodcaller("impute", part.own(weights)))

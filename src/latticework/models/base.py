@@ -22,9 +22,6 @@ class Model(Protocol):
 
     def state(self) -> tuple[dict[str, Any], dict[str, Any]]: ...
 
-    @classmethod
-    def from_state(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self: ...
-
 
 M = TypeVar("M", bound=Model)
 
@@ -37,7 +34,7 @@ _FIT_RECORD = ("objective", "gap", "n_passes", "converged", "seconds", "history"
 
 class Estimator(BaseEstimator, Generic[M]):  # type: ignore[misc]
     _kind: ClassVar[str]  # the name in the model file and after `latticework train`
-    _model_type: type[M]
+    _model_type: Any  # whose `from_state` is the inverse of `state`
     _model: M
     _input_metadata: Mapping[str, Any] = {}  # see `_remembering`
     _column_metadata: Mapping[str, Any] = {}  # see `_note_columns`
@@ -114,8 +111,11 @@ class Estimator(BaseEstimator, Generic[M]):  # type: ignore[misc]
             raise InputError(f"the model takes no {name}. Leave that argument out", stored.name)
         settings = {k: from_json(v) for k, v in header["settings"].items() if k not in needed}
         estimator = cls(**settings, **code)
-        estimator._model = estimator._model_type.from_state(header["model"], stored.arrays)
+        estimator._model = estimator._restored_model(stored)
         for name in _FIT_RECORD:
             setattr(estimator, f"{name}_", header["fit"][name])
         estimator.metadata_ = dict(header["metadata"])
         return estimator
+
+    def _restored_model(self, stored: StoredModel) -> M:
+        return self._model_type.from_state(stored.header["model"], stored.arrays)

@@ -1,4 +1,4 @@
-"""Linear chain models to and from CRFsuite's model file."""
+"""Chain models to and from CRFsuite's model file."""
 
 import warnings
 from collections.abc import Iterable
@@ -24,25 +24,16 @@ from latticework.features.sequences import DESCRIPTIONS
 from latticework.features.strings import Strings
 from latticework.features.vocabulary import AttributeTable
 from latticework.limits import check_labels
-from latticework.models.linear_chain import LinearChain
-from latticework.scoring.layout import WeightLayout
+from latticework.models.structured_model import StructuredModel
+from latticework.scoring.layout import Shape, WeightLayout
+from latticework.structures.chain.structure import Chain
 from latticework.structures.labels import Label
 
 # The weight of a transition that the tag scheme forbids. Its exponential is exactly zero.
 _FORBIDDEN = -1e4
 
 
-def load_crfsuite(content: bytes, name: str, encoding: str = "utf-8") -> Any:
-    """The `CRF` that tags as CRFsuite does with this file. It has no record of its fit."""
-    from latticework.models.crf import CRF
-
-    crf: Any = CRF(tag_constraints=False)
-    crf._model, crf.metadata_, crf.history_ = read_crfsuite(content, name, encoding), {}, []
-    crf.objective_ = crf.gap_ = crf.n_passes_ = crf.converged_ = crf.seconds_ = None
-    return crf
-
-
-def read_crfsuite(content: bytes, name: str, encoding: str = "utf-8") -> LinearChain:
+def read_crfsuite(content: bytes, name: str, encoding: str = "utf-8") -> StructuredModel:
     model = chain_from_bytes(content, name, encoding)
     texts: list[str | bytes] = [*map(str, model.classes), model.encoder.table.names.blob.tobytes()]
     for text in texts:
@@ -64,7 +55,7 @@ def _is_text(text: str | bytes) -> bool:
     return True
 
 
-def chain_from_bytes(content: bytes, name: str, encoding: str = "utf-8") -> LinearChain:
+def chain_from_bytes(content: bytes, name: str, encoding: str = "utf-8") -> StructuredModel:
     """Bytes of a name that are not in the encoding are kept, and match a key given as bytes."""
     if not content.startswith(MAGIC):
         raise InputError("not a CRFsuite model. Give a file that CRFsuite's training wrote", name)
@@ -81,7 +72,7 @@ def chain_from_bytes(content: bytes, name: str, encoding: str = "utf-8") -> Line
         raise InputError(problem, name) from error
 
 
-def _chain(stored: UnpackedModel, encoding: str) -> LinearChain:
+def _chain(stored: UnpackedModel, encoding: str) -> StructuredModel:
     labels, attributes = (
         text.decode(encoding, "surrogateescape") for text in (stored.labels, stored.attributes)
     )
@@ -92,13 +83,13 @@ def _chain(stored: UnpackedModel, encoding: str) -> LinearChain:
     if len(set(classes)) < n_labels:
         raise ValueError("a label is repeated")
     indptr = offsets_from_lengths(np.bincount(pairs["source"], minlength=names.size))
-    layout = WeightLayout(n_labels, True, 0, indptr, pairs["label"].astype(np.int32))
+    layout = WeightLayout(Shape(n_labels, (n_labels, n_labels)), indptr, pairs["label"].astype(np.int32))
     weights = np.zeros(layout.n_weights)
     matrix, _, pair_weights = layout.split(weights)
     matrix[transitions["source"], transitions["label"]] = transitions["weight"]
     pair_weights[:] = pairs["weight"]
     encoder = FeatureEncoder("attributes", AttributeTable(names))
-    return LinearChain(encoder, classes, None, layout, weights)
+    return StructuredModel(Chain().with_classes(classes), encoder, layout, weights)
 
 
 def _sorted(features: NDArray[Any]) -> NDArray[Any]:
@@ -114,7 +105,7 @@ def _sorted(features: NDArray[Any]) -> NDArray[Any]:
 def export_crfsuite(estimator: Any, encoding: str = "utf-8") -> bytes:
     """The file with which CRFsuite tags as the estimator does, as far as its format allows."""
     model = estimator._fitted
-    if type(model) is not LinearChain or model.n_states > 1:
+    if type(getattr(model, "structure", None)) is not Chain or model.structure.n_states > 1:
         raise ValueError(
             "CRFsuite's format holds only a chain model of kind crf, svm or perceptron"
         )
@@ -124,7 +115,7 @@ def export_crfsuite(estimator: Any, encoding: str = "utf-8") -> bytes:
             f"the model was trained on {found}, and CRFsuite knows only named attributes. "
             "Train on words, or on feature dicts or lists"
         )
-    (pairs, ends), n_labels = estimator._links(model), len(model.classes)
+    (pairs, ends), n_labels = model.decoder.links(estimator._rules()), len(model.classes)
     pairs = pairs[:, :n_labels]
     model = _with_transitions(model.anonymous(), np.where(np.isinf(pairs), _FORBIDDEN, pairs))
     if ends is not None and ends[:, :n_labels].any():
@@ -136,19 +127,19 @@ def export_crfsuite(estimator: Any, encoding: str = "utf-8") -> bytes:
     return chain_to_bytes(model, encoding)
 
 
-def _with_transitions(model: LinearChain, transitions: Floats) -> LinearChain:
+def _with_transitions(model: StructuredModel, transitions: Floats) -> StructuredModel:
     """Also for a model whose template has no B line, which its tag scheme still constrains."""
     old = model.layout
-    layout = WeightLayout(old.n_labels, True, 0, old.indptr, old.labels)
+    layout = WeightLayout(Shape(old.n_labels, transitions.shape), old.indptr, old.labels)
     weights = np.append(transitions, old.split(model.weights)[2])
     return replace(model, layout=layout, weights=weights)
 
 
-def chain_to_bytes(model: LinearChain, encoding: str = "utf-8") -> bytes:
+def chain_to_bytes(model: StructuredModel, encoding: str = "utf-8") -> bytes:
     model = model.pruned()
-    layout, nonzero = model.layout, np.nonzero(model.transitions)
+    layout, nonzero = model.layout, np.nonzero(model.shared)
     pairs = _features(STATE, layout.attributes, layout.labels, layout.split(model.weights)[2])
-    transitions = _features(TRANSITION, nonzero[0], nonzero[1], model.transitions[nonzero])
+    transitions = _features(TRANSITION, nonzero[0], nonzero[1], model.shared[nonzero])
     labels = encoded_names(map(str, model.classes), encoding)
     attributes = encoded_names(model.encoder.attribute_names(), encoding)
     return pack_model(CrfsuiteModel(labels, attributes, np.concatenate([pairs, transitions])))

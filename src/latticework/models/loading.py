@@ -8,8 +8,9 @@ from latticework import models
 from latticework.data.modelfile.container import StoredModel, opened, parse_model, starts_with
 from latticework.data.modelfile.crfsuite.layout import MAGIC as CRFSUITE_MAGIC
 from latticework.errors import InputError
-from latticework.models.linear_chain import LinearChain
-from latticework.models.prediction import ChainPredictor, CRFPredictor
+from latticework.models.prediction import CRFPredictor, StructuredPredictor
+from latticework.models.structured_model import StructuredModel
+from latticework.structures.chain.structure import Chain
 
 _CHAIN_KINDS = ("crf", "svm", "perceptron", "latent-svm")
 _KINDS = {kind: name for name, (_, kind) in models.ESTIMATORS.items()}
@@ -68,11 +69,21 @@ def _open(path: Any, given: dict[str, Any], wants_estimator: bool) -> Any:
 
 
 def _from_crfsuite(content: bytes, name: str, wants_estimator: bool) -> Any:
-    from latticework.models.crfsuite import load_crfsuite, read_crfsuite
+    from latticework.models.crfsuite import read_crfsuite
 
     if wants_estimator:
         return load_crfsuite(content, name)
     return CRFPredictor._of(read_crfsuite(content, name), "crf", {})
+
+
+def load_crfsuite(content: bytes, name: str, encoding: str = "utf-8") -> Any:
+    """The `CRF` that tags as CRFsuite does with this file. It has no record of its fit."""
+    from latticework.models.crfsuite import read_crfsuite
+
+    crf: Any = models.CRF(tag_constraints=False)
+    crf._model, crf.metadata_, crf.history_ = read_crfsuite(content, name, encoding), {}, []
+    crf.objective_ = crf.gap_ = crf.n_passes_ = crf.converged_ = crf.seconds_ = None
+    return crf
 
 
 def _predictor(stored: StoredModel) -> Any:
@@ -84,8 +95,8 @@ def _predictor(stored: StoredModel) -> Any:
         return SearchPredictor._of(TaggerModel.from_state(header["model"], arrays), kind, header)
     if kind not in _CHAIN_KINDS or header["settings"].get("structure", "chain") != "chain":
         return None
-    predictor_type = CRFPredictor if kind == "crf" else ChainPredictor
-    return predictor_type._of(LinearChain.from_state(header["model"], arrays), kind, header)
+    model = StructuredModel.from_state(header["model"], arrays, Chain())
+    return (CRFPredictor if kind == "crf" else StructuredPredictor)._of(model, kind, header)
 
 
 def _estimator_type(stored: StoredModel) -> Any:

@@ -11,9 +11,7 @@ from latticework.features.encoder import FeatureEncoder
 from latticework.features.matrix import TokenMatrix
 from latticework.features.sequences import show
 from latticework.models.array_checks import check_values
-from latticework.structures.labels import checked_labels
-
-T = TypeVar("T")
+from latticework.structures.row_labels import naming_examples
 
 
 def as_rows(X: Any, fitting: bool) -> Any:
@@ -43,7 +41,7 @@ def _is_matrix(X: Any) -> bool:
 
 def fit_encoder(X: Any) -> tuple[FeatureEncoder, TokenMatrix]:
     rows = as_rows(X, fitting=True)
-    encoder, matrix = _naming_examples(lambda: FeatureEncoder.fit([rows]))
+    encoder, matrix = naming_examples(lambda: FeatureEncoder.fit([rows]))
     return encoder, _one_each(matrix)
 
 
@@ -53,55 +51,10 @@ def encode_rows(encoder: FeatureEncoder, X: Any) -> TokenMatrix:
         rows = rows.toarray()
     elif encoder.kind == "sparse" and isinstance(rows, np.ndarray):
         rows = sparse.csr_array(rows)
-    return _one_each(_naming_examples(lambda: encoder.transform([rows])))
-
-
-def is_one_column(y: Any) -> bool:
-    """Whether y has one label for each example, and not a set of them."""
-    if sparse.issparse(y):
-        return False
-    values = np.asarray(y) if hasattr(y, "__array__") else np.array(y, object)
-    is_nested = values.dtype == object and any(
-        isinstance(v, list | set | tuple) for v in values.flat
-    )
-    return values.shape[1:] in ((), (1,)) and not is_nested
-
-
-def row_labels(y: Any, n_examples: int) -> list[Any]:
-    if y is None:
-        raise ValueError("a fit or a score requires y to be passed, but the target y is None")
-    values = np.asarray(y) if hasattr(y, "__array__") else np.zeros(0)
-    if values.shape[1:] == (1,):
-        values = column_or_1d(values, warn=True)
-    y = values if hasattr(y, "__array__") else y
-    if isinstance(y, str) or getattr(y, "ndim", 1) != 1 or not np.iterable(y):
-        raise ValueError(f"y must hold one label for each example, but it is {show(y)}")
-    # The readers of svmlight files give classes as floats.
-    labels = [_whole(label) if isinstance(label, float | np.floating) else label for label in y]
-    check_length(len(labels), n_examples)
-    return _naming_examples(lambda: checked_labels([labels], np.array([0, n_examples]), "y"))
-
-
-def _whole(label: Any) -> int:
-    if np.isnan(label):
-        raise ValueError("y contains NaN. Leave out the rows that have no label")
-    if not float(label).is_integer():
-        problem = f"y holds continuous values such as {label}. Give classes as strings or integers"
-        raise ValueError(f"Unknown label type: {problem}")
-    return int(label)
-
-
-def check_length(n_labels: int, n_examples: int) -> None:
-    if n_labels != n_examples:
-        raise ValueError(f"X has {n_examples} examples, but y has {n_labels}")
+    return _one_each(naming_examples(lambda: encoder.transform([rows])))
 
 
 def _one_each(matrix: TokenMatrix) -> TokenMatrix:
     return matrix._replace(offsets=np.arange(len(matrix.indptr)))
 
 
-def _naming_examples(read: Callable[[], T]) -> T:
-    try:
-        return read()
-    except ValueError as error:
-        raise ValueError(str(error).replace("sequence 0, token", "example")) from None

@@ -8,6 +8,8 @@ import numpy as np
 
 from latticework import optim
 from latticework.optim.driver import Solver
+from latticework.structures.base import Structure
+from latticework.structures.names import name_of
 
 
 def to_json(value: Any) -> Any:
@@ -22,6 +24,8 @@ def to_json(value: Any) -> Any:
         return {"pairs": [[to_json(key), to_json(item)] for key, item in value.items()]}
     if isinstance(value, np.random.Generator | np.random.RandomState):
         return None
+    if isinstance(value, Structure) and (text := name_of(value)):
+        return text
     if _part(name) is type(value):
         fields = {
             field.name: to_json(getattr(value, field.name)) for field in dataclasses.fields(value)

@@ -10,6 +10,8 @@ from scipy.sparse import csc_array, csr_array, vstack
 from latticework.arrays import Floats
 from latticework.data.modelfile.container import StoredModel
 from latticework.data.tables.schema import Schema, Table
+from latticework.models.structured_model import StructuredModel
+from latticework.structures.base import Structure
 
 _COLUMN = re.compile(r"x\[(\d+)\]")  # an encoder's name for a column of a matrix
 
@@ -72,26 +74,29 @@ def stored_weights(stored: StoredModel, labels: list[str]) -> Weights:
     return Weights(transitions, None, count)
 
 
-def chain_weights(stored: StoredModel, estimator: Any, labels: list[str]) -> Weights:
-    model = estimator._fitted
-    layout, n_states = model.layout, model.n_states
-    _, dense, pairs = layout.split(model.weights)
+def structured_weights(stored: StoredModel, estimator: Any, labels: list[str]) -> Weights:
+    """`estimator` is None for a user's own structure, of which the file has all that matters here."""
+    header, arrays = stored.header["model"], stored.arrays
+    if estimator is None:
+        blank = Structure()
+        blank.n_labels, blank.n_shared = len(labels), arrays["transitions"].size
+    model = estimator._fitted if estimator else StructuredModel.from_state(header, arrays, blank)
+    layout, n_states = model.layout, model.structure.n_states
     states = [f"{label} #{k}" for label in labels for k in range(n_states)]
     states = labels if n_states == 1 else states
     shape = len(layout.indptr) - 1, layout.n_labels
-    matrix = vstack([csr_array((pairs, layout.labels, layout.indptr), shape), csr_array(dense)])
+    pairs = csr_array((layout.split(model.weights)[2], layout.labels, layout.indptr), shape)
     names = _with_column_names(
         [*model.encoder.attribute_names(), *model.encoder.dense_names], stored
     )
-    names, matrix = _named(model.encoder, names, csr_array(matrix))
-    if hasattr(model, "biases"):
-        names, matrix = [*names, "(intercept)"], vstack([matrix, csr_array(model.biases[None])])
+    names, matrix = _named(model.encoder, names, csr_array(vstack([pairs, csr_array(model.dense)])))
+    if layout.shape.has_intercept:
+        names, matrix = [*names, "(intercept)"], vstack([matrix, csr_array(model.intercepts[None])])
     transitions = None
-    if hasattr(model, "parents"):
-        transitions = Transitions(labels, np.full((len(labels), len(labels)), np.nan), True)
-        transitions.weights[model.parents[1:], range(1, len(labels))] = model.transitions[1, 1:]
-    elif layout.has_transitions:
-        transitions = Transitions(states, _where_allowed(model.transitions, stored, labels))
+    if found := model.structure.label_pairs(model.shared):
+        scores = _where_allowed(found[1], stored, labels)
+        of_sets = model.structure.task == "sets"
+        transitions = Transitions(labels if len(scores) == len(labels) else states, scores, of_sets)
     return Weights(transitions, Features(states, names, matrix), np.count_nonzero(model.weights))
 
 

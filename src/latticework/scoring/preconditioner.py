@@ -1,22 +1,22 @@
-"""A guess at the inverse Hessian of a linear chain model, from its features alone."""
+"""A guess at the inverse Hessian of a structured loss, from its features alone."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from latticework.arrays import Floats
-from latticework.scoring.examples import ChainExamples
+from latticework.features.matrix import TokenMatrix
 from latticework.scoring.layout import WeightLayout
 
-_VARIANCE = 0.05  # of a label's indicator, at a typical token
+_VARIANCE = 0.05  # of a label's indicator, at a typical row
 _MOST_WHITENED = 1024  # dense columns
 _ROWS_AT_ONCE = 4096
 
 
 class Moments(NamedTuple):
-    """Weighted sums over the tokens, so those of shards add up."""
+    """Weighted sums over the rows, so those of shards add up."""
 
-    n_tokens: int
+    n_rows: int
     total: float  # of the weights alone
     counts: Floats  # (attributes,)
     sizes: Floats  # (attributes,): of the squared values
@@ -24,9 +24,10 @@ class Moments(NamedTuple):
     gram: Floats  # (dense columns, dense columns), or empty if they are too many
 
 
-def moments_of(examples: ChainExamples, n_attributes: int) -> Moments:
-    matrix, n_dense = examples.matrix, examples.matrix.dense.shape[1]
-    weights = _VARIANCE * np.repeat(examples.weights, np.diff(matrix.offsets))  # (tokens,)
+def moments_of(matrix: TokenMatrix, weights: Floats, n_attributes: int) -> Moments:
+    """`weights` are the examples'."""
+    n_dense = matrix.dense.shape[1]
+    weights = _VARIANCE * np.repeat(weights, np.diff(matrix.offsets))  # (rows,)
     entries = np.repeat(weights, np.diff(matrix.indptr))
     counts: Any = np.bincount(matrix.indices, entries, n_attributes)
     sizes = counts
@@ -48,21 +49,21 @@ def _gram(dense: Floats, weights: Floats) -> Floats:
     return gram
 
 
-class ChainPreconditioner:
+class Preconditioner:
     """Divides out each feature's scale, and the correlations among the dense columns.
 
     A feature's frequency is divided out by its root only, because frequent features overlap.
     """
 
     def __init__(self, moments: Moments, layout: WeightLayout, l2: float) -> None:
-        n_tokens, total, counts, sizes, dense_sizes, gram = moments
-        floor = 2 * l2 + 1e-6 * total / n_tokens
+        n_rows, total, counts, sizes, dense_sizes, gram = moments
+        floor = 2 * l2 + 1e-6 * total / n_rows
         dense_sizes = dense_sizes + floor
 
         self._layout = layout
         self._diagonal = np.empty(layout.n_weights)
-        transitions, dense, pairs = layout.split(self._diagonal)
-        transitions[:] = (total / layout.n_labels + floor) ** -0.5
+        shared, dense, pairs = layout.split(self._diagonal)
+        shared[:] = (total / layout.n_labels + floor) ** -0.5
         dense[:] = (np.sqrt(total + floor) / dense_sizes)[:, None]
         pairs[:] = np.repeat(np.sqrt(counts + floor) / (sizes + floor), np.diff(layout.indptr))
         self._whitener = None

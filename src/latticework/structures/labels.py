@@ -14,6 +14,7 @@ from latticework.metrics.alignment import UNLABELLED
 from latticework.settings import check_number
 
 Label: TypeAlias = str | int
+Pins: TypeAlias = Iterable[Iterable[Label | None]]  # for each token, the label it must get, or None
 
 
 def flat_labels(y: Any, offsets: Ints, name: str) -> list[Any]:
@@ -73,6 +74,12 @@ def label_ids(labels: list[Any], classes: Sequence[Label], offsets: Ints, name: 
     except KeyError as error:
         where = locate(offsets, labels.index(error.args[0]))
         raise ValueError(f"{name}, {where}: the model has no label {error.args[0]!r}") from None
+
+
+def items_of(collection: Any, name: str) -> list[Any]:
+    if isinstance(collection, str | dict | set) or not np.iterable(collection):
+        raise ValueError(f"{name} must hold an item for each example, not {collection!r:.60}")
+    return list(collection.to_numpy() if hasattr(collection, "to_numpy") else collection)
 
 
 def sample_weights(weights: Any, n_sequences: int) -> Floats:

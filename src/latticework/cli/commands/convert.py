@@ -21,7 +21,8 @@ def convert(
     from latticework.data.modelfile.container import read_content
     from latticework.data.modelfile.crfsuite.layout import MAGIC
     from latticework.models import load
-    from latticework.models.crfsuite import export_crfsuite, load_crfsuite
+    from latticework.models.crfsuite import export_crfsuite
+    from latticework.models.loading import load_crfsuite
 
     check_encoding(encoding)
     check_model_output(output, model)

@@ -10,15 +10,15 @@ import numpy as np
 from latticework.arrays import Floats, Ints, aligned_zeros
 from latticework.compat.pycrfsuite.online import Change, StepRule, online_pass
 from latticework.compat.pycrfsuite.parameters import UNLIMITED
-from latticework.losses.chain_likelihood import ChainLikelihood
-from latticework.losses.margin_solvers import Perceptron
-from latticework.losses.table_hinge import TableHinge, chain_outputs
+from latticework.losses.log import LogLoss
+from latticework.losses.solvers import Perceptron
+from latticework.losses.hinge import HingeLoss
 from latticework.optim.driver import Solver
 from latticework.optim.objective import Objective
 from latticework.optim.problem import Problem
 from latticework.optim.regulariser import Regulariser
 from latticework.optim.solvers.choice import Auto
-from latticework.scoring.examples import ChainExamples
+from latticework.losses.problem import TrainingSet
 from latticework.scoring.layout import WeightLayout
 
 _NEAR = 100  # times delta. With a gap above this, a flat stretch is not yet the optimum.
@@ -34,7 +34,7 @@ class Plan(NamedTuple):
 
 
 def plan_for(
-    algorithm: str, settings: Mapping[str, Any], examples: ChainExamples, layout: WeightLayout
+    algorithm: str, settings: Mapping[str, Any], examples: TrainingSet, layout: WeightLayout
 ) -> Plan:
     iterations = settings["max_iterations"] or UNLIMITED
     if algorithm not in ("lbfgs", "l2sgd"):
@@ -44,7 +44,7 @@ def plan_for(
     # These two names stand for an objective, whose optimum is the same whatever solves it.
     # The first pass of a batch method only measures the start.
     regulariser = Regulariser(settings.get("c1", 0.0), settings["c2"])
-    problem = ChainLikelihood(examples, layout)
+    problem = LogLoss(examples, layout)
     solver = _UntilSettled(settings["period"])
     return Plan(problem, regulariser, solver, settings["delta"], iterations, extra_passes=1)
 
@@ -76,29 +76,29 @@ def _step_rule(algorithm: str, settings: Mapping[str, Any]) -> StepRule:
     return (plain, capped, soft)[int(settings["type"])]
 
 
-class _Mistakes(TableHinge):
+class _Mistakes(HingeLoss):
     """The perceptron's loss, with CRFsuite's updates and its test for stopping."""
 
     keeps_last = True
 
     def __init__(
         self,
-        examples: ChainExamples,
+        examples: TrainingSet,
         layout: WeightLayout,
         algorithm: str,
         settings: Mapping[str, Any],
     ) -> None:
-        costs, size = np.zeros((layout.n_labels, layout.n_labels)), layout.table_size
-        super().__init__(examples, layout, chain_outputs(examples, layout, costs, examples.labels))
+        super().__init__(examples, layout)
+        size = layout.table_size
         self._rule, self._epsilon = _step_rule(algorithm, settings), settings["epsilon"]
         self._change = Change(aligned_zeros(size, float), np.empty(size, np.int64), np.empty(size))
         self._variances = np.full(size * (algorithm == "arow"), settings.get("variance", 0.0))
 
     def perceptron_pass(
-        self, order: Ints, clock: int, point: Floats, lags: Floats
+        self, order: Ints, clock: int, point: Floats, accumulator: Floats
     ) -> tuple[float, int]:
-        state = self._data, self._rule, self._change, self._variances
-        loss = online_pass(*state, order, clock, point, lags)
+        state = self.work, self._rule, self._change, self._variances
+        loss = online_pass(*state, order, clock, point, accumulator)
         # A pass with no mistake still moves an average, so only epsilon ends that.
-        goes_on = loss / len(order) >= self._epsilon and (loss > 0 or len(lags) > 0)
+        goes_on = loss / len(order) >= self._epsilon and (loss > 0 or len(accumulator) > 0)
         return loss, int(goes_on)

@@ -13,9 +13,14 @@ from latticework.features.encoder import FeatureEncoder
 from latticework.features.matrix import TokenMatrix
 from latticework.features.vocabulary import AttributeTable
 from latticework.metrics.alignment import UNLABELLED
-from latticework.models.linear_chain import LinearChain
-from latticework.models.training_data import PairChoice, prepare_encoded
-from latticework.scoring.examples import ChainExamples, labelled_runs
+from latticework.models.structured_model import StructuredModel
+from latticework.models.preparation import Recipe, Shard, prepare
+from latticework.distributed.cluster import InProcess
+from latticework.losses.problem import TrainingSet
+from latticework.scoring.pairs import PairChoice
+from latticework.structures.chain.structure import Chain
+from latticework.structures.parts import Inputs
+from latticework.structures.one_label import Truth
 from latticework.scoring.layout import WeightLayout
 from latticework.structures.labels import Label
 
@@ -33,6 +38,10 @@ class Instance(NamedTuple):
 class Part(NamedTuple):
     matrix: TokenMatrix
     labels: list[Label]  # end to end
+
+    @property
+    def inputs(self) -> Inputs:
+        return Inputs(range(len(self.matrix.offsets) - 1), self.matrix.offsets)
 
 
 class Dataset:
@@ -80,7 +89,7 @@ def _joined(instances: list[Instance]) -> Part:
 
 def blank_model(
     encoder: FeatureEncoder, data: Part, settings: Mapping[str, Any]
-) -> tuple[LinearChain, ChainExamples, int]:
+) -> tuple[StructuredModel, TrainingSet, int]:
     """A model of zeros, its examples, and how many of its weights may be learnt."""
     least = settings["feature.minfreq"]
     # In order of first appearance, which breaks ties.
@@ -88,32 +97,31 @@ def blank_model(
     ids = list(map({label: i for i, label in enumerate(classes)}.get, data.labels))
     # The features that the two switches add never occur, so any threshold removes them again.
     pairs = PairChoice(settings["feature.possible_states"] and not least, 0)
-    model, examples = prepare_encoded(LinearChain, encoder, data.matrix, ids, None, None, pairs)
-    examples = labelled_runs(examples)  # CRFsuite's algorithms need every label
-    layout = _frequent_pairs(examples, model.layout, least) if least else model.layout
-    counts = _transition_counts(examples, len(classes))
+    truth, weights = Truth.of(ids, data.matrix.offsets), np.ones(len(data.inputs.items))
+    shard = Shard(Chain(), encoder, data.matrix, data.inputs, truth, weights)
+    model, (examples,), *_ = prepare(Recipe(Chain(), pairs=pairs), [shard], InProcess())
+    labels = truth.ids[truth.ids >= 0]  # of the examples, which leave out the unlabelled tokens
+    layout = _frequent_pairs(examples.matrix, labels, model.layout, least) if least else model.layout
+    counts = _transition_counts(labels, examples.matrix.offsets, len(classes))
     kept = counts >= (least or int(not settings["feature.possible_transitions"]))
-    layout = layout.keeping_transitions(kept)
-    weights = np.zeros(layout.n_weights)
-    model = replace(model, classes=classes, scheme=None, layout=layout, weights=weights)
+    layout = layout.keeping_shared(kept)
+    model = StructuredModel(Chain().with_classes(classes), encoder, layout, np.zeros(layout.n_weights))
     return model, examples, len(layout.labels) + int(kept.sum())
 
 
-def _transition_counts(examples: ChainExamples, n_labels: int) -> Ints:
-    labels = examples.labels.astype(np.int64)
-    pairs = np.delete(labels[:-1] * n_labels + labels[1:], examples.matrix.offsets[1:-1] - 1)
+def _transition_counts(labels: Ints, offsets: Ints, n_labels: int) -> Ints:
+    pairs = np.delete(labels[:-1].astype(np.int64) * n_labels + labels[1:], offsets[1:-1] - 1)
     return np.bincount(pairs, minlength=n_labels**2).reshape(n_labels, n_labels)
 
 
-def _frequent_pairs(examples: ChainExamples, layout: WeightLayout, least: float) -> WeightLayout:
+def _frequent_pairs(matrix: TokenMatrix, labels: Ints, layout: WeightLayout, least: float) -> WeightLayout:
     """The pairs of attribute and label that occur so often, with a value other than 0."""
-    matrix = examples.matrix
     occurs = matrix.values != 0 if len(matrix.values) else np.ones(len(matrix.indices))
-    labels = np.repeat(examples.labels, np.diff(matrix.indptr))
+    labels = np.repeat(labels, np.diff(matrix.indptr))
     shape = len(layout.indptr) - 1, layout.n_labels
     counts = sparse.csr_array((occurs.astype(np.float64), (matrix.indices, labels)), shape)
     counts.data[counts.data < least] = 0
     counts.eliminate_zeros()
     counts.sort_indices()
     indptr, kept = counts.indptr.astype(np.int64), counts.indices.astype(np.int32)
-    return WeightLayout(layout.n_labels, True, 0, indptr, kept)
+    return WeightLayout(layout.shape, indptr, kept)

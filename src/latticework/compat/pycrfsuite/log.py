@@ -12,7 +12,7 @@ from latticework.arrays import Floats, split
 from latticework.compat.pycrfsuite.dataset import Part
 from latticework.metrics.alignment import UNLABELLED
 from latticework.metrics.report import Counts, fraction
-from latticework.models.linear_chain import LinearChain
+from latticework.models.structured_model import StructuredModel
 from latticework.models.prediction import CRFPredictor
 from latticework.optim.driver import Record
 from latticework.structures.labels import Label
@@ -57,11 +57,9 @@ def iteration_info(number: int, seconds: float, record: Record, weights: Floats)
     }
 
 
-def holdout_info(model: LinearChain, data: Part) -> dict[str, Any]:
-    gold, predicted = (
-        split(data.labels, data.matrix.offsets),
-        CRFPredictor._of(model, "crf", {})._decode(model, data.matrix),
-    )
+def holdout_info(model: StructuredModel, data: Part) -> dict[str, Any]:
+    gold, inputs = split(data.labels, data.matrix.offsets), data.inputs
+    predicted = CRFPredictor._of(model, "crf", {})._decode(model, data.matrix, inputs)
     sequences = [
         [pair for pair in zip(*rows, strict=True) if pair[0] != UNLABELLED]
         for rows in zip(gold, predicted, strict=True)

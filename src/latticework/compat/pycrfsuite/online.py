@@ -1,7 +1,7 @@
 """The perceptron's relatives on chains, which size each step by the features that it changes.
 
 They are passive-aggressive learning (Crammer et al. 2006) and diagonal AROW (Crammer, Kulesza and
-Dredze 2009), in CRFsuite's forms: the rival is the plain best labelling, and only a mistake counts.
+Dredze 2009), in CRFsuite's forms: they predict without costs, and only a mistake counts.
 """
 
 from typing import NamedTuple
@@ -9,12 +9,12 @@ from typing import NamedTuple
 from latticework._jit import inline, inner, kernel
 from latticework._jit.simd import LANES
 from latticework.arrays import Floats, Ints
-from latticework.losses.kernels.margin import Margins, add_features, find_rival, n_nodes
-from latticework.scoring.table import prefetch_sequence
+from latticework.losses.hard import add_features, most_violated
+from latticework.losses.workspace import Workspace
 
 
 class StepRule(NamedTuple):
-    """step = min(cap, (the rival's lead + wrong labels ^ power) / (|change|^2 + softness))."""
+    """step = min(cap, (the prediction's lead + wrong labels ^ power) / (|change|^2 + softness))."""
 
     power: float = 0.0
     softness: float = 0.0
@@ -23,7 +23,7 @@ class StepRule(NamedTuple):
 
 
 class Change(NamedTuple):
-    """The truth's features minus the rival's. Each array has a table's size."""
+    """The truth's features minus the prediction's. Each array has a table's size."""
 
     table: Floats  # zero between uses
     places: Ints  # where it is not zero
@@ -40,35 +40,35 @@ def _take(change: Change, size: int, place: int) -> int:
 
 
 @inner
-def _list_change(data: Margins, i: int, change: Change) -> int:
-    """Fill `places` and `amounts` for the rival in `data.path`. Returns how many there are."""
-    tokens, size = data.tokens, 0
-    add_features(data, i, data.path, -1.0, change.table)
-    for place in range((tokens.n_labels + tokens.dense.shape[1]) * tokens.width):
-        if not (tokens.masks[place // LANES] >> place % LANES) & 1:
+def _list_change(data: Workspace, i: int, change: Change) -> int:
+    """Fill `places` and `amounts` for the output in `data.output`. Returns how many there are."""
+    packed, gold, size = data.scorer.packed, data.gold.of(i), 0
+    add_features(data, i, data.output, -1.0, change.table)
+    for place in range(packed.first_dense):
+        if not (packed.masks[place // LANES] >> place % LANES) & 1:
             change.table[place] = 0.0  # a transition that has no weight
         size = _take(change, size, place)
-    for t in range(tokens.offsets[i], tokens.offsets[i + 1]):
-        true, predicted = data.outputs.truth[t], data.path[t - tokens.offsets[i]]
-        if true != predicted:
-            for k in range(tokens.row_indptr[t], tokens.row_indptr[t + 1]):
-                size = _take(change, size, tokens.rows[k] + true)
-                size = _take(change, size, tokens.rows[k] + predicted)
-    for k in range(tokens.single_indptr[i], tokens.single_indptr[i + 1]):
-        size = _take(change, size, tokens.singles[k, 0] + 0)
+    for t in range(packed.offsets[i + 1] - packed.offsets[i]):
+        if gold[t] != data.output[t]:
+            token, row = packed.offsets[i] + t, packed.first_dense + t * packed.width
+            for k in range(packed.row_indptr[token], packed.row_indptr[token + 1]):
+                size = _take(change, size, packed.rows[k] + gold[t] - row)
+                size = _take(change, size, packed.rows[k] + data.output[t] - row)
+    for k in range(packed.single_indptr[i], packed.single_indptr[i + 1]):
+        size = _take(change, size, packed.singles[k, 0] + 0)
     return size
 
 
 @kernel
 def online_pass(
-    data: Margins,
+    data: Workspace,
     rule: StepRule,
     change: Change,
     variances: Floats,
     order: Ints,
     clock: int,
     table: Floats,
-    lags: Floats,
+    accumulator: Floats,
 ) -> float:
     """As `perceptron_pass`, on unweighted chains with no costs. Returns the loss met on the way.
 
@@ -76,10 +76,11 @@ def online_pass(
     """
     total = 0.0
     for visit, i in enumerate(order):
-        prefetch_sequence(data.tokens, order[min(visit + 1, len(order) - 1)])
-        lead, length, n_wrong = find_rival(data, i, table), n_nodes(data.outputs, i), 0
+        data.scorer.prefetch(order[min(visit + 1, len(order) - 1)])
+        lead, gold, n_wrong = most_violated(data, i, table), data.gold.of(i), 0
+        length = data.scorer.packed.offsets[i + 1] - data.scorer.packed.offsets[i]
         for t in range(length):
-            n_wrong += data.path[t] != data.outputs.truth[data.outputs.starts[i] + t]
+            n_wrong += data.output[t] != gold[t]
         if not n_wrong:
             continue
         size, norm = _list_change(data, i, change), rule.softness
@@ -94,6 +95,6 @@ def online_pass(
                 move *= variances[place]
                 variances[place] /= 1 + variances[place] * change.amounts[k] ** 2 / rule.softness
             table[place] += move
-            if len(lags):
-                lags[place] += move * (clock + visit)
+            if len(accumulator):
+                accumulator[place] += move * (clock + visit)
     return total

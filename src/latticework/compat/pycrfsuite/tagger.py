@@ -8,7 +8,7 @@ import threading
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import cast, Any, Self
 
 import numpy as np
 
@@ -17,8 +17,9 @@ from latticework.compat.pycrfsuite.items import as_labels, as_tokens
 from latticework.data.io.output import StrPath, atomic_output
 from latticework.data.modelfile.crfsuite.reading import read_header
 from latticework.models.crfsuite import chain_from_bytes, chain_to_bytes
-from latticework.models.linear_chain import LinearChain
+from latticework.models.structured_model import StructuredModel
 from latticework.structures.chain.batch import Chains
+from latticework.structures.chain.decoder import ChainDecoder
 from latticework.structures.labels import Label
 
 
@@ -40,8 +41,10 @@ class ClosedError(RuntimeError, ValueError):
 class _Scored:
     """A sequence under a model."""
 
-    def __init__(self, model: LinearChain, xseq: Any) -> None:
-        self.chains: Chains = model.chains(model.encoder.transform([as_tokens(xseq, 0)]))
+    def __init__(self, model: StructuredModel, xseq: Any) -> None:
+        matrix = model.encoder.transform([as_tokens(xseq, 0)])
+        self.decoder = cast(ChainDecoder, model.decoder)
+        self.chains = Chains(model.scorer(matrix), matrix.offsets, self.decoder.free_links.pairs)
 
     @cached_property
     def marginals(self) -> tuple[Floats, Floats]:
@@ -56,7 +59,7 @@ class Tagger:
         self._use(None)
         return self
 
-    def _use(self, model: LinearChain | None) -> Self:
+    def _use(self, model: StructuredModel | None) -> Self:
         self._model, self._thread = model, threading.local()
         self._ids = {label: i for i, label in enumerate(model.classes if model else [])}
         return self
@@ -79,7 +82,7 @@ class Tagger:
         self._use(None)
 
     @property
-    def _opened(self) -> LinearChain:
+    def _opened(self) -> StructuredModel:
         if self._model is None:
             raise ClosedError("Tagger is closed. The tagger is not opened until you call open")
         return self._model
@@ -102,7 +105,8 @@ class Tagger:
         """The best labels of this sequence, which becomes current, or else of the current one."""
         if xseq is not None:
             self.set(xseq)
-        return self._opened.labels_of(self._current.chains.argmax()[0])
+        current = self._current
+        return current.decoder.outputs(current.chains)[0]
 
     def probability(self, yseq: Any) -> float:
         """p(yseq | the current sequence). As in CRFsuite, it is 0 for an empty sequence."""

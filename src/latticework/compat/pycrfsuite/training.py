@@ -20,8 +20,8 @@ from latticework.compat.pycrfsuite.log import (
 )
 from latticework.data.io.output import StrPath, atomic_output, check_writable
 from latticework.models.crfsuite import chain_to_bytes, encoded_names
-from latticework.models.linear_chain import LinearChain
-from latticework.models.training_data import scaling_hint
+from latticework.models.structured_model import StructuredModel
+from latticework.models.preparation import scaling_hint
 from latticework.optim.driver import Record, Result, solve
 
 _SEED = 0  # CRFsuite has no such parameter, and the same data should give the same model
@@ -34,7 +34,7 @@ class Training:
     log: TrainingLog
     say: Callable[..., None]  # takes an event's name, its lines of text, and its hook's arguments
 
-    def run(self, dataset: Dataset, holdout: int, path: StrPath) -> LinearChain:
+    def run(self, dataset: Dataset, holdout: int, path: StrPath) -> StructuredModel:
         started, log = clock(), self.log
         data, held = dataset.split(holdout)
         self.say("start", ["Feature generation"])
@@ -55,7 +55,7 @@ class Training:
             warnings.warn(f"the fit stopped short of the optimum.{hint}", ConvergenceWarning, 3)
         return self._store(replace(model, weights=result.weights).pruned(), path)
 
-    def _solve(self, plan: Plan, model: LinearChain, held: Part | None) -> Result:
+    def _solve(self, plan: Plan, model: StructuredModel, held: Part | None) -> Result:
         def note(record: Record, weights: Floats) -> None:
             if (number := record["passes"] - plan.extra_passes) < 1:
                 return
@@ -83,7 +83,7 @@ class Training:
         self.say("optimization_end", [f"Stopped: {result.status}", seconds, ""])
         return result
 
-    def _store(self, model: LinearChain, path: StrPath) -> LinearChain:
+    def _store(self, model: StructuredModel, path: StrPath) -> StructuredModel:
         started = clock()
         if path:
             with atomic_output(path) as file:

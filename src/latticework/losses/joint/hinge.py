@@ -1,4 +1,4 @@
-"""The hinge of a user's own structure. Outputs are kept, and their features computed anew."""
+"""The hinge on joint features. Outputs are kept, and their features computed anew."""
 
 from types import SimpleNamespace
 from typing import Any, NamedTuple, Self
@@ -8,8 +8,8 @@ from scipy.special import logsumexp
 
 from latticework.arrays import Floats, Ints
 from latticework.losses.joint.oracles import Oracles, Output
-from latticework.losses.kernels.active_set import pairwise_steps
-from latticework.losses.margin import MarginLoss
+from latticework.losses.blocks import ActiveSets
+from latticework.losses.margin import LocalMarginLoss
 from latticework.optim.problem import ExampleSteps, LowerBound
 from latticework.optim.python_problem import PythonProblem
 from latticework.optim.solvers.bcfw import Blocks
@@ -18,7 +18,7 @@ _ROUNDING = 1e-6  # relative, and wide enough for an oracle that computes in flo
 _SMOOTHED = 10  # outputs of an example
 
 
-class Rivals(NamedTuple):
+class Candidates(NamedTuple):
     """Some outputs of one example. The last is the oracle's."""
 
     outputs: list[Output]
@@ -28,21 +28,23 @@ class Rivals(NamedTuple):
     rows: Floats  # (outputs, used): their features less the truth's
 
 
-class PythonHinge(MarginLoss):
+class JointHinge(LocalMarginLoss):
     """With a temperature, the maximum is smoothed over the best outputs that were met so far."""
-
-    _blocks: "PythonBlocks | None"
 
     def __init__(
         self, oracles: Oracles, truths: list[Output], weights: Floats, augmented: bool
     ) -> None:
         assert oracles.n_features is not None
         self.oracles, self.numbers = oracles, np.flatnonzero(weights).tolist()
-        self.truths, self.weights = [truths[i] for i in self.numbers], weights[self.numbers]
+        self.weights = weights[self.numbers]
         self.n_weights, self.n_examples = oracles.n_features, len(self.numbers)
         self._augmented = augmented
-        self._met = [[truth] for truth in self.truths]
         self._sizes: Floats | None = None
+        self._start_from([truths[i] for i in self.numbers])
+
+    def _start_from(self, truths: list[Output]) -> None:
+        self.truths, self._met = truths, [[truth] for truth in truths]
+        self._slots = [[truth] for truth in truths]  # of the blocks
 
     @property
     def is_exact(self) -> bool:
@@ -51,10 +53,10 @@ class PythonHinge(MarginLoss):
     def _known(self, k: int) -> list[Output]:
         """The outputs met so far, which expose an inexact oracle and make up for its misses."""
         if self._blocks is not None:
-            return self._blocks.outputs[k]
+            return [self._slots[k][j] for j in np.flatnonzero(self._blocks.coefficients(k))]
         return self._met[k] if self.temperature or len(self._met[k]) > 1 else []
 
-    def rivals(self, k: int, weights: Floats, known: list[Output]) -> Rivals:
+    def candidates(self, k: int, weights: Floats, known: list[Output]) -> Candidates:
         oracles, i, truth = self.oracles, self.numbers[k], self.truths[k]
         outputs = [*known, oracles.best(i, weights, truth, self._augmented)]
         costs = np.zeros(len(outputs))
@@ -68,13 +70,13 @@ class PythonHinge(MarginLoss):
             oracles.report_miss(i, method, "the truth" if enough < 0 else "an earlier one")
         if values[-1] < 0:
             outputs[-1], costs[-1], values[-1], rows[-1] = truth, 0.0, 0.0, 0.0
-        return Rivals(outputs, costs, values, used, rows)
+        return Candidates(outputs, costs, values, used, rows)
 
     def _term(self, k: int, weights: Floats) -> tuple[float, float, Ints, Floats]:
         """The weighted loss and expected cost, and the gradient's positions and values."""
-        found = self.rivals(k, weights, self._known(k))
+        found = self.candidates(k, weights, self._known(k))
         loss = found.values.max()
-        shares = 1.0 * (np.arange(len(found.values)) == found.values.argmax())
+        mixture = 1.0 * (np.arange(len(found.values)) == found.values.argmax())
         if self.temperature:
             values = found.values.copy()
             if _repeats(found):
@@ -82,34 +84,41 @@ class PythonHinge(MarginLoss):
             best = np.argsort(-values, kind="stable")[:_SMOOTHED]
             self._met[k] = [found.outputs[j] for j in best if values[j] > -np.inf]
             loss = self.temperature * logsumexp(values / self.temperature)
-            shares = np.exp((values - loss) / self.temperature)
-        shares *= self.weights[k]
-        return self.weights[k] * loss, float(shares @ found.costs), found.used, shares @ found.rows
+            mixture = np.exp((values - loss) / self.temperature)
+        mixture *= self.weights[k]
+        return self.weights[k] * loss, float(mixture @ found.costs), found.used, mixture @ found.rows
 
-    def _sweep(self, weights: Floats, wanted: bool) -> tuple[float, LowerBound]:
+    def sweep(self, weights: Floats, wanted: bool) -> tuple[float, float, Floats]:
         total, total_cost, gradient = 0.0, 0.0, np.zeros(self.n_weights)
         for k in range(self.n_examples):
             loss, cost, used, slope = self._term(k, weights)
             total, total_cost = total + loss, total_cost + cost
             gradient[used] += slope
-        return float(total), LowerBound(total_cost, gradient)
+        return float(total), total_cost, gradient
 
-    def _new_blocks(self, l2: float) -> Blocks:
-        return PythonBlocks(self, l2)
+    def _new_blocks(self, l2: float) -> ActiveSets:
+        point, places = np.zeros(self.n_weights), np.arange(self.n_weights)
+        return ActiveSets(JointAtoms(self, self._slots), self.weights, l2, point, places)
 
     def perceptron_pass(
-        self, order: Ints, clock: int, point: Floats, lags: Floats
+        self, order: Ints, clock: int, point: Floats, accumulator: Floats
     ) -> tuple[float, int]:
         total, mistakes = 0.0, 0
         for visit, k in enumerate(order.tolist(), clock):
             loss, _, used, slope = self._term(k, point)
             total, mistakes = total + loss, mistakes + bool(slope.any())
             point[used] -= slope
-            if len(lags):
-                lags[used] -= visit * slope
+            if len(accumulator):
+                accumulator[used] -= visit * slope
         return float(total), mistakes
 
+    def guess_hidden(self, rng: np.random.Generator) -> Self:
+        pairs = zip(self.numbers, self.truths, strict=True)
+        self._start_from([self.oracles.first_truth(i, truth.label, rng) for i, truth in pairs])
+        return self
+
     def impute(self, weights: Floats) -> Self:
+        changed = np.zeros(self.n_examples, bool)
         for k, (i, old) in enumerate(zip(self.numbers, self.truths, strict=True)):
             new = self.oracles.completed(i, old.label, weights)
             used, rows = self.oracles.differences(i, [new], old)
@@ -117,15 +126,21 @@ class PythonHinge(MarginLoss):
             if gain < -_noise(rows, weights[used]):
                 self.oracles.report_miss(i, "best_hidden", "an earlier one")
             if gain > 0:
-                self.truths[k] = new
-                if self._blocks is not None:
-                    self._blocks.follow_truth(k, old)
+                self.truths[k], changed[k] = new, True
+                self._slots[k] = [new if self._is_same(i, o, old) else o for o in self._slots[k]]
+        if self._blocks is not None and changed.any():
+            self._blocks.atoms = JointAtoms(self, self._slots)  # with no example at hand
+            self._blocks.rebuild(changed)
         return self
+
+    def _is_same(self, i: int, output: Output, truth: Output) -> bool:
+        differs = self.oracles.differences(i, [output], truth)[1].any()
+        return not (differs or self.oracles.cost(i, truth.label, output.label))
 
     def example_smoothness(self) -> Floats:
         if self._sizes is None:
             zeros = np.zeros(self.n_weights)
-            rows = (self.rivals(k, zeros, []).rows for k in range(self.n_examples))
+            rows = (self.candidates(k, zeros, []).rows for k in range(self.n_examples))
             self._sizes = self.weights * [np.square(row).sum() for row in rows]
         return self._sizes / (4 * self.temperature or 1.0)
 
@@ -140,47 +155,54 @@ class PythonHinge(MarginLoss):
         )
 
 
-class PythonBlocks(Blocks):
-    def __init__(self, loss: PythonHinge, l2: float) -> None:
-        self._loss, self._scales = loss, loss.weights / (2 * l2)
-        self.point, self.gaps = np.zeros(loss.n_weights), np.zeros(loss.n_examples)
-        self.outputs = [[truth] for truth in loss.truths]
-        self._shares: list[Floats] = [np.ones(1)] * loss.n_examples
-        self._costs = np.zeros(loss.n_examples)
+class JointAtoms:
+    """`blocks.Atoms`. Only the example at hand has its features worked out."""
 
-    def visit(self, order: Ints) -> None:
-        for k in order.tolist():
-            outputs, costs, values, used, rows = self._loss.rivals(k, self.point, self.outputs[k])
-            old = np.append(self._shares[k], 0.0)
-            self.gaps[k] = self._loss.weights[k] * max(values.max() - old @ values, 0.0)
-            shares, gram = old.copy(), (rows @ rows.T)[np.tri(len(rows), dtype=bool)]
-            if values[-1] <= values[:-1].max() + _ROUNDING**2:
-                values[-1] = -np.inf  # nothing new, and a copy would split its share
-            pairwise_steps(gram, self._scales[k], values, shares)
-            self.point[used] -= self._scales[k] * (shares - old) @ rows
-            self.outputs[k] = [outputs[j] for j in np.flatnonzero(shares)]
-            self._shares[k], self._costs[k] = shares[shares != 0], shares @ costs
+    def __init__(self, loss: JointHinge, slots: list[list[Output]]) -> None:
+        self._loss, self._slots = loss, slots
+        self._at_hand: tuple[int, Any] | None = None  # the example, and its slots' differences
 
-    def offset(self) -> float:
-        return float(self._costs @ self._loss.weights)
+    def prefetch(self, k: int) -> None:
+        pass
 
-    def follow_truth(self, k: int, old: Output) -> None:
-        """The old truth's share passes to the new one, and the other outputs keep theirs."""
-        loss, outputs = self._loss, self.outputs[k]
-        i, new = loss.numbers[k], loss.truths[k]
-        used, rows = loss.oracles.differences(i, [new, *outputs], old)
-        is_old = ~np.asarray(rows[1:].any(axis=1)) & [
-            not loss.oracles.cost(i, old.label, o.label) for o in outputs
-        ]
-        self.point[used] += self._scales[k] * self._shares[k][~is_old].sum() * rows[0]
-        self.outputs[k] = [new if was else o for o, was in zip(outputs, is_old, strict=True)]
+    def most_violated(self, k: int, point: Floats, coefficients: Floats, out: Floats) -> float:
+        active, slots = np.flatnonzero(coefficients), self._slots[k]
+        self._found = found = self._loss.candidates(k, point, [slots[j] for j in active])
+        out[: len(slots)], out[active] = -np.inf, found.values[:-1]
+        rows = np.zeros((len(slots) + 1, len(found.used)))
+        rows[active] = found.rows[:-1]
+        self._at_hand = k, (found.used, rows)
+        # A copy of a known output would only split its coefficient.
+        return float(found.values[-1] - _ROUNDING**2)
+
+    def _differences(self, k: int) -> Any:
+        if self._at_hand is None or self._at_hand[0] != k:
+            loss = self._loss
+            self._at_hand = k, loss.oracles.differences(loss.numbers[k], self._slots[k], loss.truths[k])
+        return self._at_hand[1]
+
+    def keep(self, k: int, slot: int) -> float:
+        self._slots[k][slot : slot + 1] = self._found.outputs[-1:]
+        self._differences(k)[1][slot] = self._found.rows[-1]
+        return float(self._found.costs[-1])
+
+    def products(self, k: int, slot: int, out: Floats) -> None:
+        rows = self._differences(k)[1]
+        out[:] = rows[: len(out)] @ rows[slot]
+
+    def move(self, k: int, amounts: Floats, point: Floats) -> None:
+        used, rows = self._differences(k)
+        point[used] += amounts @ rows[: len(amounts)]
+
+    def with_room(self, counts: Ints, room: Ints) -> "JointAtoms":
+        return self
 
 
 def _noise(rows: Floats, weights: Floats) -> Any:
     return _ROUNDING * (1 + (np.abs(rows) @ np.abs(weights)).max())
 
 
-def _repeats(found: Rivals) -> bool:
+def _repeats(found: Candidates) -> bool:
     """Whether the oracle's output has the features and the cost of a known one."""
     is_same = (found.rows[:-1] == found.rows[-1]).all(axis=1)
     return bool((is_same & (found.costs[:-1] == found.costs[-1])).any())

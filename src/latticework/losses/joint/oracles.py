@@ -1,4 +1,4 @@
-"""Calls to a user's own structure, with every answer checked."""
+"""Calls to a structure that is given by its joint features, with every answer checked."""
 
 import copy
 import math
@@ -10,7 +10,10 @@ import numpy as np
 from scipy import sparse
 
 from latticework.arrays import Floats, Ints
+from latticework.losses.margin import warn_of_miss
 from latticework.settings import check_switch
+from latticework.structures.labels import items_of
+from latticework.structures.own_code import naming_example
 
 _METHODS = ("joint_features", "cost", "argmax", "loss_augmented_argmax")
 
@@ -35,11 +38,8 @@ class Oracles:
         self.is_exact = check_switch("the structure's exact", getattr(structure, "exact", True))
 
     def call(self, method: str, i: int, *arguments: Any) -> Any:
-        try:
+        with naming_example(method, i):
             return getattr(self.structure, method)(*arguments)
-        except Exception as error:
-            error.add_note(f"in the structure's {method}, on example {i}")
-            raise
 
     def best(self, i: int, weights: Floats, truth: Output | None, augmented: bool) -> Output:
         method = "loss_augmented_argmax" if augmented else "argmax"
@@ -55,6 +55,11 @@ class Oracles:
                 f"shape {_shape(truth.label)}. Give outputs that vary in size as tuples or sets"
             )
         return output
+
+    def first_truth(self, i: int, label: Any, rng: np.random.Generator) -> Output:
+        if not self.is_latent:
+            return Output(label)
+        return Output(label, (self.call("initial_hidden", i, self.inputs[i], label, rng),))
 
     def completed(self, i: int, label: Any, weights: Floats) -> Output:
         hidden = self.call("best_hidden", i, self.inputs[i], label, _read_only(weights))
@@ -97,19 +102,8 @@ class Oracles:
 
     def report_miss(self, i: int, method: str, better: str) -> None:
         if self.is_exact:
-            message = (
-                f"example {i}: {method} returned an output that scores below {better}, so it is "
-                "not exact. The fit goes on, but its objective may be too low, and it has no gap. "
-                "If that is by design, give the structure the attribute exact = False"
-            )
-            warnings.warn(message, RuntimeWarning, stacklevel=2)
+            warn_of_miss(i, method, better)
         self.is_exact = False
-
-
-def items_of(collection: Any, name: str) -> list[Any]:
-    if isinstance(collection, str | dict | set) or not np.iterable(collection):
-        raise ValueError(f"{name} must hold an item for each example, not {collection!r:.60}")
-    return list(collection.to_numpy() if hasattr(collection, "to_numpy") else collection)
 
 
 def _shape(label: Any, like: Any = None) -> tuple[int, ...] | None:

@@ -15,7 +15,9 @@ from latticework.data.modelfile.container import StoredModel
 from latticework.errors import InputError
 from latticework.features.sequences import locate
 from latticework.models.base import USER_CODE
-from latticework.models.likelihood import log_probabilities
+from latticework.models.prediction import Probabilities
+from latticework.structures.decoder import Decoder, Scored
+from latticework.structures.parts import Inputs
 from latticework.nn.tagger.network import TaggerNetwork
 from latticework.nn.tagger.setup import RECIPES, batch_loss, encoder_kind, encoder_spec, rates
 from latticework.nn.training.estimator import NeuralEstimator
@@ -166,24 +168,6 @@ class NeuralTagger(NeuralEstimator[TaggerNetwork]):
         self._train(task, plan, (tokens, labels, weights, dev_tokens, gold))
         return self
 
-    def predict(self, X: Any, pinned: Any = None) -> list[list[Label]]:
-        """The best labels for each sequence.
-
-        `pinned` has a list for each sequence, with the label that a token must get, or None.
-        """
-        return _best_labels(self._chains(X, pinned), self.classes_)
-
-    def predict_marginals(self, X: Any, pinned: Any = None) -> list[list[dict[Label, float]]]:
-        """For each token, each label's probability. Only the likelihood loss calibrates them."""
-        chains, classes = self._chains(X, pinned), self.classes_
-        rows = [dict(zip(classes, row, strict=True)) for row in chains.marginals()[0].tolist()]
-        return split(rows, chains.offsets)
-
-    def log_probability(self, X: Any, y: Any) -> list[float]:
-        """As `CRF.log_probability`. Only the likelihood loss calibrates it."""
-        chains = self._chains(X, None)
-        return log_probabilities([chains], y, self.classes_, chains.offsets)
-
     def score(self, X: Any, y: Any) -> float:
         """Token accuracy."""
         return metrics.accuracy(y, self.predict(X))
@@ -210,31 +194,18 @@ class NeuralTagger(NeuralEstimator[TaggerNetwork]):
             idle["hidden_size"] = "on a module of your own. Use a built-in encoder"
         return idle
 
-    def _chains(self, X: Any, pinned: Any) -> Chains:
+    def _score(self, X: Any) -> tuple[Decoder, list[Scored], Inputs]:
         with self._predicting() as network:
             tokens = read_tokens(for_model(X, self))
             tokens.check_form(network.form, "X")
             tokens = tokens.select(network.spec.get("used"))
             offsets = tokens.offsets
             data = network.encoder.read(tokens) if offsets[-1] else None
-            chains = network.chains(data, offsets, np.arange(len(offsets) - 1))
-        is_finite = np.isfinite(chains.scores[:, : chains.n_labels]).all(axis=1)
+            scored = network.scored(data, offsets, np.arange(len(offsets) - 1))
+        is_finite = np.isfinite(scored.scores[:, : len(network.classes)]).all(axis=1)
         for row in np.flatnonzero(~is_finite)[:1]:
             raise ValueError(f"{locate(offsets, row)}: the network's scores are not finite")
-        chains = self._constrained(chains, network)
-        if pinned is not None:
-            pins = flat_labels(pinned, offsets, "pinned")
-            chains = chains.pinned(label_ids(pins, network.classes, offsets, "pinned"))
-            for i in np.flatnonzero(chains.argmax()[1] == -np.inf)[:1]:
-                problem = f"the pinned labels of sequence {i} break the tag scheme"
-                raise ValueError(f"{problem}. Change them, or set tag_constraints=False")
-        return chains
-
-    def _constrained(self, chains: Chains, network: TaggerNetwork) -> Chains:
-        scheme = network.spec["scheme"]
-        if not check_switch("tag_constraints", self.tag_constraints) or scheme is None:
-            return chains
-        return chains.constrained(allowed_tags(network.classes, scheme))
+        return network.decoder(), [scored], scored.inputs
 
     def _scorer(
         self, network: TaggerNetwork, data: Any, offsets: Ints, held: Ints, labels: list[Any]
@@ -242,8 +213,9 @@ class NeuralTagger(NeuralEstimator[TaggerNetwork]):
         gold = [labels[offsets[i] : offsets[i + 1]] for i in held]
 
         def score() -> Record:
-            chains = self._constrained(network.chains(data, offsets, held), network)
-            scores = metrics.evaluate(gold, _best_labels(chains, network.classes)).as_dict()
+            scored = network.scored(data, offsets, held)
+            predicted = self._answer(network.decoder(), [scored], scored.inputs, None, "outputs")
+            scores = metrics.evaluate(gold, predicted).as_dict()
             return {f"dev_{name}": scores[name] for name in ("f1", "accuracy") if name in scores}
 
         return score if gold else None
@@ -278,5 +250,3 @@ def _read_dev(dev: Any, training: Tokens) -> tuple[Tokens, list[Any]]:
     return tokens, gold
 
 
-def _best_labels(chains: Chains, classes: list[Label]) -> list[list[Label]]:
-    return split(np.array(classes, object)[chains.argmax()[0]].tolist(), chains.offsets)

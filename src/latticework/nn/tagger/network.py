@@ -15,7 +15,10 @@ from latticework.nn.training.batches import sorted_batches
 from latticework.nn.training.inputs import Batch
 from latticework.nn.training.network import Network, check_symbols
 from latticework.settings import check_count
-from latticework.structures.chain.batch import Chains
+from latticework.structures.chain.batch import padded_scores
+from latticework.structures.chain.structure import Chain
+from latticework.structures.decoder import Decoder, Scored
+from latticework.structures.parts import Inputs
 
 _PREDICTED_AT_ONCE = 32
 
@@ -51,8 +54,8 @@ class TaggerNetwork(Network):
         """The labels' scores: (len(batch.rows), labels)."""
         return torch.as_tensor(self.output(self.dropout(self.encoder(data, batch).float())))
 
-    def chains(self, data: Any, offsets: Ints, sequences: Ints) -> Chains:
-        """These sequences, scored, for the inference code that the linear taggers use."""
+    def scored(self, data: Any, offsets: Ints, sequences: Ints) -> Scored:
+        """These sequences, scored, for the `decoder`."""
         lengths = np.diff(offsets)[sequences]
         filled, starts = np.flatnonzero(lengths), offsets_from_lengths(lengths)
         scores = np.empty((starts[-1], len(self.classes)))
@@ -60,8 +63,12 @@ class TaggerNetwork(Network):
             at = filled[group]
             found = self(data, Batch.of(offsets, sequences[at], self.device))
             scores[ranges(starts[at], lengths[at])] = found.numpy(force=True)
-        transitions = self.chain.transitions.numpy(force=True).astype(np.float64)
-        return Chains.of(scores, starts, transitions)
+        return Scored(padded_scores(scores), Inputs(range(len(sequences)), starts))
+
+    def decoder(self) -> Decoder:
+        """The inference that the linear taggers use."""
+        chain = Chain().with_classes(self.classes, scheme=self.spec["scheme"])
+        return chain.decoder(self.chain.transitions.numpy(force=True).astype(np.float64))
 
 
 def _encoder(spec: Spec) -> Encoder:

@@ -82,10 +82,15 @@ def named_solver(solver: object) -> Solver:
     return SOLVERS[check_choice("solver", name, SOLVERS)]()
 
 
-def check_pairing(solver: Solver, problem: Problem, regulariser: Regulariser) -> None:
-    """Refuse a solver that cannot work here, and name those that can."""
-    if need := solver.refusal(problem, regulariser):
-        able = [name for name, make in SOLVERS.items() if not make().refusal(problem, regulariser)]
+def check_pairing(
+    solver: Solver,
+    problem: Problem,
+    regulariser: Regulariser,
+    adapted: Callable[[Solver], Solver] = lambda solver: solver,
+) -> None:
+    """Refuse a solver that cannot work here, even when `adapted`, and name those that can."""
+    if need := adapted(solver).refusal(problem, regulariser):
+        able = [n for n, make in SOLVERS.items() if not adapted(make()).refusal(problem, regulariser)]
         remedy = (
             f"These can run: {', '.join(able)}" if able else "No solver can run on this pairing"
         )

@@ -11,7 +11,8 @@ from latticework import metrics
 from latticework._jit import clock
 from latticework.arrays import split
 from latticework.features.encoder import FeatureEncoder
-from latticework.models.training_data import PairChoice, scaling_hint
+from latticework.models.preparation import scaling_hint
+from latticework.scoring.pairs import PairChoice
 from latticework.optim.driver import Record
 from latticework.search.base import (
     SearchEstimator,

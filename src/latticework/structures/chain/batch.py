@@ -1,4 +1,4 @@
-"""The first-order chain: scores for each token's label, and for each pair of neighbours."""
+"""Inference on a batch of scored sequences, for prediction."""
 
 from typing import NamedTuple, Self
 
@@ -19,7 +19,7 @@ from latticework.structures.chain.spans import span_probabilities
 from latticework.structures.chain.viterbi import batch_viterbi, list_viterbi
 
 
-def _pad(scores: Floats, fill: float = -np.inf) -> Floats:
+def padded_scores(scores: Floats, fill: float = -np.inf) -> Floats:
     width = padded(scores.shape[1])
     rows = aligned_zeros(len(scores) * width, np.float64).reshape(-1, width)
     rows[:, scores.shape[1] :] = fill
@@ -36,9 +36,9 @@ class Links(NamedTuple):
     @classmethod
     def of(cls, transitions: Floats, allowed: AllowedTags | None = None) -> Self:
         if allowed is None:
-            return cls(_pad(transitions, 0.0))
+            return cls(padded_scores(transitions, 0.0))
         ends = np.where([allowed.first, allowed.last], 0.0, -np.inf)
-        return cls(_pad(np.where(allowed.pairs, transitions, -np.inf), 0.0), _pad(ends))
+        return cls(padded_scores(np.where(allowed.pairs, transitions, -np.inf), 0.0), padded_scores(ends))
 
 
 class Chains(NamedTuple):
@@ -54,7 +54,7 @@ class Chains(NamedTuple):
     @classmethod
     def of(cls, scores: Floats, offsets: Ints, transitions: Floats) -> Self:
         """From scores (tokens, labels) with no padding."""
-        return cls(_pad(scores), offsets, Links.of(transitions).pairs)
+        return cls(padded_scores(scores), offsets, Links.of(transitions).pairs)
 
     @classmethod
     def linked(cls, scores: Floats, offsets: Ints, links: Links) -> Self:

@@ -1,6 +1,6 @@
-"""The scores of new tokens under a fitted model.
+"""The kernels that score new rows under a fitted model.
 
-Training visits its tokens many times, and first resolves them to places in a table (see `table`).
+Training visits its rows many times, and first resolves them to places in a table (see `table`).
 Prediction visits them once, so it reads the model's own sparse weights, and copies only those of
 attributes with many labels to padded rows.
 """
@@ -18,7 +18,7 @@ from latticework.arrays import Floats, Ints
 _LOOK_AHEAD = 64  # entries whose weights are on their way from memory
 
 
-class TokenWeights(NamedTuple):
+class RowWeights(NamedTuple):
     n_labels: int
     width: int
     stride: int  # of the attributes' rows: the labels in whole cache lines, and at least a vector
@@ -46,7 +46,7 @@ def count_rows(indptr: Ints, labels: Ints, n_labels: int, most_singles: int) -> 
 
 
 @kernel
-def fill_rows(weights: TokenWeights, place: int, most_singles: int) -> None:
+def fill_rows(weights: RowWeights, place: int, most_singles: int) -> None:
     """Give each attribute that `count_rows` counts a row, from `place` on."""
     for attribute in range(len(weights.places)):
         start, stop = weights.indptr[attribute], weights.indptr[attribute + 1]
@@ -58,7 +58,7 @@ def fill_rows(weights: TokenWeights, place: int, most_singles: int) -> None:
 
 
 @inner
-def _find_rows(weights: TokenWeights, indptr: Ints, ids: Ints, places: Ints, rest: Ints) -> int:
+def _find_rows(weights: RowWeights, indptr: Ints, ids: Ints, places: Ints, rest: Ints) -> int:
     """Lists the entries without a row in `rest`, as (entry, token), and returns their number.
 
     No branch asks whether there is a row, since it would often be mispredicted.
@@ -76,7 +76,7 @@ def _find_rows(weights: TokenWeights, indptr: Ints, ids: Ints, places: Ints, res
 
 @inner
 def _add_rows(
-    weights: TokenWeights, indptr: Ints, places: Ints, values: Floats, scores: Floats
+    weights: RowWeights, indptr: Ints, places: Ints, values: Floats, scores: Floats
 ) -> None:
     width, rows, last = weights.width, weights.rows, len(places) - 1
     for t in range(len(indptr) - 1):
@@ -94,7 +94,7 @@ def _add_rows(
 
 @inner
 def _add_singles(
-    weights: TokenWeights, ids: Ints, values: Floats, rest: Ints, scores: Floats
+    weights: RowWeights, ids: Ints, values: Floats, rest: Ints, scores: Floats
 ) -> None:
     last = len(rest) - 1
     for i in range(len(rest)):
@@ -114,7 +114,7 @@ def _add_singles(
 
 
 @inner
-def _close_rows(weights: TokenWeights, scores: Floats) -> bool:
+def _close_rows(weights: RowWeights, scores: Floats) -> bool:
     """Sets the padding to minus infinity. Returns whether the rest are small enough to add up."""
     size = full(scores, 0)
     for j in range(0, weights.width, LANES):
@@ -127,8 +127,8 @@ def _close_rows(weights: TokenWeights, scores: Floats) -> bool:
 
 
 @kernel
-def score_tokens(
-    weights: TokenWeights,
+def score_rows(
+    weights: RowWeights,
     indptr: Ints,  # this and the next three are a TokenMatrix
     ids: Ints,
     values: Floats,

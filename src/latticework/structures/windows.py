@@ -1,33 +1,39 @@
-"""The weighted sequences that a chain loss sums over."""
+"""The runs of tokens that a loss sums over, where labels have weights or are missing."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from latticework.arrays import Bools, Floats, Ints, ranges
-from latticework.features.matrix import TokenMatrix
+from latticework.arrays import Bools, Floats, Ints, offsets_from_lengths, ranges
 
 
-class ChainExamples(NamedTuple):
-    """Sequences that are not empty, with weights above zero."""
+class Windows(NamedTuple):
+    """Runs of tokens within their sequences. None is empty, and each weighs more than zero."""
 
-    matrix: TokenMatrix
-    labels: Ints  # int32 (tokens,): -1 for an unlabelled token
-    given: Bools  # (tokens,): labels that are context, and not to be predicted
-    weights: Floats  # (sequences,)
+    starts: Ints
+    stops: Ints
+    weights: Floats
+    given: Bools  # for their tokens end to end: the labels that are context, and not predicted
+
+    @property
+    def offsets(self) -> Ints:
+        return offsets_from_lengths(self.stops - self.starts)
+
+    @property
+    def tokens(self) -> Ints:
+        return ranges(self.starts, self.stops - self.starts)
 
 
-def weighted_examples(
-    matrix: TokenMatrix, labels: Ints, sample_weights: Floats, class_weights: Floats
-) -> ChainExamples:
-    """Apply weights per sequence and per label.
+def weighted_windows(
+    labels: Ints, offsets: Ints, sample_weights: Floats, class_weights: Floats
+) -> Windows:
+    """Apply weights per sequence and per label. A label of -1 is unknown.
 
     A chain's loss has no term per token to multiply by a class weight. So the weights are cut into
     layers. The lowest covers whole sequences. Each further layer covers the runs of tokens that
     weigh at least that much, and asks for their labels given the true labels on either side. This
     stays convex, and without transitions it is exactly a weight on each token's log-loss.
     """
-    matrix, offsets = matrix.nonzero(), matrix.offsets
     starts, stops, weights = _layers(labels, offsets, class_weights)
     sequences = np.searchsorted(offsets, starts, side="right") - 1
     weights *= sample_weights[sequences]
@@ -37,25 +43,21 @@ def weighted_examples(
 
     before, after = starts > offsets[sequences], stops < offsets[sequences + 1]
     starts, stops = starts - before, stops + after
-    if np.array_equal(starts, offsets[:-1]) and np.array_equal(stops, offsets[1:]):
-        windows = matrix
-    else:
-        windows, labels = matrix.windows(starts, stops), labels[ranges(starts, stops - starts)]
-    given = np.zeros(len(labels), bool)
-    given[windows.offsets[:-1][before]] = given[windows.offsets[1:][after] - 1] = True
-    return ChainExamples(windows, labels, given, weights)
+    ends = offsets_from_lengths(stops - starts)
+    given = np.zeros(ends[-1], bool)
+    given[ends[:-1][before]] = given[ends[1:][after] - 1] = True
+    return Windows(starts, stops, weights, given)
 
 
-def labelled_runs(examples: ChainExamples) -> ChainExamples:
-    """Cut the unlabelled tokens out, so that each run of labelled ones is a sequence."""
-    matrix, labels, given, weights = examples
-    known = labels >= 0
-    if known.all():
-        return examples
-    starts, stops = _runs(known, matrix.offsets)
-    sequences = np.searchsorted(matrix.offsets, starts, side="right") - 1
-    runs = matrix.windows(starts, stops)
-    return ChainExamples(runs, labels[known], given[known], weights[sequences])
+def labelled_runs(windows: Windows, labels: Ints) -> Windows:
+    """Cut the unlabelled tokens out, so that each run of labelled ones is a window."""
+    if (labels >= 0).all():
+        return windows
+    tokens, offsets = windows.tokens, windows.offsets
+    known = labels[tokens] >= 0
+    starts, stops = _runs(known, offsets)
+    weights = windows.weights[np.searchsorted(offsets, starts, side="right") - 1]
+    return Windows(tokens[starts], tokens[stops - 1] + 1, weights, windows.given[known])
 
 
 def _runs(inside: Bools, offsets: Ints) -> tuple[Ints, Ints]:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from latticework.losses.margin import MarginLoss
+from latticework.losses.margin import LocalMarginLoss, MarginLoss
 from latticework.optim.driver import Solver
 from latticework.optim.objective import Objective, OutOfPasses
 from latticework.optim.problem import Problem
 from latticework.optim.regulariser import Regulariser
 from latticework.optim.solvers.bcfw import BCFW
-from latticework.optim.solvers.choice import Auto
+from latticework.optim.solvers.choice import Auto, check_pairing
 from latticework.optim.solvers.lbfgs import LBFGS
 
 _FIRST_TEMPERATURE = 0.5  # in units of cost
@@ -27,19 +27,22 @@ class Perceptron(Solver):
 
     average: bool
 
+    def refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
+        return None if isinstance(problem, LocalMarginLoss) else "all examples on one machine"
+
     def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
         loss = objective.problem
-        assert isinstance(loss, MarginLoss)
+        assert isinstance(loss, LocalMarginLoss)
         point, clock, mistakes = loss.as_point(objective.best_weights), 0, 1
-        lags = np.zeros(len(point) * self.average)
+        accumulator = np.zeros(len(point) * self.average)
         while mistakes:
             objective.spend_pass()
             order = rng.permutation(loss.n_examples)
-            met, mistakes = loss.perceptron_pass(order, clock, point, lags)
+            met, mistakes = loss.perceptron_pass(order, clock, point, accumulator)
             clock += len(order)
             weights = loss.as_weights(point)
             if self.average:
-                weights -= loss.as_weights(lags) / clock
+                weights -= loss.as_weights(accumulator) / clock
             if not (math.isfinite(met) and np.isfinite(weights).all()):
                 raise ValueError("the scores overflow; scale the features and the weights down")
             objective.record(weights, met)
@@ -61,6 +64,8 @@ class Smoothing(Solver):
 
     def refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
         assert isinstance(problem, MarginLoss)
+        if not problem.can_be_smoothed:
+            return "a smooth loss, which takes a structure with marginals"
         return self.inner.refusal(problem.smoothed(1.0), regulariser)
 
     def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
@@ -98,11 +103,15 @@ class Smoothing(Solver):
 
 
 def for_hinge(solver: Solver, loss: MarginLoss, regulariser: Regulariser) -> Solver:
-    """The solver, with smoothing if it cannot do without."""
-    if isinstance(solver, Auto) and BCFW().refusal(loss, regulariser):
-        smoothed = Smoothing(LBFGS())
-        return solver if smoothed.refusal(loss, regulariser) else smoothed
-    needs_smoothing = solver.refusal(loss, regulariser) and not solver.refusal(
-        loss.smoothed(1.0), regulariser
-    )
-    return Smoothing(solver) if needs_smoothing else solver
+    """The solver, with smoothing if it cannot do without. One that cannot run at all is refused."""
+
+    def adapted(each: Solver) -> Solver:
+        is_auto = isinstance(each, Auto)
+        if (BCFW() if is_auto else each).refusal(loss, regulariser):
+            smoothed = Smoothing(LBFGS() if is_auto else each)
+            if not smoothed.refusal(loss, regulariser):
+                return smoothed
+        return each
+
+    check_pairing(solver, loss, regulariser, adapted)
+    return adapted(solver)

@@ -1,17 +1,22 @@
-"""The fitted state of a user's own structure: a weight for each joint feature."""
+"""A structure that is given by its joint features: its fitted model, and the set-up of its loss."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from latticework.arrays import Floats
-from latticework.losses.joint.oracles import Oracles, Output, items_of
+from latticework.losses.joint.hinge import JointHinge
+from latticework.losses.joint.oracles import Oracles, Output
+from latticework.models.preparation import Setup
+from latticework.settings import refuse_given
+from latticework.structures.labels import items_of, sample_weights
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class OwnModel:
+class JointModel:
     structure: Any
     is_latent: bool
     weights: Floats
@@ -37,7 +42,9 @@ class OwnModel:
         n = max(len(costs), 1)
         return {"accuracy": costs.count(0) / n, "cost": sum(costs) / n}
 
-    def with_weights_of(self, old: "OwnModel") -> Self:
+    def with_weights_of(self, old: Any) -> Self:
+        if not isinstance(old, JointModel):
+            raise ValueError("a warm start needs the structure that the model was trained with")
         if len(old.weights) != len(self.weights):
             counts = f"{len(old.weights)} joint features, not {len(self.weights)}"
             raise ValueError(f"a warm start needs the model's {counts}")
@@ -51,14 +58,13 @@ class OwnModel:
         return {name: getattr(self, name) for name in names}, {"weights": self.weights}
 
     @classmethod
-    def from_state(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self:
-        """Without the structure, which no file holds."""
+    def from_state(cls, header: Mapping[str, Any], arrays: Mapping[str, Any], structure: Any) -> Self:
         weights = arrays["weights"].astype(np.float64)
         if weights.ndim != 1 or not np.isfinite(weights).all():
             raise ValueError("the weights are not a vector of finite numbers")
         is_exact, signature = bool(header.get("is_exact", True)), header.get("signature")
         signature = None if signature is None else float(signature)
-        return cls(None, bool(header["is_latent"]), weights, is_exact, signature)
+        return cls(structure, bool(header["is_latent"]), weights, is_exact, signature)
 
 
 def true_outputs(oracles: Oracles, y: Any) -> list[Any]:
@@ -66,3 +72,28 @@ def true_outputs(oracles: Oracles, y: Any) -> list[Any]:
     if len(labels) != len(oracles.inputs):
         raise ValueError(f"X has {len(oracles.inputs)} examples, but y has {len(labels)}")
     return labels
+
+
+def joint_setup(settings: Any, X: Any, y: Any, sample_weight: Any, is_latent: bool) -> Setup:
+    refuse_given("class_weight", settings.class_weight, "chains and to multiclass")
+    for name, default in ("template", None), ("keep_names", False), ("all_pairs", False), ("min_count", 1):
+        refuse_given(name, getattr(settings, name), "a structure of parts", default)
+    oracles = Oracles(settings.structure, X, is_latent)
+    if not (settings.cost is None or (isinstance(settings.cost, str) and settings.cost == "hamming")):
+        raise ValueError("your own structure has its own cost method, so leave cost out")
+    labels = true_outputs(oracles, y)
+    weights = sample_weights(sample_weight, len(labels))
+    if not weights.any():
+        raise ValueError("there is nothing to learn from: no example has a weight above 0")
+    for i, label in enumerate(labels):
+        if oracles.cost(i, label, label):
+            raise ValueError(f"example {i}: the cost of the true output must be 0")
+    signature, rng = 0.0, np.random.default_rng(0)
+    truths = [oracles.first_truth(i, label, rng) for i, label in enumerate(labels)]
+    for i, weight in enumerate(weights.tolist()):
+        places, values = oracles.features(i, truths[i])  # which also tells their number
+        signature += weight * float(np.abs(values) @ np.sqrt(places + 1))
+    blank = np.zeros(oracles.n_features or 0)
+    model = JointModel(oracles.structure, is_latent, blank, signature=signature)
+    new_loss = partial(JointHinge, oracles, truths, weights, settings.cost is not None)
+    return Setup(model, new_loss, is_exact=lambda: oracles.is_exact)

@@ -1,0 +1,57 @@
+"""The negative log-likelihood of a conditional random field, on any structure."""
+
+import numpy as np
+
+from latticework.arrays import Floats, aligned_zeros
+from latticework.losses.duals import RunningGradients
+from latticework.losses.examples import SoftTerms
+from latticework.losses.problem import PartsLoss, TrainingSet
+from latticework.losses.soft import soft_pass
+from latticework.optim.driver import Solver
+from latticework.optim.problem import Duals, ExampleSteps
+from latticework.optim.regulariser import Regulariser
+from latticework.optim.solvers.catalyst import QuietCatalyst
+from latticework.optim.solvers.choice import Fallback
+from latticework.optim.solvers.lbfgs import LBFGS
+from latticework.optim.solvers.sdca import SDCA
+from latticework.scoring.layout import WeightLayout
+
+_FEWEST_EXAMPLES = 50  # for SDCA to beat L-BFGS
+_MOST_DUAL_BYTES = 2 << 30
+
+
+class LogLoss(PartsLoss):
+    """The sum over examples of weight * -log p(what is known of the output | the input)."""
+
+    dual_bytes: int
+
+    def __init__(self, data: TrainingSet, layout: WeightLayout, n_threads: int = 1) -> None:
+        if not data.structure.has_marginals(data.inputs):
+            raise ValueError(
+                f"a CRF needs marginals, and the structure {type(data.structure).__name__} has none. "
+                "Define that method, or use StructuredSVM or StructuredPerceptron"
+            )
+        super().__init__(data, layout, n_threads)
+        self.convex, self.dual_bytes = data.targets.is_partial is None, 4 * self.n_places
+
+    def value(self, weights: Floats) -> float:
+        return self.whole_pass(soft_pass, weights, False, 1.0)[0]
+
+    def value_and_gradient(self, weights: Floats) -> tuple[float, Floats]:
+        loss, _, gradient = self.whole_pass(soft_pass, weights, True, 1.0)
+        return loss, gradient
+
+    def automatic(self, regulariser: Regulariser) -> Solver | None:
+        fits = self.n_examples >= _FEWEST_EXAMPLES and self.dual_bytes <= _MOST_DUAL_BYTES
+        if not fits or SDCA().refusal(self, regulariser):
+            return None
+        return Fallback(QuietCatalyst(SDCA()), LBFGS())
+
+    def dual_curvature(self) -> float:
+        return self.sizes.dual_curvature()
+
+    def example_steps(self, memory: bool) -> ExampleSteps:
+        return self._steps_on(SoftTerms, 1.0, aligned_zeros(self.n_places * memory, np.float64))
+
+    def duals(self, l1: float, l2: float, precise: bool) -> Duals:
+        return RunningGradients(self, l1, l2, np.float64 if precise else np.float32)

@@ -1,0 +1,54 @@
+"""From X to rows of features, in the way that a structure takes its inputs."""
+
+from typing import Any
+
+from latticework.features.encoder import FeatureEncoder
+from latticework.features.matrix import TokenMatrix
+from latticework.features.sequences import as_sequences, show
+from latticework.structures.base import Structure
+from latticework.structures.labels import items_of
+from latticework.structures.own_code import naming_example
+from latticework.structures.parts import Inputs
+
+
+def learn_features(
+    structure: Structure, X: Any, template: Any, used: list[int] | None, keep_names: bool
+) -> tuple[FeatureEncoder, TokenMatrix, Inputs]:
+    if structure.takes == "row":
+        from latticework.models.row_input import fit_encoder  # which imports scikit-learn
+
+        encoder, matrix = fit_encoder(X)
+        return encoder, matrix, Inputs(range(len(matrix.dense)), matrix.offsets)
+    items, sequences = _sequences(structure, X)
+    encoder, matrix = FeatureEncoder.fit(sequences, template, used, keep_names)
+    return encoder, matrix, Inputs(items, matrix.offsets)
+
+
+def encode(structure: Structure, encoder: FeatureEncoder, X: Any) -> tuple[TokenMatrix, Inputs]:
+    if structure.takes == "row":
+        from latticework.models.row_input import encode_rows
+
+        matrix = encode_rows(encoder, X)
+        return matrix, Inputs(range(len(matrix.dense)), matrix.offsets)
+    items, sequences = _sequences(structure, X)
+    matrix = encoder.transform(sequences)
+    return matrix, Inputs(items, matrix.offsets)
+
+
+def _sequences(structure: Structure, X: Any) -> tuple[list[Any], list[Any]]:
+    """The inputs, and the rows of each."""
+    items = as_sequences(X) if structure.takes == "tokens" else items_of(X, "X")
+    if structure.takes == "tokens" and not structure.defines("features"):
+        return items, items
+    return items, [_features(structure, x, i) for i, x in enumerate(items)]
+
+
+def _features(structure: Structure, x: Any, i: int) -> Any:
+    with naming_example("features", i):
+        rows = structure.features(x)
+    if not (isinstance(rows, list) or getattr(rows, "ndim", None) == 2):
+        raise ValueError(
+            f"example {i}: the structure's features gave {show(rows)}. Define that method to "
+            "return a 2-D array, a sparse matrix, or a list with a dict for each row"
+        )
+    return rows

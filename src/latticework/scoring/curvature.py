@@ -1,0 +1,63 @@
+"""What the incremental solvers need to know of the features: their sizes, and who has which."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from latticework.arrays import Floats
+from latticework.features.matrix import TokenMatrix
+from latticework.optim.finite_sum import Touched
+from latticework.scoring.layout import WeightLayout
+
+_VARIANCE = 0.25  # of a label in doubt
+_SETTLED_VARIANCE = 0.05  # near the optimum. On four corpora, half or twice this did about as well
+
+
+class FeatureSizes:
+    def __init__(self, matrix: TokenMatrix, weights: Floats, layout: WeightLayout) -> None:
+        self._matrix, self._weights, self._layout = matrix, weights, layout
+
+    @cached_property
+    def squared_norms(self) -> Floats:
+        """Of each row's sparse attributes, with one more for a shared part."""
+        return self._matrix.squared_norms() + 1.0
+
+    def _with_dense(self) -> Floats:
+        dense = self._matrix.dense
+        return self.squared_norms + np.asarray(np.einsum("tj,tj->t", dense, dense))
+
+    @cached_property
+    def _attribute_sums(self) -> sparse.csr_array:
+        """Each example's sum of |value| for each attribute: (examples, attributes)."""
+        matrix = self._matrix
+        values = np.abs(matrix.values) if len(matrix.values) else np.ones(len(matrix.indices))
+        shape = len(self._weights), len(self._layout.indptr) - 1
+        sums = sparse.csr_array(
+            (values, matrix.indices.copy(), matrix.indptr[matrix.offsets]), shape
+        )
+        sums.sum_duplicates()
+        return sums
+
+    def dual_curvature(self) -> float:
+        return _SETTLED_VARIANCE * float(self._with_dense().mean() * self._weights.mean())
+
+    def example_smoothness(self) -> Floats:
+        """The log loss's curvature when a few rows are in doubt, or when all share one doubt.
+
+        The true bound grows with the square of the rows, and is never approached. Solvers guard it.
+        """
+        matrix, starts = self._matrix, self._matrix.offsets[:-1]
+        together = self._attribute_sums.power(2).sum(axis=1)
+        together += np.square(np.add.reduceat(matrix.dense, starts, dtype=np.float64)).sum(axis=1)
+        curvature = np.maximum(
+            np.maximum.reduceat(self._with_dense(), starts), together / np.diff(matrix.offsets)
+        )
+        return np.asarray(_VARIANCE * curvature * self._weights)
+
+    def touched(self) -> Touched:
+        """Block 0 is the shared and the dense weights, which every example touches."""
+        everyone = sparse.csr_array(np.ones((len(self._weights), 1)))
+        blocks = sparse.hstack([everyone, self._attribute_sums], format="csr")
+        starts = np.r_[0, self._layout.first_pair + self._layout.indptr]
+        return Touched(blocks.indptr.astype(np.int64), blocks.indices.astype(np.int32), 0, starts)

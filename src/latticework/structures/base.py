@@ -1,0 +1,239 @@
+"""The base of every structure."""
+
+import copy
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from latticework.arrays import Floats, Ints, offsets_from_lengths, ranges
+from latticework.settings import check_count, check_switch, refuse_given
+from latticework.structures.decoder import Decoder
+from latticework.structures.labels import Label, items_of
+from latticework.structures.oracles import Oracle, PartIndex, adapted
+from latticework.structures.own_code import OwnCode
+from latticework.structures.parts import NO_PART, Inputs, Options, Outputs, RowValues, Targets
+
+
+class Structure:
+    """A kind of output, made of parts whose scores add up. Subclass it to define your own.
+
+    An input has rows of features, and the model gives each row a score for each label. Such a pair
+    is a local part, with the number `row * n_labels + label`. Shared parts come after those. Each
+    has one weight for a score, whatever the input, and may occur more than once in an output.
+
+    `parts` and `argmax` are enough for the margin learners. With `marginals`, the CRF works too.
+
+    Attributes:
+        n_labels: The local parts of each row.
+        n_shared: The shared parts.
+        exact: False if `argmax` or `marginals` is an approximation. The fit then has no gap.
+    """
+
+    n_labels: int = 1
+    n_shared: int = 0
+    exact: bool = True
+
+    # What an input is: a sequence of tokens, one row of a table, or whatever `features` takes.
+    takes: ClassVar[Literal["tokens", "row", "any"]] = "any"
+    # The commands' way to read and score its files. None if they have no format for it.
+    task: ClassVar[Literal["tags", "classes", "sets"] | None] = None
+    one_label_per_row: ClassVar[bool] = False  # which gives SDCA a better estimate of curvature
+    needs_intercept: ClassVar[bool] = False  # even on rows that are not standardised
+    n_states = 1  # the hidden variants of each label
+    scheme: str | None = None  # of span tags
+
+    # One example at a time: what a user's structure defines.
+
+    def features(self, x: Any) -> Any:
+        """The rows of an input: a 2-D array, a sparse matrix, or a list of dicts or of words."""
+        return x
+
+    def parts(self, x: Any, y: Any) -> ArrayLike:
+        """The numbers of the parts of the output y, in any order."""
+        raise NotImplementedError
+
+    def argmax(self, x: Any, scores: Floats) -> Any:
+        """The output whose parts have the highest sum of `scores`, a vector over the parts."""
+        raise NotImplementedError
+
+    def marginals(self, x: Any, scores: Floats) -> tuple[float, ArrayLike]:
+        """The log of the sum over outputs of exp(score), and each part's expected count."""
+        raise NotImplementedError
+
+    def costs(self, x: Any, y: Any) -> ArrayLike:
+        """A cost for each local part. An output costs the sum over its parts, less that of y.
+
+        By default it is half the number of local parts that only one of the two outputs has.
+        """
+        costs, parts = np.full(OwnCode(self).n_local(x), 0.5), np.array(self.parts(x, y), int)
+        costs[parts[parts < len(costs)]] = -0.5
+        return costs
+
+    def most_parts(self, x: Any) -> int:
+        """A bound on the parts of one output. A tight one saves the SVM memory."""
+        n_local = OwnCode(self).n_local(x)
+        return n_local + (self.n_shared and self.n_shared + 2 * n_local // self.n_labels)
+
+    def all_outputs(self, x: Any) -> Iterable[Any]:
+        """Every output for a small input. Only `check` calls it."""
+        raise NotImplementedError
+
+    def compiled(self, inputs: Inputs) -> Any:
+        """In place of `argmax` and `marginals`: a named tuple whose methods are compiled.
+
+        They are `argmax(i, scores, parts)`, which writes the best output's parts for example i,
+        and `marginals(i, scores, out)`, which fills `out` and returns the log-partition.
+        """
+        return None
+
+    def output(self, x: Any, parts: Ints) -> Any:
+        """The inverse of `parts`, given them in rising order. Only `compiled` needs it."""
+        raise NotImplementedError
+
+    # Learning from y. The built-in structures override these, to work on all examples at once.
+
+    def suited_to(self, y: Any) -> "Structure":
+        """The structure to learn these outputs with."""
+        return self
+
+    def read(self, inputs: Inputs, y: Any, name: str = "y") -> Any:
+        """The true outputs, checked, in the form that the methods below take as `truth`."""
+        outputs = items_of(y, name)
+        if len(outputs) != len(inputs.items):
+            raise ValueError(f"X has {len(inputs.items)} examples, but {name} has {len(outputs)}")
+        return outputs
+
+    def summarise(self, inputs: Inputs, truth: Any, weights: Floats, options: Options) -> Any:
+        """What `fitted` needs to know of one shard of the training data."""
+        return None
+
+    def fitted(self, summaries: Sequence[Any], options: Options) -> Self:
+        """A copy that knows what the training data decides, such as the labels."""
+        refuse_given("class_weight", options.class_weight, "chains and to multiclass")
+        check_count("the structure's n_labels", self.n_labels)
+        check_count("the structure's n_shared", self.n_shared, 0)
+        check_switch("the structure's exact", self.exact)
+        return self._with(n_states=options.n_states)
+
+    def parts_of(self, inputs: Inputs, truth: Any) -> Outputs:
+        starts = offsets_from_lengths(self.capacities(inputs))
+        outputs = Outputs(starts, np.full(starts[-1], NO_PART, np.int32))
+        for i, y in enumerate(truth):
+            OwnCode(self).write_parts(inputs, i, y, outputs.of(i))
+        return outputs
+
+    def costs_of(self, inputs: Inputs, truth: Any, cost: Any) -> RowValues:
+        if not (isinstance(cost, str) and cost == "hamming"):
+            raise ValueError("this structure has its own costs method, so leave cost out")
+        rows = [OwnCode(self).costs(inputs, i, y) for i, y in enumerate(truth)]
+        values = np.concatenate(rows).reshape(-1, self.n_labels)
+        return RowValues(np.arange(len(values)), values)
+
+    def targets(self, inputs: Inputs, truth: Any, weights: Floats, options: Options) -> Targets:
+        kept = np.flatnonzero(weights)
+        starts, stops = inputs.offsets[kept], inputs.offsets[kept + 1]
+        for i in kept[starts == stops][:1]:
+            raise ValueError(f"example {i} has no rows of features. Leave it out")
+        gold, costs = self.parts_of(inputs, truth).take(kept), None
+        rows, offsets = ranges(starts, stops - starts), offsets_from_lengths(stops - starts)
+        if options.cost is not None:
+            index, values = self.costs_of(inputs, truth, options.cost)
+            costs = RowValues(index[rows], values)
+        _, gold_rows, labels = gold.local(offsets, self.n_labels)
+        return Targets(kept, starts, stops, weights[kept], gold, (rows[gold_rows], labels), costs)
+
+    # Inference.
+
+    @property
+    def shared_shape(self) -> tuple[int, int]:
+        """The shared parts as a matrix, whose rows are the groups of a group penalty."""
+        return int(self.n_shared > 0), self.n_shared
+
+    @property
+    def index(self) -> PartIndex:
+        return PartIndex.of(self.n_labels, self.n_states, self.shared_shape)
+
+    def defines(self, method: str) -> bool:
+        return getattr(type(self), method) is not getattr(Structure, method)
+
+    def has_marginals(self, inputs: Inputs) -> bool:
+        if self.defines("compiled"):
+            return hasattr(self.compiled(inputs), "marginals")
+        return self.defines("marginals")
+
+    def capacities(self, inputs: Inputs) -> Ints:
+        """`most_parts` for each input."""
+        return np.array([self.most_parts(x) for x in inputs.items], np.int64)
+
+    def plain_oracle(self, inputs: Inputs) -> Any:
+        """What `compiled` gives, or else a stand-in that calls the methods in Python."""
+        return self.compiled(inputs) if self.defines("compiled") else OwnCode(self).oracle(inputs)
+
+    def oracle(self, inputs: Inputs, dtype: DTypeLike) -> Oracle:
+        """Inference for the losses, with the buffers of one thread."""
+        return adapted(self.plain_oracle(inputs), self.index, inputs.offsets)
+
+    def decoder(self, shared: Floats) -> Decoder:
+        """Inference for a fitted model, whose shared parts have these scores."""
+        return Decoder(self, shared)
+
+    def best_outputs(self, inputs: Inputs, scores: Floats, shared: Floats) -> Any:
+        """What `predict` returns, from the local parts' scores (rows, labels)."""
+        if self.defines("compiled"):
+            return self.outputs_of(inputs, Decoder(self, shared).best_parts(inputs, scores))
+        return OwnCode(self).best_outputs(inputs, scores, shared)
+
+    def outputs_of(self, inputs: Inputs, outputs: Outputs) -> Any:
+        """The inverse of `parts_of`."""
+        found = (np.sort(outputs.of(i)) for i in range(len(inputs.items)))
+        return [self.output(x, ids[ids >= 0]) for x, ids in zip(inputs.items, found, strict=True)]
+
+    def evaluate(self, X: Any, y: Any, predicted: Any) -> dict[str, float]:
+        """The figures that a fit records for its development data."""
+        costs = OwnCode(self).prediction_costs(X, y, predicted)
+        n = max(len(costs), 1)
+        return {"accuracy": costs.count(0) / n, "cost": sum(costs) / n}
+
+    def score(self, X: Any, y: Any, predicted: Any) -> float:
+        """The estimator's `score`, for which higher is better."""
+        figures = self.evaluate(X, y, predicted)
+        return 0 - figures["cost"] if "cost" in figures else figures["accuracy"]
+
+    # Names, and the model file.
+
+    @property
+    def classes(self) -> list[Label]:
+        """A name for each label."""
+        return list(range(self.n_labels))
+
+    @property
+    def states(self) -> list[Any]:
+        """A name for each score of a row: (label, hidden state), or with one state the label."""
+        if self.n_states == 1:
+            return self.classes
+        return [(label, state) for label in self.classes for state in range(self.n_states)]
+
+    @property
+    def shared_names(self) -> tuple[list[Any], list[Any]]:
+        """Of the rows and columns of `shared_shape`, by which a warm start finds its weights."""
+        return [*range(self.shared_shape[0])], [*range(self.shared_shape[1])]
+
+    def label_pairs(self, shared: Floats) -> tuple[list[Any], Floats] | None:
+        """If the shared parts are pairs: the names, and a matrix of scores with NaN for no part."""
+        return None
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """What `fitted` learned: a header for JSON, and arrays."""
+        header = {"classes": self.classes, "scheme": self.scheme}
+        return header | ({"n_states": self.n_states} if self.n_states > 1 else {}), {}
+
+    def restored(self, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self:
+        """The inverse of `state`. It raises ValueError for anything that a kernel cannot take."""
+        return self._with(n_states=check_count("n_states", header.get("n_states", 1)))
+
+    def _with(self, **attributes: Any) -> Self:
+        changed = copy.copy(self)
+        vars(changed).update(attributes)
+        return changed

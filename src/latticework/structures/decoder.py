@@ -1,0 +1,217 @@
+"""What a fitted model can say of scored inputs, for any structure."""
+
+import heapq
+import math
+from collections.abc import Iterable, Iterator
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from latticework._jit import inner, kernel
+from latticework.arrays import Bools, Floats, Ints, offsets_from_lengths
+from latticework.limits import check_memory
+from latticework.structures.oracles import checked_argmax
+from latticework.structures.parts import Inputs, Outputs
+
+
+class Scored(NamedTuple):
+    """A batch of inputs."""
+
+    scores: Floats  # float64 (rows, width): each label's states, then minus infinity as padding
+    inputs: Inputs
+
+
+class Rules(NamedTuple):
+    """The settings of prediction that can change after a fit."""
+
+    tag_constraints: bool
+    constrain_ends: bool
+
+
+class Labelling(NamedTuple):
+    labels: Any  # an output, as `predict` gives it
+    log_probability: float
+
+    @property
+    def probability(self) -> float:
+        return math.exp(self.log_probability)
+
+
+class Decoder:
+    """It needs only the structure's argmax and marginals. A structure may bring a quicker one."""
+
+    def __init__(self, structure: Any, shared: Floats) -> None:
+        self.structure, self.shared = structure, np.array(shared, np.float64).ravel()
+
+    def batches(
+        self, scored: Iterable[Scored], offsets: Ints, pinned: Any, rules: Rules
+    ) -> Iterable[Any]:
+        """The batches, whose rows together have these `offsets`, as the other methods take them."""
+        if pinned is not None:
+            raise ValueError("pinned applies to chains only")
+        return scored
+
+    def outputs(self, batch: Any) -> Any:
+        return self.structure.best_outputs(batch.inputs, self._local(batch), self.shared)
+
+    def marginals(self, batch: Any) -> Any:
+        """The probability of each local part."""
+        return self._by_example(self.infer(batch.inputs, self._local(batch))[0], batch.inputs)
+
+    def kbest(self, batch: Any, k: int) -> list[list[Labelling]]:
+        items, offsets = batch.inputs
+        scores, found = self._local(batch), []
+        for i, log_partition in enumerate(self.infer(batch.inputs, scores)[1].tolist()):
+            ranked = self._ranked(items[i], scores[offsets[i] : offsets[i + 1]])
+            best = (pair for _, pair in zip(range(k), ranked, strict=False))
+            found.append([Labelling(y, min(score - log_partition, 0.0)) for y, score in best])
+        return found
+
+    def spans(self, batch: Any) -> Any:
+        raise ValueError("only a chain has spans; use predict_marginals")
+
+    def log_probabilities(self, batches: Iterable[Any], inputs: Inputs, y: Any) -> list[float]:
+        found: list[float] = []
+        for batch, outputs in self._with_parts(batches, inputs, y):
+            scores = self._local(batch)
+            totals = self._totals(outputs, batch.inputs.offsets, scores)
+            found += np.minimum(totals - self.infer(batch.inputs, scores)[1], 0.0).tolist()
+        return found
+
+    def hidden(self, scored: Iterable[Scored], inputs: Inputs, y: Any, rules: Rules) -> Any:
+        """The best hidden state of each local part of an output, and -1 for the other parts.
+
+        The outputs are y, or if that is None the best ones.
+        """
+        states = []
+        for batch, outputs in self._with_parts(scored, inputs, y):
+            _, rows, labels = outputs.local(batch.inputs.offsets, self.structure.n_labels)
+            states.append(np.full((len(batch.scores), self.structure.n_labels), -1))
+            states[-1][rows, labels] = self._by_state(batch)[rows, labels].argmax(axis=1)
+        return self._by_example(np.concatenate(states), inputs)
+
+    def best_parts(self, inputs: Inputs, scores: Floats) -> Outputs:
+        """`scores` is (rows, labels), here and in `infer`."""
+        starts = offsets_from_lengths(self.structure.capacities(inputs))
+        outputs = Outputs(starts, np.empty(starts[-1], np.int32))
+        _argmax_each(self.structure.plain_oracle(inputs), self._plain(inputs, scores), outputs)
+        return outputs
+
+    def infer(self, inputs: Inputs, scores: Floats) -> tuple[Floats, Floats]:
+        """The local parts' marginals, and each input's log-partition."""
+        plain = self._plain(inputs, scores.copy())
+        out, log_partitions = np.empty_like(plain.buffer), np.empty(len(inputs.offsets) - 1)
+        _marginals_each(self.structure.plain_oracle(inputs), plain, out, log_partitions)
+        return plain.local.reshape(scores.shape).clip(0.0, 1.0), log_partitions
+
+    def _plain(self, inputs: Inputs, scores: Floats) -> "_PlainScores":
+        starts = inputs.offsets * scores.shape[1]
+        buffer = np.empty(np.diff(starts).max(initial=0) + len(self.shared))
+        return _PlainScores(starts, np.ascontiguousarray(scores).ravel(), self.shared, buffer)
+
+    def _by_state(self, batch: Scored) -> Floats:
+        n_labels, n_states = self.structure.n_labels, self.structure.n_states
+        return batch.scores[:, : n_labels * n_states].reshape(-1, n_labels, n_states)
+
+    def _local(self, batch: Scored) -> Floats:
+        """(rows, labels). A label scores as its best hidden state."""
+        scores = self._by_state(batch)
+        return scores[:, :, 0] if scores.shape[2] == 1 else np.asarray(scores.max(axis=2))
+
+    def _by_example(self, values: Any, inputs: Inputs) -> Any:
+        """A matrix (rows, labels) for each input, or one for all where each input is a row."""
+        return values if self.structure.takes == "row" else np.split(values, inputs.offsets[1:])[:-1]
+
+    def _with_parts(
+        self, batches: Iterable[Scored], inputs: Inputs, y: Any
+    ) -> Iterator[tuple[Scored, Outputs]]:
+        """Each batch with the parts of its outputs in y, or if that is None of its best ones."""
+        if y is None:
+            yield from ((each, self.best_parts(each.inputs, self._local(each))) for each in batches)
+            return
+        outputs, first = self.structure.parts_of(inputs, self.structure.read(inputs, y)), 0
+        for batch in batches:
+            size = len(batch.inputs.offsets) - 1
+            yield batch, outputs.take(np.arange(first, first + size))
+            first += size
+
+    def _totals(self, outputs: Outputs, offsets: Ints, scores: Floats) -> Floats:
+        """The score of each output."""
+        is_local, rows, labels = outputs.local(offsets, scores.shape[1])
+        owners, each = outputs.owners, np.zeros(len(is_local))
+        shared = outputs.parts - (np.diff(offsets) * scores.shape[1])[owners]
+        each[is_local], each[shared >= 0] = scores[rows, labels], self.shared[shared[shared >= 0]]
+        return np.bincount(owners, each, len(offsets) - 1).astype(np.float64)
+
+    def _ranked(self, x: Any, scores: Floats) -> Iterator[tuple[Any, float]]:
+        """One input's outputs with their scores, best first (Lawler 1972).
+
+        Those that remain fall into sets by the first local part on which they differ from an
+        output that was given. The best of a set is an argmax, with a bonus that holds it there.
+        """
+        size = scores.size
+        check_memory(40 * size**2, f"the k best outputs of {size:,} parts", "Use a smaller input")
+        waiting: list[tuple[float, int, Any, Bools, int]] = []
+        ticket, wanted, fixed = count(), np.zeros((1, size), bool), np.zeros(1, int)
+        while True:
+            for j, y, score, has in self._best_agreeing(x, scores, wanted, fixed):
+                heapq.heappush(waiting, (-score, next(ticket), y, has, int(fixed[j])))
+            if not waiting:
+                return
+            score, _, y, has, n_fixed = heapq.heappop(waiting)
+            yield y, -score
+            wanted = has ^ np.eye(size, dtype=bool)[n_fixed:]
+            fixed = np.arange(n_fixed, size) + 1
+
+    def _best_agreeing(
+        self, x: Any, scores: Floats, wanted: Bools, fixed: Ints
+    ) -> Iterator[tuple[int, Any, float, Bools]]:
+        """For each j, the best output that has its first fixed[j] local parts as in wanted[j]."""
+        structure, n = self.structure, len(wanted)
+        inputs = Inputs([x] * n, np.arange(n + 1) * len(scores))
+        is_fixed = np.arange(scores.size) < fixed[:, None]
+        largest = np.abs(np.append(scores, self.shared)).max(initial=0.0)
+        bonus = 1 + 2 * largest * structure.capacities(inputs).max(initial=0)
+        pushed = scores.ravel() + is_fixed * np.where(wanted, bonus, -bonus)
+        found = structure.best_outputs(inputs, pushed.reshape(-1, scores.shape[1]), self.shared)
+        outputs = structure.parts_of(inputs, structure.read(inputs, found))
+        has = np.zeros((n * len(scores), scores.shape[1]), bool)
+        has[outputs.local(inputs.offsets, scores.shape[1])[1:]] = True
+        has = has.reshape(wanted.shape)
+        totals = self._totals(outputs, inputs.offsets, np.tile(scores, (n, 1)))
+        for j in np.flatnonzero(~(is_fixed & (has != wanted)).any(axis=1)).tolist():
+            yield j, found[j], float(totals[j]), has[j]
+
+
+class _PlainScores(NamedTuple):
+    starts: Ints  # (examples + 1,), in `local`
+    local: Floats
+    shared: Floats
+    buffer: Floats
+
+    @inner
+    def of(self, i: int) -> Floats:
+        """Example i's vector over its parts."""
+        n_local = self.starts[i + 1] - self.starts[i]
+        for k in range(n_local):
+            self.buffer[k] = self.local[self.starts[i] + k]
+        for k in range(len(self.shared)):
+            self.buffer[n_local + k] = self.shared[k]
+        return self.buffer[: n_local + len(self.shared)]
+
+
+@kernel
+def _argmax_each(plain: Any, scores: _PlainScores, outputs: Outputs) -> None:
+    for i in range(len(outputs.starts) - 1):
+        checked_argmax(plain, i, scores.of(i), outputs.of(i))
+
+
+@kernel
+def _marginals_each(plain: Any, scores: _PlainScores, out: Floats, log_partitions: Floats) -> None:
+    """Replaces the local scores by their marginals."""
+    for i in range(len(log_partitions)):
+        vector = scores.of(i)
+        log_partitions[i] = plain.marginals(i, vector, out[: len(vector)])
+        for k in range(scores.starts[i + 1] - scores.starts[i]):
+            scores.local[scores.starts[i] + k] = out[k]
