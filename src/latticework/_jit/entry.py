@@ -15,9 +15,8 @@ from numba.core.registry import cpu_target
 from numba.np.arrayobj import populate_array
 
 from latticework._jit.cpython import HEADER, INT, WORD, call_c, field, type_of
-from latticework._jit.loader import constants
 from latticework._jit.records import field_address, numba_type
-from latticework._jit.signatures import ArrayType, Signature
+from latticework._jit.signatures import ArrayType, Signature, constants
 
 _BYTE = ir.IntType(8)
 # Offsets in `PyArrayObject_fields` and `PyArray_Descr`, and the flags, from ndarraytypes.h.

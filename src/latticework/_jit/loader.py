@@ -9,10 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from latticework._jit import linking, machine, sources, store
-from latticework._jit.signatures import Signature
+from latticework._jit.signatures import Signature, constants
 
 LOADED: list[Signature] = []
 
@@ -58,11 +56,6 @@ def load(signature: Signature) -> Callable[..., Any]:
                 store.write(key.file_name(target), code)
         LOADED.append(signature)
         return linking.builtin(key.symbol, code, constants(signature))
-
-
-def constants(signature: Signature) -> tuple[Any, ...]:
-    """The objects that an entry needs, whose addresses differ from process to process."""
-    return NotImplemented, RuntimeError, np.ndarray, *signature.owners()
 
 
 def clock() -> float:

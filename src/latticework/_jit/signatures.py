@@ -39,6 +39,11 @@ class Signature(NamedTuple):
         return json.dumps(_to_json(self))
 
 
+def constants(signature: Signature) -> tuple[Any, ...]:
+    """The objects that an entry needs, whose addresses differ from process to process."""
+    return NotImplemented, RuntimeError, np.ndarray, *signature.owners()
+
+
 def describe(owner: Callable[..., Any], values: tuple[Any, ...]) -> Signature:
     """Raises TypeError for a value that compiled code cannot take."""
     annotations = {k: v for k, v in owner.__annotations__.items() if k != "return"}
