@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property, reduce
 from operator import iadd
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -254,3 +254,21 @@ def _sparse_rows(matrix: Any) -> Rows:
 def design_of(matrix: Any, n_threads: int = 1) -> Design:
     """From an array or a CSR matrix, of float32 or float64."""
     return SparseDesign(matrix, n_threads) if sparse.issparse(matrix) else DenseDesign(matrix)
+
+
+class Columns(NamedTuple):
+    """Some features, and then the intercept's column of ones."""
+
+    features: Ints
+    rows: Rows
+    means: Floats  # what was taken off each. An uncentred column would fight with the intercept
+
+
+def columns_of(design: Design, features: Ints, centred: bool) -> Columns:
+    (rows, values), means = design.columns(features), np.zeros(len(features) + 1)
+    if centred:
+        for j in np.flatnonzero(np.diff(rows.indptr[:-1]) == rows.width):
+            whole = values[rows.indptr[j] : rows.indptr[j + 1]]
+            means[j] = whole.sum() / len(whole)
+            whole -= means[j]
+    return Columns(features, rows, means)

@@ -1,16 +1,12 @@
 """The dual variables of a linear model, for SDCA."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from latticework.arrays import Floats, Ints
 from latticework.linear.kernels.duals import improve_duals
+from latticework.linear.objective.summed_loss import SummedLoss
 from latticework.optim.penalties.norms import soft_threshold
 from latticework.optim.problem import Duals, LowerBound
-
-if TYPE_CHECKING:
-    from latticework.linear.objective.problem import LinearProblem
 
 _COUPLING = 0.1  # the square of an intercept's feature, as a share of the mean squared norm
 
@@ -22,7 +18,7 @@ class LinearDuals(Duals):
     a penalised weight, and then the centre of its penalty is moved up to it.
     """
 
-    def __init__(self, problem: "LinearProblem", l1: float, l2: float) -> None:
+    def __init__(self, problem: SummedLoss, l1: float, l2: float) -> None:
         self._problem, self._l1, self._l2 = problem, float(l1), float(l2)
         self._data = problem.linear_sum(memory=True)
         self._point = np.zeros(problem.n_weights)

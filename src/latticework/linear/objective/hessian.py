@@ -1,24 +1,31 @@
 """The Hessian of a linear model's loss."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from latticework.arrays import Floats, Ints
 from latticework.linear.objective.design import Design
-from latticework.linear.objective.inverses import best_inverse, matrix_cost
+from latticework.linear.objective.inverses import (
+    Solve,
+    by_output,
+    centred_over_outputs,
+    diagonal_inverse,
+    matrix_cost,
+    row_matrix_cost,
+    through_rows,
+    with_ridge,
+)
+from latticework.linear.objective.summed_loss import SummedLoss
 from latticework.linear.objective.sweeper import ColumnSweeper
 from latticework.optim.curvature import Hessian, Inverse, Sweeper
-
-if TYPE_CHECKING:
-    from latticework.linear.objective.problem import LinearProblem
+from latticework.optim.regulariser import Regulariser
 
 
 class LinearHessian(Hessian):
     """Example i's Hessian in its scores is diag(bends[i]) - outer(bends[i], shares[i])."""
 
-    def __init__(self, problem: "LinearProblem", bends: Floats) -> None:
+    def __init__(self, problem: SummedLoss, bends: Floats) -> None:
         self.problem, self._design = problem, problem.design
         self.bends = bends * problem.sample_weights[:, None]
         self.shares = bends if problem.is_coupled else None
@@ -75,10 +82,35 @@ class LinearHessian(Hessian):
     def sweeper(
         self, chosen: Ints, weights: Floats, gradient: Floats, l1: float, l2: float
     ) -> Sweeper:
-        return ColumnSweeper(self, chosen, weights, gradient, l1, l2)
+        penalty = Regulariser(l1, l2, None, self.problem.n_free)
+        return ColumnSweeper(
+            self.problem, self.bends, self.shares, chosen, weights, gradient, penalty
+        )
 
     def inverse(self, l2: float, budget: float) -> Inverse:
-        return best_inverse(self, l2, budget)
+        problem = self.problem
+        if problem.is_coupled and (cost := matrix_cost(problem, None, coupled=True)) <= budget / 2:
+            matrix = self.matrix(np.arange(problem.n_weights))
+            return Inverse(
+                centred_over_outputs(problem, with_ridge(matrix, l2, problem.n_free)), True, cost
+            )
+        if (cost := matrix_cost(problem, None, coupled=False)) <= budget:
+            grams = (self.gram(problem.design, bends) for bends in self.own_bends.T)
+            blocks = [with_ridge(gram, l2, min(problem.n_free, 1)) for gram in grams]
+            return Inverse(
+                centred_over_outputs(problem, by_output(blocks)), not problem.is_coupled, cost
+            )
+        if l2 and (cost := row_matrix_cost(problem)) <= budget:
+            blocks = [through_rows(problem, bends, l2) for bends in self.own_bends.T]
+            return Inverse(centred_over_outputs(problem, by_output(blocks)), False, cost)
+        return Inverse(centred_over_outputs(problem, self.scaling(l2)), False, 1.0)
+
+    def scaling(self, l2: float) -> Solve:
+        """The inverse if the centred features were uncorrelated, and the outputs alike."""
+        bends = self.own_bends.mean(axis=1)
+        spreads, means = self.moments(bends)
+        total = float(bends.sum())
+        return diagonal_inverse(spreads + 2 * l2, means if self.problem.n_free else None, total)
 
     def moments(self, factors: Floats) -> tuple[Floats, Floats]:
         """The columns' weighted sums of squares about their means, and those means."""

@@ -2,16 +2,13 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from latticework.arrays import Floats, Ints
-from latticework.optim.curvature import Inverse, factorise
-
-if TYPE_CHECKING:
-    from latticework.linear.objective.hessian import LinearHessian
-    from latticework.linear.objective.problem import LinearProblem
+from latticework.linear.objective.summed_loss import SummedLoss
+from latticework.optim.curvature import factorise
 
 Solve: TypeAlias = Callable[[Floats], Floats]
 
@@ -21,7 +18,7 @@ _TRAFFIC = 10  # multiplications that an entry of a matrix is worth, for its cop
 _FACTOR_GAIN = 60  # a matrix of order m takes as long to factorise as m^3 / this multiplications
 
 
-def _cost(problem: "LinearProblem", order: int, count: int, work: Callable[[], float]) -> float:
+def _cost(problem: SummedLoss, order: int, count: int, work: Callable[[], float]) -> float:
     """In passes, to form `count` matrices with this work, and to factorise them."""
     size = problem.design.size
     if count * order**2 > max(_SMALL_MATRIX, size + problem.n_weights):
@@ -30,7 +27,7 @@ def _cost(problem: "LinearProblem", order: int, count: int, work: Callable[[], f
     return float((work() + count * order**2 * (_TRAFFIC + order / _FACTOR_GAIN)) / one_pass)
 
 
-def matrix_cost(problem: "LinearProblem", features: Ints | None, coupled: bool) -> float:
+def matrix_cost(problem: SummedLoss, features: Ints | None, coupled: bool) -> float:
     """Of the whole Hessian on these features, or else of each output's block of it."""
     design, k = problem.design, problem.n_outputs
     width = 1 + (design.shape[1] if features is None else len(features))
@@ -39,39 +36,24 @@ def matrix_cost(problem: "LinearProblem", features: Ints | None, coupled: bool) 
     return _cost(problem, order, count, lambda: grams * (design.gram_work(features) + _CALL))
 
 
-def row_matrix_cost(problem: "LinearProblem") -> float:
+def row_matrix_cost(problem: SummedLoss) -> float:
     """Of each output's block, through a matrix with a row and a column for each example."""
     return _cost(problem, problem.n_examples, problem.n_outputs, problem.design.row_gram_work)
 
 
-def best_inverse(hessian: "LinearHessian", l2: float, budget: float) -> Inverse:
-    problem = hessian.problem
-    if problem.is_coupled and (cost := matrix_cost(problem, None, coupled=True)) <= budget / 2:
-        matrix = hessian.matrix(np.arange(problem.n_weights))
-        return Inverse(_balanced(problem, _with_ridge(matrix, l2, problem.n_free)), True, cost)
-    if (cost := matrix_cost(problem, None, coupled=False)) <= budget:
-        grams = (hessian.gram(problem.design, bends) for bends in hessian.own_bends.T)
-        blocks = [_with_ridge(gram, l2, min(problem.n_free, 1)) for gram in grams]
-        return Inverse(_balanced(problem, _by_output(blocks)), not problem.is_coupled, cost)
-    if l2 and (cost := row_matrix_cost(problem)) <= budget:
-        blocks = [_through_rows(problem, bends, l2) for bends in hessian.own_bends.T]
-        return Inverse(_balanced(problem, _by_output(blocks)), False, cost)
-    return Inverse(_balanced(problem, scaling(hessian, l2)), False, 1.0)
-
-
-def _with_ridge(matrix: Floats, l2: float, n_free: int) -> Solve:
+def with_ridge(matrix: Floats, l2: float, n_free: int) -> Solve:
     penalised = np.arange(len(matrix) - n_free)
     matrix[penalised, penalised] += 2 * l2
     return factorise(matrix)
 
 
-def _by_output(blocks: list[Solve]) -> Solve:
+def by_output(blocks: list[Solve]) -> Solve:
     return lambda vector: np.column_stack(
         [solve(vector[k :: len(blocks)]) for k, solve in enumerate(blocks)]
     ).ravel()
 
 
-def _balanced(problem: "LinearProblem", solve: Solve) -> Solve:
+def centred_over_outputs(problem: SummedLoss, solve: Solve) -> Solve:
     """Adding one number to all of a feature's weights leaves a multinomial loss as it was.
 
     A step keeps out of those directions, in which the optimum is zero and rounding is large.
@@ -95,13 +77,13 @@ def _with_intercept(solve: Solve, means: Floats, total: float) -> Solve:
     return whole
 
 
-def _through_rows(problem: "LinearProblem", bends: Floats, l2: float) -> Solve:
+def through_rows(problem: SummedLoss, bends: Floats, l2: float) -> Solve:
     """One output's block, by Woodbury's identity."""
     design, total, roots = problem.design, float(bends.sum()) or 1.0, np.sqrt(bends)[:, None]
     shares = bends / total * bool(problem.n_free)  # of each example in the means
     centred = problem.row_gram - shares @ problem.row_gram
     centred -= (centred @ shares)[:, None]
-    inner = _with_ridge(roots * centred * roots.T, l2, 0)
+    inner = with_ridge(roots * centred * roots.T, l2, 0)
 
     def solve(table: Floats) -> Floats:
         scores = design.times(table)
@@ -112,14 +94,6 @@ def _through_rows(problem: "LinearProblem", bends: Floats, l2: float) -> Solve:
     if problem.n_free:
         return _with_intercept(solve, design.transposed_times(shares[:, None])[:, 0], total)
     return lambda vector: solve(vector[:, None]).ravel()
-
-
-def scaling(hessian: "LinearHessian", l2: float) -> Solve:
-    """The inverse if the features were uncorrelated about their means, and the outputs alike."""
-    bends = hessian.own_bends.mean(axis=1)
-    spreads, means = hessian.moments(bends)
-    total = float(bends.sum())
-    return diagonal_inverse(spreads + 2 * l2, means if hessian.problem.n_free else None, total)
 
 
 def diagonal_inverse(spreads: Floats, means: Floats | None, total: float) -> Solve:

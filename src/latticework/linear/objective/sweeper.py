@@ -2,54 +2,34 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from latticework._jit.vectors import dot
 from latticework.arrays import Floats, Ints
 from latticework.linear.kernels.coordinates import Coordinates, sweep_columns
-from latticework.linear.kernels.rows import Rows, add_transposed, times
-from latticework.linear.objective.design import Design
+from latticework.linear.kernels.rows import add_transposed, times
+from latticework.linear.objective.summed_loss import SummedLoss
 from latticework.optim.curvature import Sweeper, factorise
 from latticework.optim.regulariser import Regulariser
-
-if TYPE_CHECKING:
-    from latticework.linear.objective.hessian import LinearHessian
 
 _HISTORY = 5  # sweeps to an extrapolation
 
 
-class Columns(NamedTuple):
-    """Some features, and then the intercept's column of ones."""
-
-    features: Ints
-    rows: Rows
-    means: Floats  # what was taken off each. An uncentred column would fight with the intercept
-
-
-def columns_of(design: Design, features: Ints, centred: bool) -> Columns:
-    (rows, values), means = design.columns(features), np.zeros(len(features) + 1)
-    if centred:
-        for j in np.flatnonzero(np.diff(rows.indptr[:-1]) == rows.width):
-            whole = values[rows.indptr[j] : rows.indptr[j + 1]]
-            means[j] = whole.sum() / len(whole)
-            whole -= means[j]
-    return Columns(features, rows, means)
-
-
 class ColumnSweeper(Sweeper):
+    """`curvatures` and `probabilities` are those of `LinearHessian`."""
+
     def __init__(
         self,
-        hessian: "LinearHessian",
+        problem: SummedLoss,
+        curvatures: Floats,
+        probabilities: Floats | None,
         chosen: Ints,
         weights: Floats,
         gradient: Floats,
-        l1: float,
-        l2: float,
+        penalty: Regulariser,
     ) -> None:
-        problem = hessian.problem
-        self._penalty = Regulariser(l1, l2, None, problem.n_free)
+        self._penalty = penalty
         n_penalised = len(chosen) - problem.n_free
         features, outputs = np.divmod(chosen, problem.n_outputs)
         columns = problem.columns(np.unique(features[:n_penalised]))
@@ -58,13 +38,13 @@ class ColumnSweeper(Sweeper):
         if problem.n_free:
             gradient = gradient - self._means * gradient[n_penalised:][outputs]
         self._start, self._gradient, self._weights = weights, gradient, weights.copy()
-        shares = np.zeros((0, 0)) if hessian.shares is None else hessian.shares.T.copy()
+        shares = np.zeros((0, 0)) if probabilities is None else probabilities.T.copy()
         self._model = Coordinates(
             columns.rows,
             places,
             outputs,
             n_penalised,
-            np.ascontiguousarray(hessian.bends.T),
+            np.ascontiguousarray(curvatures.T),
             shares,
             np.full(len(chosen), -1.0),
             np.zeros((problem.n_outputs + 1, problem.n_examples)),
