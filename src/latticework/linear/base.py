@@ -12,15 +12,10 @@ from latticework._jit import clock
 from latticework.arrays import Floats
 from latticework.data.modelfile.container import StoredModel
 from latticework.limits import check_memory
-from latticework.linear.objective.design import design_of
+from latticework.linear.objective.design import Design, design_of
 from latticework.linear.objective.losses import Loss
 from latticework.linear.objective.problem import LinearProblem
-from latticework.models.array_checks import (
-    check_values,
-    checked_labels,
-    example_weights,
-    scaling_hint,
-)
+from latticework.models.array_checks import check_values, checked_labels, example_weights
 from latticework.models.base import Estimator
 from latticework.models.column_names import as_in_training, check_width, column_names
 from latticework.models.fitting import Fit
@@ -31,6 +26,7 @@ from latticework.threads import thread_count
 
 _DEFAULT_L2 = 0.5
 _BYTES_PER_WEIGHT = 64  # the least that a fit takes
+_UNEVEN = 30  # a ratio of the features' sizes that slows a first-order solver
 _ACCEPTED: dict[str, Any] = {
     "accept_sparse": "csr",
     "dtype": [np.float64, np.float32],
@@ -128,7 +124,7 @@ class LinearEstimator(Estimator[LinearModel]):
         coef = np.zeros((problem.n_outputs, problem.design.shape[1]))
         blank = LinearModel(coef, np.full(len(coef), targets.offset), targets.classes, names)
         result = self._solve(fit, problem, blank, earlier, started, dev)
-        fit.warn_if_short(result, lambda: scaling_hint(problem.design, names))
+        fit.warn_if_short(result, lambda: _scaling_hint(problem.design, names))
         return self
 
     def _solve(
@@ -211,3 +207,13 @@ class LinearEstimator(Estimator[LinearModel]):
         self.__dict__.pop("feature_names_in_", None)
         if names is not None:
             self.feature_names_in_ = np.array(names, object)
+
+
+def _scaling_hint(design: Design, names: list[str] | None) -> str:
+    """Names the largest feature, if it is so much larger than most that it slows a solver."""
+    counts = design.counts(np.arange(design.shape[1]))
+    sizes = np.sqrt(design.squares(np.ones(design.shape[0])) / np.maximum(counts, 1))
+    if not sizes.any() or sizes.max() < _UNEVEN * min(float(np.median(sizes[sizes > 0])), 1.0):
+        return ""
+    name = repr(names[sizes.argmax()]) if names else sizes.argmax()
+    return f" Feature {name} has a size of {sizes.max():.3g}; scaling the features will help."

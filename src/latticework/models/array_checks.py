@@ -7,9 +7,7 @@ from scipy import sparse
 from sklearn.utils.validation import column_or_1d
 
 from latticework.arrays import Floats
-from latticework.linear.objective.design import Design
 
-_UNEVEN = 30  # a ratio of the features' sizes that slows a first-order solver
 _LARGEST = 1e100  # squares and their sums must not overflow
 
 
@@ -53,13 +51,3 @@ def example_weights(given: Any, n: int) -> Floats:
     if not weights.any():
         raise ValueError("there is nothing to learn from: every sample_weight is zero")
     return weights
-
-
-def scaling_hint(design: Design, names: list[str] | None) -> str:
-    """Names the largest feature, if it is so much larger than most that it slows a solver."""
-    counts = design.counts(np.arange(design.shape[1]))
-    sizes = np.sqrt(design.squares(np.ones(design.shape[0])) / np.maximum(counts, 1))
-    if not sizes.any() or sizes.max() < _UNEVEN * min(float(np.median(sizes[sizes > 0])), 1.0):
-        return ""
-    name = repr(names[sizes.argmax()]) if names else sizes.argmax()
-    return f" Feature {name} has a size of {sizes.max():.3g}; scaling the features will help."

@@ -1,4 +1,4 @@
-"""Coordinate descent on a quadratic model plus l1 * sum|w| + l2 * sum(w^2)."""
+"""Coordinate descent along the columns of X, which never forms the Hessian."""
 
 from typing import Any, NamedTuple
 
@@ -7,6 +7,7 @@ import numpy as np
 from latticework._jit import inline, kernel
 from latticework.arrays import Floats, Ints
 from latticework.linear.kernels.rows import Rows, is_dense, row_add, span
+from latticework.optim.sweeps import coordinate_minimum
 
 
 class Coordinates(NamedTuple):
@@ -23,34 +24,6 @@ class Coordinates(NamedTuple):
     shares: Floats  # (outputs, examples), or empty where the outputs are independent
     diagonal: Floats  # (chosen,): negative until it is first needed
     moves: Floats  # (outputs + 1, examples): how far the scores moved, and their mean by `shares`
-
-
-@inline
-def _minimum(weight: float, slope: float, bend: float, l1: float, l2: float) -> tuple[float, float]:
-    """The best value of one weight, and the size of its shortest subgradient before the move."""
-    pull = bend * weight - slope
-    total = bend + 2 * l2
-    best = (pull - max(min(pull, l1), -l1)) / total if total > 0 else 0.0 if l1 else weight
-    return best, abs(best - weight) * total
-
-
-@kernel
-def sweep_matrix(
-    hessian: Floats, slopes: Floats, weights: Floats, l1: float, l2: float, goal: float, most: int
-) -> float:
-    """Sweep until no subgradient exceeds `goal`. Updates the slopes, and returns the largest."""
-    worst = 0.0
-    for _ in range(most):
-        worst = 0.0
-        for j in range(len(weights)):
-            best, violation = _minimum(weights[j], slopes[j], hessian[j, j], l1, l2)
-            if best != weights[j]:
-                change, weights[j], worst = best - weights[j], best, max(worst, violation)
-                for k in range(len(weights)):
-                    slopes[k] += change * hessian[j, k]
-        if worst <= goal:
-            break
-    return worst
 
 
 @inline
@@ -101,7 +74,9 @@ def sweep_columns(
             continue
         if model.diagonal[c] < 0:
             model.diagonal[c] = _diagonal(model, j, k)
-        best, violation = _minimum(weights[c], slope, model.diagonal[c], scale * l1, scale * l2)
+        best, violation = coordinate_minimum(
+            weights[c], slope, model.diagonal[c], scale * l1, scale * l2
+        )
         change, weights[c], worst = best - weights[c], best, max(worst, violation)
         row_add(columns, j, change, model.moves[k])
         if len(model.shares):

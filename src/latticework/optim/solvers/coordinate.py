@@ -9,11 +9,11 @@ import numpy as np
 
 from latticework._jit.vectors import dot, steepest_subgradient
 from latticework.arrays import Floats, Ints
-from latticework.linear.kernels.coordinates import sweep_matrix
 from latticework.optim.curvature import Hessian, Sweeper, factorise
 from latticework.optim.objective import Evaluation, Objective
 from latticework.optim.regulariser import Regulariser
 from latticework.optim.solvers.newton import Proposer, SecondOrder
+from latticework.optim.sweeps import sweep_matrix
 
 _FEWEST = 100  # zero weights that a working set may take in, however small the support
 _FIRST_BUDGET = 5  # passes that the Hessian may cost before sweeps have been seen to be slow
