@@ -8,8 +8,15 @@ import numpy as np
 
 from latticework.arrays import Floats
 from latticework.models.checkpoint import Checkpoint
-from latticework.optim.driver import Callback, Record, Result, Solver, solve, warn_if_short
-from latticework.optim.interruption import run_and_keep
+from latticework.optim.driver import (
+    Callback,
+    Record,
+    Result,
+    Solver,
+    run_and_keep,
+    solve,
+    warn_if_short,
+)
 from latticework.optim.problem import Problem
 from latticework.optim.regulariser import Regulariser
 from latticework.optim.solvers.choice import check_pairing, named_solver

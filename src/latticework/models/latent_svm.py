@@ -19,8 +19,7 @@ from latticework.models.own_model import OwnModel
 from latticework.models.row_input import row_labels
 from latticework.models.svm import StructuredSVM
 from latticework.optim import Constraint, Penalty
-from latticework.optim.driver import Callback, Result, Solver
-from latticework.optim.interruption import Interrupted
+from latticework.optim.driver import Callback, Interrupted, Result, Solver
 from latticework.optim.solvers.cccp import concave_convex
 from latticework.settings import check_count
 from latticework.structures.chain.batch import Chains

@@ -11,7 +11,7 @@ import numpy as np
 
 from latticework._jit import clock
 from latticework.arrays import Floats
-from latticework.optim.interruption import Interrupted, on_interrupt
+from latticework.optim.interruption import holding_signals, on_interrupt
 from latticework.optim.objective import Objective, OutOfPasses
 from latticework.optim.problem import Problem
 from latticework.optim.regulariser import Regulariser
@@ -70,6 +70,17 @@ class Result:
     @property
     def converged(self) -> bool:
         return self.status == "converged"
+
+
+class Interrupted(KeyboardInterrupt):
+    """Raised once the solver has stopped. An estimator keeps the result, and lets it go on."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__()
+        self.result = result
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return KeyboardInterrupt, ()
 
 
 def _converged(history: list[Record], tol: float) -> bool:
@@ -160,6 +171,21 @@ def _drive(rounds: Iterator[str], objective: Objective, note: Callable[[str], bo
     except Diverged:
         return "diverged"
     return "stalled"
+
+
+def run_and_keep(run: Callable[[], Result], keep: Callable[[Result], None]) -> Result:
+    """Give `keep` the result of `run`, finished or not, and only then raise for a signal."""
+    with holding_signals() as received:
+        try:
+            with on_interrupt():
+                result = run()
+        except Interrupted as stop:
+            keep(stop.result)
+            raise
+        keep(result)
+    if received:
+        raise Interrupted(result)
+    return result
 
 
 def warn_if_short(

@@ -9,23 +9,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from latticework.optim.driver import Result
 
 _SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
-
-
-class Interrupted(KeyboardInterrupt):
-    """Raised once the solver has stopped. An estimator keeps the result, and lets it go on."""
-
-    def __init__(self, result: "Result") -> None:
-        super().__init__()
-        self.result = result
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return KeyboardInterrupt, ()
 
 
 @dataclass(frozen=True)
@@ -77,18 +62,3 @@ def on_interrupt(stop: Callable[[], None] = lambda: None) -> Iterator[list[int]]
         if received:
             stop()
         yield received
-
-
-def run_and_keep(run: Callable[[], "Result"], keep: Callable[["Result"], None]) -> "Result":
-    """Give `keep` the result of `run`, finished or not, and only then raise for a signal."""
-    with holding_signals() as received:
-        try:
-            with on_interrupt():
-                result = run()
-        except Interrupted as stop:
-            keep(stop.result)
-            raise
-        keep(result)
-    if received:
-        raise Interrupted(result)
-    return result

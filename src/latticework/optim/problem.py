@@ -1,18 +1,15 @@
 """What a loss supplies to the solvers. Beyond its value and gradient, everything is optional."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from latticework._jit.vectors import dot
 from latticework.arrays import Floats, Ints
 from latticework.optim.finite_sum import Steps, Touched
-
-if TYPE_CHECKING:
-    from latticework.optim.driver import Solver
-    from latticework.optim.regulariser import Regulariser
+from latticework.optim.regulariser import Regulariser
 
 
 class LowerBound(NamedTuple):
@@ -25,7 +22,7 @@ class LowerBound(NamedTuple):
 class ExampleSteps(NamedTuple):
     """A loss as the incremental solvers see it."""
 
-    run: Callable[[Steps, Ints], float]  # `kernels.incremental.take_steps`, on the loss's data
+    run: Callable[[Steps, Ints], float]  # `finite_sum.take_steps`, on the loss's data
     touched: Touched | None  # None for Python code, whose `run` is only asked to sum changes
 
 
@@ -70,6 +67,14 @@ class Duals(ABC):
         return self.weights()
 
 
+class SolverLike(Protocol):
+    """What `auto` calls on the solver that a problem prefers. Every `driver.Solver` has it."""
+
+    def refusal(self, problem: "Problem", regulariser: Regulariser) -> str | None: ...
+
+    def _run(self, objective: Any, rng: np.random.Generator) -> Iterator[str]: ...
+
+
 class Problem(ABC):
     """A loss, as a function of a float64 weight vector."""
 
@@ -107,7 +112,7 @@ class Problem(ABC):
         """Multiplies by a positive definite guess at the inverse Hessian, up to a factor."""
         return np.copy
 
-    def automatic(self, regulariser: "Regulariser") -> "Solver | None":
+    def automatic(self, regulariser: Regulariser) -> SolverLike | None:
         """The solver that `auto` stands for, if the problem knows better than the general rule."""
         return None
 

@@ -2,16 +2,23 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 
-from latticework._jit.vectors import dot, squared_excess
-from latticework.arrays import Floats
+from latticework._jit.vectors import dot
+from latticework.arrays import Floats, Ints
 from latticework.optim.penalties.constraints import Constraint
 from latticework.optim.penalties.norms import L0, Penalty, as_elastic_net, soft_threshold
-from latticework.optim.problem import LowerBound, Problem
 from latticework.settings import check_number
+
+
+class _Weighted(Protocol):
+    """What a regulariser needs to know of a `Problem`."""
+
+    n_free: int
+
+    def features(self) -> Ints: ...
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,7 @@ class Regulariser:
             raise ValueError("a constraint needs a projection to combine with l2")
         return cls(l1, l2, other)
 
-    def on(self, problem: Problem) -> Self:
+    def on(self, problem: _Weighted) -> Self:
         """Fitted to the problem's features and free weights."""
         other = self.other and self.other._on(problem.features())
         return replace(self, other=other, n_free=problem.n_free)
@@ -116,32 +123,3 @@ class Regulariser:
             name = type(self.other).__name__
             raise ValueError(f"{name} returned shape {result.shape} for a point of {part.shape}")
         return result
-
-    def lower_bound(self, plane: LowerBound, floor: float) -> float | None:
-        """A lower bound on this plus max(floor, plane). None if there never is one."""
-        bounds = [self._exact_bound(plane), self._tilted_bound(plane, floor)]
-        return max((bound for bound in bounds if bound is not None), default=None)
-
-    def _exact_bound(self, plane: LowerBound) -> float | None:
-        offset, slope = plane
-        if self.l2 and self.other is None:
-            return offset - squared_excess(slope, self.l1) / (4 * self.l2)
-        if self.l2 and self.other is not None:
-            best = self.other_prox(slope / (-2 * self.l2), 1 / (2 * self.l2))
-            rest = 0.0 if isinstance(self.other, Constraint) else float(self.other.value(best))
-            return offset + dot(slope, best) + self.l2 * dot(best, best) + rest
-        vertex = self.vertex(slope)
-        return None if vertex is None else offset + dot(slope, vertex)
-
-    def _tilted_bound(self, plane: LowerBound, floor: float) -> float | None:
-        """Tilts the plane toward the floor until a norm can hold it. This needs no l2."""
-        steepness = None
-        if self.l1:
-            steepness = (
-                float(max(plane.slope.max(initial=0), -plane.slope.min(initial=0))) / self.l1
-            )
-        elif self.other is not None:
-            steepness = self.other.dual_norm(plane.slope)
-        if steepness is None or floor == -math.inf:
-            return None
-        return floor + (plane.offset - floor) / max(steepness, 1.0)

@@ -9,8 +9,8 @@ import numpy as np
 from latticework._jit import clock
 from latticework.arrays import Floats
 from latticework.models.base import Estimator, M
-from latticework.optim.driver import Record, Result, Status
-from latticework.optim.interruption import Interrupted, on_interrupt, run_and_keep
+from latticework.optim.driver import Interrupted, Record, Result, Status, run_and_keep
+from latticework.optim.interruption import on_interrupt
 from latticework.progress import training_progress
 from latticework.search.engine.algorithms import Algorithm
 from latticework.search.engine.training import Pass

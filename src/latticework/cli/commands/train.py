@@ -96,7 +96,8 @@ def _client(address: str | None, n_files: int) -> AbstractContextManager[Any]:
 
 def _fit_and_save(model: Any, fit: Callable[[], None], output: Path) -> bool:
     """Whether a signal came too late to stop the fit. An earlier one raises KeyboardInterrupt."""
-    from latticework.optim.interruption import Interrupted, holding_signals
+    from latticework.optim.driver import Interrupted
+    from latticework.optim.interruption import holding_signals
 
     start = getattr(model, "_model", None)
 

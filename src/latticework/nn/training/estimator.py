@@ -15,8 +15,7 @@ from latticework.nn.training.loop import Task, best_pass, train
 from latticework.nn.training.network import Network, evaluating
 from latticework.nn.training.ranks import Ranks, local_device
 from latticework.nn.training.settings import Plan
-from latticework.optim.driver import Result
-from latticework.optim.interruption import run_and_keep
+from latticework.optim.driver import Result, run_and_keep
 from latticework.settings import is_changed
 
 N = TypeVar("N", bound=Network)

@@ -18,8 +18,8 @@ from latticework.nn.training.batches import shuffled_batches
 from latticework.nn.training.checkpoint import FitState
 from latticework.nn.training.network import evaluating
 from latticework.nn.training.settings import Plan
-from latticework.optim.driver import Diverged, Record, Result, Status
-from latticework.optim.interruption import Interrupted, on_interrupt
+from latticework.optim.driver import Diverged, Interrupted, Record, Result, Status
+from latticework.optim.interruption import on_interrupt
 from latticework.progress import training_progress
 
 

@@ -10,8 +10,16 @@ from numpy.typing import ArrayLike
 
 from latticework._jit import clock
 from latticework.arrays import Floats
-from latticework.optim.driver import Callback, Record, Result, Solver, Status, solve, warn_if_short
-from latticework.optim.interruption import Interrupted
+from latticework.optim.driver import (
+    Callback,
+    Interrupted,
+    Record,
+    Result,
+    Solver,
+    Status,
+    solve,
+    warn_if_short,
+)
 from latticework.optim.penalties.constraints import Constraint
 from latticework.optim.penalties.norms import Penalty
 from latticework.optim.problem import Problem

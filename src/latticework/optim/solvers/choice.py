@@ -9,7 +9,7 @@ import numpy as np
 
 from latticework.optim.driver import Solver
 from latticework.optim.objective import Objective
-from latticework.optim.problem import Problem
+from latticework.optim.problem import Problem, SolverLike
 from latticework.optim.regulariser import Regulariser
 from latticework.optim.solvers.bcfw import BCFW
 from latticework.optim.solvers.catalyst import Catalyst, ProximalPoint
@@ -29,7 +29,7 @@ from latticework.settings import check_choice
 class Auto(Solver):
     """The problem's own choice, or else the first general solver that can run."""
 
-    def _choice(self, problem: Problem, regulariser: Regulariser) -> Solver:
+    def _choice(self, problem: Problem, regulariser: Regulariser) -> SolverLike:
         general = (LBFGS(), FISTA(), ISTA(), SGD(), AwayFrankWolfe(), FrankWolfe())
         able = (solver for solver in general if not solver.refusal(problem, regulariser))
         return problem.automatic(regulariser) or next(able, Subgradient())
