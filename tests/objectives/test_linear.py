@@ -18,7 +18,7 @@ def posed(loss, layout, intercept=True, **shape):
     X, y = case(loss, **shape)
     rng = np.random.default_rng(1)
     model = estimator(loss, fit_intercept=intercept)
-    problem = model._problem(layout(X), y, rng.uniform(0.2, 3, len(y)), reset=True)[0]
+    problem = model.training_problem(layout(X), y, rng.uniform(0.2, 3, len(y)), reset=True)[0]
     return problem, rng.normal(0, 0.3, problem.n_weights), rng
 
 
@@ -28,23 +28,23 @@ def test_derivatives_match_finite_differences(loss, layout):
     problem, w, rng = posed(loss, layout)
     steps = 1e-6 * np.eye(len(w))
     ahead, behind = ([problem.value_and_gradient(w + s * step) for step in steps] for s in (1, -1))
-    slopes, bends = (
+    slopes, curvatures = (
         np.array([(a[k] - b[k]) / 2e-6 for a, b in zip(ahead, behind, strict=True)]) for k in (0, 1)
     )
     assert problem.value_and_gradient(w)[1] == pytest.approx(slopes, abs=1e-5)
     hessian, vector = problem.hessian(w, 0.0), rng.normal(size=len(w))
-    assert hessian.times(vector) == pytest.approx(bends @ vector, abs=1e-5)
+    assert hessian.times(vector) == pytest.approx(curvatures @ vector, abs=1e-5)
     for chosen in np.arange(len(w)), np.r_[1, 5, 6, len(w) - problem.n_free : len(w)]:
-        assert hessian.matrix(chosen) == pytest.approx(bends[np.ix_(chosen, chosen)], abs=1e-5)
+        assert hessian.matrix(chosen) == pytest.approx(curvatures[np.ix_(chosen, chosen)], abs=1e-5)
 
 
 @pytest.mark.parametrize("loss", CONVEX)
-def test_a_plane_lies_below_the_loss_whatever_the_intercept(loss):
+def test_the_affine_bound_lies_below_the_loss_whatever_the_intercept(loss):
     problem, w, rng = posed(loss, np.asarray)
     offset, slope = problem.lower_bound(w, *problem.value_and_gradient(w))
     duals = problem.multipliers(w)
-    flows = problem.loss.flows(duals, problem.targets, problem.sample_weights)
-    duals = problem.loss.levelled(duals, problem.targets, flows)
+    dual_sums = problem.loss.dual_sums(duals, problem.targets, problem.sample_weights)
+    duals = problem.loss.balanced(duals, problem.targets, dual_sums)
     assert problem.sample_weights @ duals == pytest.approx(0, abs=1e-12)
     for shift in np.linspace(-3, 3, 61):
         other = w + np.r_[0 * slope, shift * rng.random(problem.n_free)]

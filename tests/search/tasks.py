@@ -146,7 +146,7 @@ def python_workload(task, X, y, exact=False):
 
 def plan(roll_in, roll_out, exact=False, **limits):
     recipe = ALGORITHMS["lols"]._replace(roll_in=roll_in, roll_out=roll_out)
-    return Algorithm(recipe, 1, **limits).plan(1, exact)
+    return Algorithm(recipe, 1, **limits).exploration(1, exact)
 
 
 def random_policy(seed):

@@ -115,7 +115,7 @@ def test_closed_forms_replace_the_roll_outs_of_an_optimal_reference_and_no_other
 @pytest.mark.parametrize("algorithm", ["lols", "searn"])
 def test_roll_outs_from_one_state_share_their_coins(algorithm):
     """Any step on which two roll-outs differed would show in the Hamming costs."""
-    mixed = Algorithm(ALGORITHMS[algorithm], 1).plan(1, False)
+    mixed = Algorithm(ALGORITHMS[algorithm], 1).exploration(1, False)
     for load in tagging(), python_workload(Tagging(), X, y):
         met = costs_met(load, preferring(1, 2, 3), mixed)
         assert [[tag for tag in costs if costs[tag] == 0] for costs in met] == [
@@ -133,7 +133,7 @@ def test_lols_tosses_one_coin_for_a_roll_out_and_searn_one_for_each_step(algorit
         "s4": {0: 3, 1: 4},
     }
     load = python_workload(Maze(moves, dict.fromkeys(moves, 0)), [0] * 60, [0] * 60)
-    mixed = Algorithm(ALGORITHMS[algorithm]._replace(roll_in="reference"), 1).plan(1, False)
+    mixed = Algorithm(ALGORITHMS[algorithm]._replace(roll_in="reference"), 1).exploration(1, False)
     assert {costs[1] for costs in costs_met(load, preferring(0, 1, 0), mixed)} == expected
 
 
@@ -166,4 +166,4 @@ def test_searn_weighs_its_policies_geometrically_and_drops_the_reference():
     shape, searn = TableShape(20, 3, 3, 4 + history_keys(3)), Algorithm(ALGORITHMS["searn"], 3)
     *_, (_, policy) = train(tagging(), shape, searn, np.ones(len(X)), np.random.default_rng(0))
     assert np.diff(policy().bounds, prepend=0) == pytest.approx([1 / 7, 2 / 7, 4 / 7])
-    assert [searn.plan(done, True).roll_in for done in range(3)] == [1, 0.5, 0.25]
+    assert [searn.exploration(done, True).roll_in for done in range(3)] == [1, 0.5, 0.25]

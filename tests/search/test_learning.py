@@ -39,7 +39,7 @@ def test_the_gradient_matches_finite_differences(n):
     learner = new_learner(TableShape(0, n, n))
     learner.weights[:n] = scores
     assert learn(learner, examples(costs), OWN_ORDER, n) == costs[scores.argmax()]
-    assert -learner.pushes == pytest.approx(approx_fprime(np.float64(scores), loss), abs=1e-5)
+    assert -learner.descent == pytest.approx(approx_fprime(np.float64(scores), loss), abs=1e-5)
 
 
 def test_the_cheapest_action_on_average_wins_though_it_is_never_the_best():

@@ -101,7 +101,7 @@ class LinearEstimator(Estimator[LinearModel]):
     def _check_loss(self) -> None: ...
 
     @abstractmethod
-    def _targets(self, y: Any, weights: Floats) -> Targets: ...
+    def training_targets(self, y: Any, weights: Floats) -> Targets: ...
 
     @abstractmethod
     def _dev_scores(self, model: LinearModel, matrix: Any, y: Any) -> Record: ...
@@ -116,10 +116,10 @@ class LinearEstimator(Estimator[LinearModel]):
 
         `dev` is a pair (X, y). It is scored in `history_`, and has no effect on the fit.
         """
-        fit = self._fit_settings()
+        fit = self.checked_settings()
         earlier, started = fit.earlier_model(self), clock()
         is_warm = self.warm_start and self.__sklearn_is_fitted__()
-        problem, targets = self._problem(X, y, sample_weight, reset=not is_warm)
+        problem, targets = self.training_problem(X, y, sample_weight, reset=not is_warm)
         names = self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
         coef = np.zeros((problem.n_outputs, problem.design.shape[1]))
         blank = LinearModel(coef, np.full(len(coef), targets.offset), targets.classes, names)
@@ -152,26 +152,28 @@ class LinearEstimator(Estimator[LinearModel]):
             start = earlier.weights_above(blank)[: problem.n_weights]
         return fit.solve(problem, start, keep, started, self._dev_scorer(dev, model_of))
 
-    def _fit_settings(self) -> Fit:
+    def checked_settings(self) -> Fit:
         self._check_loss()
         check_switch("fit_intercept", self.fit_intercept)
         has_default = not (self.l0 or self.l1 or self.loss == "perceptron")
         return Fit.of(self, default_l2=_DEFAULT_L2 if has_default else 0.0)
 
-    def _problem(
+    def training_problem(
         self, X: Any, y: Any, sample_weight: Any, reset: bool
     ) -> tuple[LinearProblem, Targets]:
-        matrix = self._matrix(X, reset)
+        matrix = self.checked_matrix(X, reset)
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
         n = matrix.shape[0]
-        targets = self._targets(checked_labels(y, n, "y"), example_weights(sample_weight, n))
+        targets = self.training_targets(
+            checked_labels(y, n, "y"), example_weights(sample_weight, n)
+        )
         intercept, n_threads = bool(self.fit_intercept), thread_count(self.n_jobs)
         return linear_problem(matrix, targets, intercept, n_threads), targets
 
-    def _matrix(self, X: Any, reset: bool = False) -> Any:
+    def checked_matrix(self, X: Any, reset: bool = False) -> Any:
         X = X if reset else as_in_training(self, X)
         matrix = check_array(X, input_name="X", estimator=self, **_ACCEPTED)
         if reset:
@@ -181,7 +183,7 @@ class LinearEstimator(Estimator[LinearModel]):
         return matrix
 
     def _scores(self, X: Any) -> Floats:
-        return self._fitted.scores(self._matrix(X))
+        return self._fitted.scores(self.checked_matrix(X))
 
     def _dev_scorer(
         self, dev: Any, model_of: Callable[[Floats], LinearModel]
@@ -189,7 +191,7 @@ class LinearEstimator(Estimator[LinearModel]):
         if dev is None:
             return lambda weights: {}
         X, y = dev_pair(dev)
-        matrix = self._matrix(X)
+        matrix = self.checked_matrix(X)
         y = checked_labels(y, matrix.shape[0], "dev's y")
         return lambda weights: self._dev_scores(model_of(weights), matrix, y)
 

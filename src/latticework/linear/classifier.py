@@ -134,7 +134,7 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         from latticework.distributed.cluster import Cluster
         from latticework.linear.shards import sharded_linear
 
-        fit = self._fit_settings()
+        fit = self.checked_settings()
         earlier, cluster = fit.earlier_model(self), Cluster(client)
         blank, problem, schema = sharded_linear(cluster, shards, self, fit.n_threads)
         self._expect_features(blank)
@@ -153,7 +153,7 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
     def _check_loss(self) -> None:
         check_choice("loss", self.loss, _LOSSES)
 
-    def _targets(self, y: Any, weights: Floats) -> Targets:
+    def training_targets(self, y: Any, weights: Floats) -> Targets:
         classes = _distinct(y)
         ids = np.searchsorted(classes, y)
         if self.class_weight is not None:

@@ -56,7 +56,7 @@ def regularisation_path(
         parameter: "l0", "l1" or "l2".
         values: The strengths, or how many to spread on a log scale over the useful range.
         cv, scoring, groups: As for scikit-learn's `cross_val_score`. The loss is a sum, so in a
-            fold l0, l1 and l2 shrink with its share of the examples' weight.
+            fold l0, l1 and l2 shrink with its fraction of the examples' weight.
         sample_weight: For fitting and for scoring.
     """
     if not isinstance(estimator, LinearEstimator):
@@ -69,7 +69,7 @@ def regularisation_path(
         grid = np.sort([check_number("each of values", value) for value in np.ravel(values)])[::-1]
         check_count("the number of values", len(grid))
     # The default l2 must not come and go along the path.
-    l2 = clone(estimator).set_params(**{parameter: grid[0]})._fit_settings().regulariser.l2
+    l2 = clone(estimator).set_params(**{parameter: grid[0]}).checked_settings().regulariser.l2
     base = clone(estimator).set_params(l2=l2 if estimator.penalty is None else estimator.l2)
     scores = None
     if cv is not None:
@@ -96,22 +96,26 @@ def _fold_scores(
         [None if part is None else _safe_indexing(part, rows) for part in data] for rows in fold
     )
     weights = example_weights(data[2], len(data[1]))
-    share = float(weights[fold[0]].sum() / weights.sum())
-    fixed = {name: share * value for name in ("l0", "l1", "l2") if (value := getattr(base, name))}
+    fraction = float(weights[fold[0]].sum() / weights.sum())
+    fixed = {
+        name: fraction * value for name in ("l0", "l1", "l2") if (value := getattr(base, name))
+    }
     extra = {} if held_weights is None else {"sample_weight": held_weights}
-    models = _fits(clone(base).set_params(**fixed), parameter, share * grid, *train)
+    models = _fits(clone(base).set_params(**fixed), parameter, fraction * grid, *train)
     return [scorer(model, X, y, **extra) for model in models]
 
 
 def _grid(estimator: Any, X: Any, y: Any, weights: Any, parameter: str, count: int) -> Floats:
     """From where the weights vanish, or nearly so under l2, down to a weak penalty."""
-    problem = clone(estimator)._problem(X, y, weights, reset=True)[0]
-    gradient = problem.plane_of(problem.multipliers(problem.null_weights())).slope
+    problem = clone(estimator).training_problem(X, y, weights, reset=True)[0]
+    gradient = problem.lower_bound_from(problem.multipliers(problem.null_weights())).slope
     depth = 1e-3 if problem.n_examples > problem.design.shape[1] else 1e-2
     if parameter == "l1":
         top = np.abs(gradient).max()
     else:
-        bends = problem.bounding_hessian().diagonal()
-        gains = np.square(gradient) / np.where(bends > 0, 2 * bends, np.inf)
-        top, depth = (2 * gains.max(), depth) if parameter == "l0" else (10 * bends.max(), 1e-7)
+        curvatures = problem.bounding_hessian().diagonal()
+        gains = np.square(gradient) / np.where(curvatures > 0, 2 * curvatures, np.inf)
+        top, depth = (
+            (2 * gains.max(), depth) if parameter == "l0" else (10 * curvatures.max(), 1e-7)
+        )
     return float(top or 1.0) * np.geomspace(1, depth, count)

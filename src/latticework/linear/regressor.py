@@ -80,7 +80,7 @@ class LinearRegressor(RegressorMixin, LinearEstimator):  # type: ignore[misc]
         advice = 'on the squared loss. Set loss to "huber"'
         return {} if self.loss == "huber" else {"huber_delta": advice}
 
-    def _targets(self, y: Any, weights: Floats) -> Targets:
+    def training_targets(self, y: Any, weights: Floats) -> Targets:
         values, offset = _numbers(y), 0.0
         if self.fit_intercept:  # the median is a good start for either loss, and is exact
             offset = float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))

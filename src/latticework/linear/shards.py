@@ -45,7 +45,7 @@ def sharded_linear(
     # Each class stands as one example with the weight of all of its own.
     known, which = np.unique(np.concatenate(classes), return_inverse=True)
     total = np.bincount(which, np.concatenate(totals))
-    targets = estimator._targets(known, total)
+    targets = estimator.training_targets(known, total)
     factors = replace(targets, weights=targets.weights / np.where(total > 0, total, 1.0))
     intercept = bool(estimator.fit_intercept)
     parts = cluster.map(_part, rows, cluster.hold((known, factors)), intercept, n_threads)
@@ -69,8 +69,8 @@ def _read(schema: Schema, path: Any) -> tuple[Any, Any, Any]:
 
 def _rows(estimator: Any, schema: Any, shard: Any) -> _Rows:
     X, y, sample_weight = training_data(shard, partial(_read, schema))
-    estimator = clone(estimator)  # which `_matrix` writes to
-    matrix = estimator._matrix(X, reset=True)
+    estimator = clone(estimator)  # which `checked_matrix` writes to
+    matrix = estimator.checked_matrix(X, reset=True)
     names = getattr(estimator, "feature_names_in_", None)
     n = matrix.shape[0]
     y, weights = checked_labels(y, n, "y"), example_weights(sample_weight, n)

@@ -45,7 +45,7 @@ class Sweeper(ABC):
 
 
 class Hessian(ABC):
-    """The loss's second derivative at a point. `chosen` weights rise, and include the free ones."""
+    """The loss's second derivative at a point. `chosen` is sorted, and has the free weights."""
 
     @abstractmethod
     def times(self, vector: Floats) -> Floats:
@@ -57,7 +57,7 @@ class Hessian(ABC):
 
     @abstractmethod
     def diagonal(self) -> Floats:
-        """Each penalised weight's curvature, when the free weights follow it."""
+        """Each penalised weight's curvature, once the free weights are minimised out."""
 
     @abstractmethod
     def matrix(self, chosen: Ints) -> Floats: ...
@@ -75,11 +75,11 @@ class Hessian(ABC):
 
 class CurvedProblem(Problem):
     @abstractmethod
-    def hessian(self, weights: Floats, caution: float) -> Hessian:
-        """`caution`, from 0 to 1, adds curvature where the loss has little."""
+    def hessian(self, weights: Floats, damping: float) -> Hessian:
+        """`damping`, from 0 to 1, adds curvature where the loss has little."""
 
     @abstractmethod
-    def rounded(self, centre: Floats | None, width: float) -> "CurvedProblem":
+    def smoothed(self, centre: Floats | None, width: float) -> "CurvedProblem":
         """For a loss with kinks, its augmented Lagrangian about these multipliers, or about 0."""
 
     @abstractmethod
@@ -87,7 +87,7 @@ class CurvedProblem(Problem):
         """The loss's derivatives in the examples' scores."""
 
     @abstractmethod
-    def plane_of(self, multipliers: Floats) -> LowerBound: ...
+    def lower_bound_from(self, multipliers: Floats) -> LowerBound: ...
 
 
 def factorise(matrix: Floats) -> Callable[[Floats], Floats]:

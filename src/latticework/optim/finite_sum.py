@@ -42,9 +42,9 @@ class Steps(NamedTuple):
     mode: int
     batch_size: int
     sizes: Floats  # of each step. With none, the changes are only summed
-    boosts: Floats  # (examples,): 1 / the probability of drawing each
+    importance_weights: Floats  # (examples,): 1 / the probability of drawing each
     touched: Touched
-    spreads: Floats  # (blocks,): 1 / the probability of touching each. Empty for dense steps
+    inverse_probabilities: Floats  # (blocks,): 1 / P(a draw touches it). Empty for dense steps
     n_penalised: int  # the weights after these are free, and in blocks of their own
     l1: float
     l2: float
@@ -54,45 +54,46 @@ class Steps(NamedTuple):
 
 
 @inline
-def _update(steps: Steps, j: Any, size: float, boost: float, spread: float, free: Any) -> None:
-    change, reach = steps.change[j], size * spread
-    point = steps.weights[j] - size * boost * change - reach * steps.total[j]
+def _update(steps: Steps, j: Any, size: float, importance: float, scale: float, free: Any) -> None:
+    """One weight's step. `scale` multiplies the dense terms: the sum, the penalty and kappa."""
+    change, dense_size = steps.change[j], size * scale
+    point = steps.weights[j] - size * importance * change - dense_size * steps.total[j]
     steps.change[j] = 0.0
     if steps.mode & STORE:
         steps.total[j] += change
     if steps.kappa:
-        point += reach * steps.kappa * steps.centre[j]
-    level, ridge = (0.0, 0.0) if free else (reach * steps.l1, 2 * steps.l2)
+        point += dense_size * steps.kappa * steps.centre[j]
+    level, ridge = (0.0, 0.0) if free else (dense_size * steps.l1, 2 * steps.l2)
     steps.weights[j] = (point - max(min(point, level), -level)) / (
-        1 + reach * (ridge + steps.kappa)
+        1 + dense_size * (ridge + steps.kappa)
     )
 
 
 @kernel
-def dense_step(steps: Steps, size: float, boost: float) -> float:
+def dense_step(steps: Steps, size: float, importance: float) -> float:
     """A step on every weight, from `steps.change`. Returns the step size of the prox after it."""
     for j in range(np.uint64(len(steps.weights))):
-        _update(steps, j, size, boost, 1.0, j >= np.uint64(steps.n_penalised))
+        _update(steps, j, size, importance, 1.0, j >= np.uint64(steps.n_penalised))
     prox_size = size / (1 + size * (2 * steps.l2 + steps.kappa))
     apply_prox(steps.prox, steps.weights[: steps.n_penalised], prox_size)
     return prox_size
 
 
 @inner
-def _sparse_step(steps: Steps, i: int, size: float, boost: float, share: float) -> None:
-    """A step on one example's blocks. Each takes the dense terms as often as it is skipped, which
-    leaves the step unbiased (Pedregosa, Leblond and Lacoste-Julien 2017)."""
+def _sparse_step(steps: Steps, i: int, size: float, importance: float, fraction: float) -> None:
+    """A step on one example's blocks. The dense terms are divided by the block's probability,
+    which leaves the step unbiased (Pedregosa, Leblond and Lacoste-Julien 2017)."""
     touched = steps.touched
     for k in range(np.uint64(touched.indptr[i]), np.uint64(touched.indptr[i + 1])):
         block = np.uint32(touched.blocks[k])
-        spread = steps.spreads[block] * share
+        scale = steps.inverse_probabilities[block] * fraction
         if touched.size == 1:
-            _update(steps, np.uint64(block), size, boost, spread, block >= steps.n_penalised)
+            _update(steps, np.uint64(block), size, importance, scale, block >= steps.n_penalised)
             continue
         start = block * touched.size if touched.size else touched.starts[block]
         stop = start + touched.size if touched.size else touched.starts[block + 1]
         for j in range(np.uint64(start), np.uint64(stop)):
-            _update(steps, j, size, boost, spread, start >= steps.n_penalised)
+            _update(steps, j, size, importance, scale, start >= steps.n_penalised)
 
 
 @kernel
@@ -105,12 +106,12 @@ def take_steps(data: FiniteSum, steps: Steps, order: Ints) -> float:
             loss += data.add_change(i, steps.weights, steps.mode, steps.change)
         if not len(steps.sizes):
             continue
-        size, boost = steps.sizes[number], steps.boosts[batch[0]] / len(batch)
-        if len(steps.spreads):
+        size, importance = steps.sizes[number], steps.importance_weights[batch[0]] / len(batch)
+        if len(steps.inverse_probabilities):
             for i in batch:
-                _sparse_step(steps, i, size, boost, 1 / len(batch))
+                _sparse_step(steps, i, size, importance, 1 / len(batch))
         else:
-            dense_step(steps, size, boost)
+            dense_step(steps, size, importance)
     return loss
 
 

@@ -36,7 +36,7 @@ class Objective:
         self.problem, self.regulariser = problem, regulariser
         self.tol, self.max_passes = tol, max_passes
         self.passes, self.interrupted = 0, False
-        self.looks = 0  # how often the gap has been brought up to date
+        self.gap_evaluations = 0  # how often the gap has been brought up to date
         self.best_weights, self.best_value = start, math.inf
         self._last: Evaluation | None = None
         self._certificate = None
@@ -87,16 +87,15 @@ class Objective:
 
     def observe(self, weights: Floats, loss: float, gradient: Floats) -> Evaluation:
         """Take in a loss and gradient that were computed elsewhere."""
-        self.looks += 1
+        self.gap_evaluations += 1
         if not (math.isfinite(loss) and np.isfinite(gradient).all()):
             return Evaluation(weights, math.inf, gradient, math.inf)
         weights = weights.copy()
         self._last = Evaluation(weights, loss, gradient, self.record(weights, loss))
-        plane = (
-            None if self.apparent_gap is None else self.problem.lower_bound(weights, loss, gradient)
-        )
-        if plane and self._certificate:
-            self._certificate.add(plane)
+        has_gap = self.apparent_gap is not None
+        affine = self.problem.lower_bound(weights, loss, gradient) if has_gap else None
+        if affine and self._certificate:
+            self._certificate.add(affine)
         return self._last
 
     def measure(self, weights: Floats) -> tuple[float, float]:
@@ -120,8 +119,8 @@ class Objective:
             self.best_weights, self.best_value = weights.copy(), value
         return value
 
-    def certify(self, plane: LowerBound, mix: bool = False) -> None:
-        """Take in the plane of a dual solver."""
-        self.looks += 1
+    def certify(self, affine: LowerBound, mix: bool = False) -> None:
+        """Take in the affine lower bound that a solver's dual variables give."""
+        self.gap_evaluations += 1
         if self._certificate is not None:
-            self._certificate.add(plane, mix)
+            self._certificate.add(affine, mix)

@@ -30,7 +30,7 @@ class Duals(ABC):
     """Dual variables, one block per example, and the weights that they imply.
 
     The point is -(the sum of the blocks' gradients) / (2 l2) plus any shifts, and the weights are
-    its soft threshold. Free weights are the blocks' own business, and shifts pass them by.
+    its soft threshold. The blocks update any free weights, and shifts do not move those.
     """
 
     # How far each block was from its best value when last visited, to sample by. Zeros: uniformly.
@@ -56,11 +56,11 @@ class Duals(ABC):
         """
 
     def lower_bound(self) -> LowerBound | None:
-        """The plane of the dual variables, for blocks that know their own conjugate."""
+        """The dual variables' affine bound, for blocks that know their own conjugate."""
         return None
 
     def remember(self) -> None:  # noqa: B027
-        """Add the point to an average, for blocks that have no plane."""
+        """Add the point to an average, for blocks that give no lower bound."""
 
     def average(self) -> Floats:
         """The weights at the average of the remembered points, which are then forgotten."""
@@ -101,7 +101,7 @@ class Problem(ABC):
         return self.value_and_gradient(weights)[0]
 
     def lower_bound(self, weights: Floats, loss: float, gradient: Floats) -> LowerBound | None:
-        """A plane from this tangent. With free weights, it has to be made level along them."""
+        """An affine lower bound from this tangent. Its slope along free weights must be zero."""
         return None if self.n_free else LowerBound(loss - dot(gradient, weights), gradient)
 
     def features(self) -> Ints:

@@ -61,13 +61,13 @@ class Regulariser:
             if l1 or other is not None:
                 raise ValueError("a constraint combines with l2, and with no other penalty")
             other = constraint
-        if l2 and other is not None and not other._has_prox:
+        if l2 and other is not None and not other.has_prox:
             raise ValueError("a constraint needs a projection to combine with l2")
         return cls(l1, l2, other)
 
     def on(self, problem: _Weighted) -> Self:
         """Fitted to the problem's features and free weights."""
-        other = self.other and self.other._on(problem.features())
+        other = self.other and self.other.on_features(problem.features())
         return replace(self, other=other, n_free=problem.n_free)
 
     @property
@@ -76,7 +76,7 @@ class Regulariser:
 
     @property
     def has_prox(self) -> bool:
-        return self.other is None or self.other._has_prox
+        return self.other is None or self.other.has_prox
 
     def prox_refusal(self, convex: bool = True) -> str | None:
         """What a solver that takes proximal steps misses here."""

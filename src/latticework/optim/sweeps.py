@@ -6,12 +6,12 @@ from latticework.arrays import Floats
 
 @inline
 def coordinate_minimum(
-    weight: float, slope: float, bend: float, l1: float, l2: float
+    weight: float, slope: float, curvature: float, l1: float, l2: float
 ) -> tuple[float, float]:
     """The best value of one weight, and the size of its shortest subgradient before the move."""
-    pull = bend * weight - slope
-    total = bend + 2 * l2
-    best = (pull - max(min(pull, l1), -l1)) / total if total > 0 else 0.0 if l1 else weight
+    linear = curvature * weight - slope
+    total = curvature + 2 * l2
+    best = (linear - max(min(linear, l1), -l1)) / total if total > 0 else 0.0 if l1 else weight
     return best, abs(best - weight) * total
 
 

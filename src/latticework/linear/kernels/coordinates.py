@@ -13,30 +13,31 @@ from latticework.optim.sweeps import coordinate_minimum
 class Coordinates(NamedTuple):
     """A linear model's Hessian on chosen weights, and a move along them.
 
-    Example i's Hessian in its scores is diag(bends[:, i]) - outer(bends[:, i], shares[:, i]).
+    Example i's Hessian in its scores is diag(c) - outer(c, p), where c is curvatures[:, i] and p
+    is probabilities[:, i].
     """
 
     columns: Rows
     places: Ints  # (chosen,): each weight's row of `columns`
     outputs: Ints  # (chosen,)
     n_penalised: int  # the rest are free
-    bends: Floats  # (outputs, examples)
-    shares: Floats  # (outputs, examples), or empty where the outputs are independent
+    curvatures: Floats  # (outputs, examples)
+    probabilities: Floats  # (outputs, examples), or empty where the outputs are independent
     diagonal: Floats  # (chosen,): negative until it is first needed
-    moves: Floats  # (outputs + 1, examples): how far the scores moved, and their mean by `shares`
+    moves: Floats  # (outputs + 1, examples): the scores' changes, and last their mean under p
 
 
 @inline
-def _weighted_dot(columns: Rows, j: Any, bends: Floats, vector: Floats) -> float:
+def _weighted_dot(columns: Rows, j: Any, curvatures: Floats, vector: Floats) -> float:
     start, stop = span(columns, j)
     total = 0.0
     if is_dense(columns, j):
         for i in range(stop - start):
-            total += columns.values[start + i] * bends[i] * vector[i]
+            total += columns.values[start + i] * curvatures[i] * vector[i]
     else:
         for at in range(start, stop):
             row = np.uint32(columns.indices[at])
-            total += columns.values[at] * bends[row] * vector[row]
+            total += columns.values[at] * curvatures[row] * vector[row]
     return total
 
 
@@ -46,17 +47,17 @@ def _diagonal(model: Coordinates, j: Any, k: Any) -> float:
     start, stop = span(columns, j)
     for at in range(start, stop):
         row = np.uint32(at - start if is_dense(columns, j) else columns.indices[at])
-        rest = 1 - model.shares[k, row] if len(model.shares) else 1.0
-        total += columns.values[at] ** 2 * model.bends[k, row] * rest
+        rest = 1 - model.probabilities[k, row] if len(model.probabilities) else 1.0
+        total += columns.values[at] ** 2 * model.curvatures[k, row] * rest
     return total
 
 
 @inline
-def _add_shared(columns: Rows, j: Any, factor: float, shares: Floats, out: Floats) -> None:
+def _add_weighted(columns: Rows, j: Any, factor: float, probabilities: Floats, out: Floats) -> None:
     start, stop = span(columns, j)
     for at in range(start, stop):
         row = np.uint32(at - start if is_dense(columns, j) else columns.indices[at])
-        out[row] += factor * columns.values[at] * shares[row]
+        out[row] += factor * columns.values[at] * probabilities[row]
 
 
 @kernel
@@ -64,12 +65,12 @@ def sweep_columns(
     model: Coordinates, order: Ints, gradient: Floats, weights: Floats, l1: float, l2: float
 ) -> float:
     """Visit the chosen weights in `order`. Returns the largest subgradient met."""
-    columns, mean, worst = model.columns, model.moves[len(model.bends)], 0.0
+    columns, mean, worst = model.columns, model.moves[len(model.curvatures)], 0.0
     for c in order:
         j, k, scale = model.places[c], model.outputs[c], 1.0 * (c < model.n_penalised)
-        slope = gradient[c] + _weighted_dot(columns, j, model.bends[k], model.moves[k])
-        if len(model.shares):
-            slope -= _weighted_dot(columns, j, model.bends[k], mean)
+        slope = gradient[c] + _weighted_dot(columns, j, model.curvatures[k], model.moves[k])
+        if len(model.probabilities):
+            slope -= _weighted_dot(columns, j, model.curvatures[k], mean)
         if weights[c] == 0 and abs(slope) <= scale * l1:
             continue
         if model.diagonal[c] < 0:
@@ -79,6 +80,6 @@ def sweep_columns(
         )
         change, weights[c], worst = best - weights[c], best, max(worst, violation)
         row_add(columns, j, change, model.moves[k])
-        if len(model.shares):
-            _add_shared(columns, j, change, model.shares[k], mean)
+        if len(model.probabilities):
+            _add_weighted(columns, j, change, model.probabilities[k], mean)
     return worst

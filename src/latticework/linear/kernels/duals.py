@@ -20,7 +20,7 @@ from latticework.linear.kernels.examples import (
     LinearSum,
     softmax,
 )
-from latticework.linear.kernels.rows import Rows, column, prefetch_row, row_scores, row_spread, span
+from latticework.linear.kernels.rows import Rows, add_outer, column, prefetch_row, row_scores, span
 
 _TINY = 1e-300
 
@@ -53,31 +53,31 @@ def _best_dual(data: LinearSum, score: float, target: float, old: float, stiffne
         return -target * _logistic_step(target * score, -target * old, stiffness)
     if data.kind == HUBER:
         return max(min(old + (score - target - old) / (1 + stiffness), data.delta), -data.delta)
-    pull = 1 - target * score - stiffness * target * old
+    slack = 1 - target * score - stiffness * target * old
     if data.kind == HINGE:
-        return -target * max(min(pull / max(stiffness, _TINY), 1.0), 0.0)
-    return -target * max(pull / (stiffness + 0.5), 0.0)
+        return -target * max(min(slack / max(stiffness, _TINY), 1.0), 0.0)
+    return -target * max(slack / (stiffness + 0.5), 0.0)
 
 
 @inner
 def _multinomial_step(scores: Floats, targets: Floats, old: Floats, stiffness: float) -> None:
     """Turn the scores into the best duals on the line from the old ones to the model's own."""
     softmax(scores)
-    size = pull = 0.0
+    size = first_slope = 0.0
     for k in range(len(scores)):
         change = scores[k] - targets[k] - old[k]
         size += stiffness * change * change
-        pull += change * math.log(scores[k] + _TINY)
+        first_slope += change * math.log(scores[k] + _TINY)
         scores[k] = change
     low, high, step = 0.0, 1.0, 1 / (2 + stiffness / 2)
     for _ in range(20):
-        slope, bend = pull - step * size, size + _TINY
+        slope, curvature = first_slope - step * size, size + _TINY
         for k in range(len(scores)):
             p = max(old[k] + targets[k] + step * scores[k], _TINY)
             slope -= scores[k] * math.log(p)
-            bend += scores[k] * scores[k] / p
+            curvature += scores[k] * scores[k] / p
         low, high = (step, high) if slope > 0 else (low, step)
-        last, step = step, step + slope / bend
+        last, step = step, step + slope / curvature
         if not low <= step <= high:
             step = (low + high) / 2
         if abs(step - last) < 0.03 * min(step, 1.1 - step):
@@ -110,7 +110,7 @@ def improve_duals(
     distances: Floats,
 ) -> None:
     """Visit examples in turn. An intercept acts as a feature whose square is `coupling`."""
-    rows, scores, reach = data.rows, data.scores, 1 / (2 * l2)
+    rows, scores, primal_scale = data.rows, data.scores, 1 / (2 * l2)
     first_free, last = rows.width * len(scores), len(order) - 1
     for t in range(len(order)):
         i, soon, later = order[t], order[min(t + 2, last)], order[min(t + 6, last)]
@@ -122,9 +122,9 @@ def improve_duals(
         prefetch(data.targets, soon * len(scores))
         prefetch(data.memory, soon * len(scores))
         weight = data.sample_weights[i]
-        stiffness = weight * (norms[i] + coupling) * reach
+        stiffness = weight * (norms[i] + coupling) * primal_scale
         if l1:
-            _thresholded_scores(rows, i, point, l1 * reach, scores)
+            _thresholded_scores(rows, i, point, l1 * primal_scale, scores)
         else:
             row_scores(rows, i, point, scores)
         for k in range(len(point) - first_free):
@@ -136,9 +136,9 @@ def improve_duals(
             old, new = data.memory[i, k], scores[k]
             if data.kind != MULTINOMIAL:
                 new = _best_dual(data, scores[k], data.targets[i, k], old, stiffness)
-            data.memory[i, k], scores[k] = new, (old - new) * weight * reach
+            data.memory[i, k], scores[k] = new, (old - new) * weight * primal_scale
             moved += (new - old) * (new - old)
         distances[i] = weight * math.sqrt(moved * (norms[i] + coupling))
-        row_spread(rows, i, scores, point)
+        add_outer(rows, i, scores, point)
         for k in range(len(point) - first_free):
             point[first_free + k] += coupling * scores[k]

@@ -7,7 +7,7 @@ import numpy as np
 
 from latticework._jit import inline, inner
 from latticework.arrays import Floats
-from latticework.linear.kernels.rows import Rows, row_scores, row_spread
+from latticework.linear.kernels.rows import Rows, add_outer, row_scores
 from latticework.optim.finite_sum import STORE, SUBTRACT
 
 LOGISTIC, MULTINOMIAL, HINGE, SQUARED_HINGE, PERCEPTRON, HUBER = range(6)
@@ -45,7 +45,7 @@ class LinearSum(NamedTuple):
             scores[k] = weight * (fresh - self.memory[i, k] if mode & SUBTRACT else fresh)
             if mode & STORE:
                 self.memory[i, k] = fresh
-        row_spread(self.rows, i, scores, change)
+        add_outer(self.rows, i, scores, change)
         for k in range(len(weights) - first_free):
             change[first_free + k] += scores[k]
         return weight * loss

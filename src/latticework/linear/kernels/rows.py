@@ -98,7 +98,7 @@ def row_scores(rows: Rows, i: Any, table: Floats, out: Floats) -> None:
 
 
 @inline
-def row_spread(rows: Rows, i: Any, factors: Floats, table: Floats) -> None:
+def add_outer(rows: Rows, i: Any, factors: Floats, table: Floats) -> None:
     """Add the outer product of row i and `factors` to a flat table."""
     size = np.uint64(len(factors))
     if size == 1:
@@ -163,7 +163,7 @@ def times(rows: Rows, table: Floats, out: Floats) -> None:
 def add_transposed(rows: Rows, factors: Floats, table: Floats) -> None:
     """table += X' factors"""
     for i in range(len(factors)):
-        row_spread(rows, i, factors[i], table)
+        add_outer(rows, i, factors[i], table)
 
 
 @kernel

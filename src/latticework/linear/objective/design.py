@@ -202,13 +202,13 @@ class SparseDesign(Design):
         return out
 
     @cached_property
-    def _pairs(self) -> float:
+    def _entry_pairs(self) -> float:
         lengths = np.diff(self.rows.indptr).astype(np.float64)
         return float(lengths @ lengths) / 2
 
     def gram_work(self, features: Ints | None = None) -> float:
-        share = 1.0 if features is None else self.counts(features).sum() / (self.size or 1)
-        return self.size * (1 if features is None else 4) + share**2 * self._pairs
+        fraction = 1.0 if features is None else self.counts(features).sum() / (self.size or 1)
+        return self.size * (1 if features is None else 4) + fraction**2 * self._entry_pairs
 
     def row_gram(self) -> Floats:
         return SparseDesign(self._matrix.T.tocsr()).gram(np.ones(self.shape[1]))
@@ -256,19 +256,19 @@ def design_of(matrix: Any, n_threads: int = 1) -> Design:
     return SparseDesign(matrix, n_threads) if sparse.issparse(matrix) else DenseDesign(matrix)
 
 
-class Columns(NamedTuple):
+class WorkingColumns(NamedTuple):
     """Some features, and then the intercept's column of ones."""
 
     features: Ints
     rows: Rows
-    means: Floats  # what was taken off each. An uncentred column would fight with the intercept
+    means: Floats  # subtracted from each, to decorrelate it from the intercept
 
 
-def columns_of(design: Design, features: Ints, centred: bool) -> Columns:
+def columns_of(design: Design, features: Ints, centred: bool) -> WorkingColumns:
     (rows, values), means = design.columns(features), np.zeros(len(features) + 1)
     if centred:
         for j in np.flatnonzero(np.diff(rows.indptr[:-1]) == rows.width):
             whole = values[rows.indptr[j] : rows.indptr[j + 1]]
             means[j] = whole.sum() / len(whole)
             whole -= means[j]
-    return Columns(features, rows, means)
+    return WorkingColumns(features, rows, means)

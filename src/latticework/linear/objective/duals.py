@@ -8,7 +8,7 @@ from latticework.linear.objective.summed_loss import SummedLoss
 from latticework.optim.penalties.norms import soft_threshold
 from latticework.optim.problem import Duals, LowerBound
 
-_COUPLING = 0.1  # the square of an intercept's feature, as a share of the mean squared norm
+_COUPLING = 0.1  # the square of an intercept's feature, as a fraction of the mean squared norm
 
 
 class LinearDuals(Duals):
@@ -32,8 +32,8 @@ class LinearDuals(Duals):
     def visit(self, order: Ints, damping: float) -> None:
         problem = self._problem
         if problem.n_free:
-            reach = self._coupling / (2 * self._l2) * len(order) / problem.n_examples
-            self._point[self._n :] -= reach * (problem.sample_weights @ self._data.memory)
+            step = self._coupling / (2 * self._l2) * len(order) / problem.n_examples
+            self._point[self._n :] -= step * (problem.sample_weights @ self._data.memory)
         settings = problem.design.norms, self._l1, self._l2, self._coupling
         improve_duals(self._data, order, self._point, *settings, self._moves)
         # Every term of a smooth loss drifts as the others move, so none may wait too long.
@@ -62,5 +62,5 @@ class LinearDuals(Duals):
     def lower_bound(self) -> LowerBound:
         problem, duals = self._problem, self._data.memory
         if problem.n_free or self._shifted.any():
-            return problem.plane_of(duals)
+            return problem.lower_bound_from(duals)
         return LowerBound(problem.offset_of(duals), self._point * (-2 * self._l2))

@@ -23,22 +23,27 @@ from latticework.optim.regulariser import Regulariser
 
 
 class LinearHessian(Hessian):
-    """Example i's Hessian in its scores is diag(bends[i]) - outer(bends[i], shares[i])."""
+    """Example i's Hessian in its scores is diag(c) - outer(c, p).
 
-    def __init__(self, problem: SummedLoss, bends: Floats) -> None:
+    c is `curvatures[i]`, and p is `probabilities[i]`, which only the multinomial loss has.
+    """
+
+    def __init__(self, problem: SummedLoss, curvatures: Floats) -> None:
         self.problem, self._design = problem, problem.design
-        self.bends = bends * problem.sample_weights[:, None]
-        self.shares = bends if problem.is_coupled else None
+        self.curvatures = curvatures * problem.sample_weights[:, None]
+        self.probabilities = curvatures if problem.is_coupled else None
 
     @cached_property
-    def own_bends(self) -> Floats:
-        return self.bends if self.shares is None else self.bends * np.abs(1 - self.shares)
+    def own_curvatures(self) -> Floats:
+        """The diagonals of the examples' Hessians."""
+        p = self.probabilities
+        return self.curvatures if p is None else self.curvatures * np.abs(1 - p)
 
     def times(self, vector: Floats) -> Floats:
         scores = self.problem.scores(vector)
-        if self.shares is not None:
-            scores -= np.einsum("ik,ik->i", scores, self.shares)[:, None]
-        scores *= self.bends
+        if self.probabilities is not None:
+            scores -= np.einsum("ik,ik->i", scores, self.probabilities)[:, None]
+        scores *= self.curvatures
         return self.problem.pulled_back(scores)
 
     def gram(self, design: Design, factors: Floats) -> Floats:
@@ -68,10 +73,10 @@ class LinearHessian(Hessian):
         size = (len(features) + bool(self.problem.n_free)) * n_outputs
         out = np.zeros((size, size))
         for k in range(n_outputs):
-            out[k::n_outputs, k::n_outputs] = self.gram(design, self.own_bends[:, k])
-            if self.shares is not None:
+            out[k::n_outputs, k::n_outputs] = self.gram(design, self.own_curvatures[:, k])
+            if self.probabilities is not None:
                 for other in range(k):
-                    block = -self.gram(design, self.bends[:, k] * self.shares[:, other])
+                    block = -self.gram(design, self.curvatures[:, k] * self.probabilities[:, other])
                     out[k::n_outputs, other::n_outputs] = block
                     out[other::n_outputs, k::n_outputs] = block
         if size == len(chosen):
@@ -84,7 +89,7 @@ class LinearHessian(Hessian):
     ) -> Sweeper:
         penalty = Regulariser(l1, l2, None, self.problem.n_free)
         return ColumnSweeper(
-            self.problem, self.bends, self.shares, chosen, weights, gradient, penalty
+            self.problem, self.curvatures, self.probabilities, chosen, weights, gradient, penalty
         )
 
     def inverse(self, l2: float, budget: float) -> Inverse:
@@ -95,22 +100,22 @@ class LinearHessian(Hessian):
                 centred_over_outputs(problem, with_ridge(matrix, l2, problem.n_free)), True, cost
             )
         if (cost := matrix_cost(problem, None, coupled=False)) <= budget:
-            grams = (self.gram(problem.design, bends) for bends in self.own_bends.T)
+            grams = (self.gram(problem.design, curvatures) for curvatures in self.own_curvatures.T)
             blocks = [with_ridge(gram, l2, min(problem.n_free, 1)) for gram in grams]
             return Inverse(
                 centred_over_outputs(problem, by_output(blocks)), not problem.is_coupled, cost
             )
         if l2 and (cost := row_matrix_cost(problem)) <= budget:
-            blocks = [through_rows(problem, bends, l2) for bends in self.own_bends.T]
+            blocks = [through_rows(problem, curvatures, l2) for curvatures in self.own_curvatures.T]
             return Inverse(centred_over_outputs(problem, by_output(blocks)), False, cost)
         return Inverse(centred_over_outputs(problem, self.scaling(l2)), False, 1.0)
 
     def scaling(self, l2: float) -> Solve:
         """The inverse if the centred features were uncorrelated, and the outputs alike."""
-        bends = self.own_bends.mean(axis=1)
-        spreads, means = self.moments(bends)
-        total = float(bends.sum())
-        return diagonal_inverse(spreads + 2 * l2, means if self.problem.n_free else None, total)
+        curvatures = self.own_curvatures.mean(axis=1)
+        centred, means = self.moments(curvatures)
+        total = float(curvatures.sum())
+        return diagonal_inverse(centred + 2 * l2, means if self.problem.n_free else None, total)
 
     def moments(self, factors: Floats) -> tuple[Floats, Floats]:
         """The columns' weighted sums of squares about their means, and those means."""
@@ -121,4 +126,4 @@ class LinearHessian(Hessian):
         return np.maximum(squares - total * means**2, 1e-13 * squares), means
 
     def diagonal(self) -> Floats:
-        return np.column_stack([self.moments(bends)[0] for bends in self.own_bends.T]).ravel()
+        return np.column_stack([self.moments(each)[0] for each in self.own_curvatures.T]).ravel()

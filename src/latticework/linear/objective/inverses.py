@@ -77,28 +77,32 @@ def _with_intercept(solve: Solve, means: Floats, total: float) -> Solve:
     return whole
 
 
-def through_rows(problem: SummedLoss, bends: Floats, l2: float) -> Solve:
+def through_rows(problem: SummedLoss, curvatures: Floats, l2: float) -> Solve:
     """One output's block, by Woodbury's identity."""
-    design, total, roots = problem.design, float(bends.sum()) or 1.0, np.sqrt(bends)[:, None]
-    shares = bends / total * bool(problem.n_free)  # of each example in the means
-    centred = problem.row_gram - shares @ problem.row_gram
-    centred -= (centred @ shares)[:, None]
+    design, total, roots = (
+        problem.design,
+        float(curvatures.sum()) or 1.0,
+        np.sqrt(curvatures)[:, None],
+    )
+    mean_weights = curvatures / total * bool(problem.n_free)  # each example's weight in the means
+    centred = problem.row_gram - mean_weights @ problem.row_gram
+    centred -= (centred @ mean_weights)[:, None]
     inner = with_ridge(roots * centred * roots.T, l2, 0)
 
     def solve(table: Floats) -> Floats:
         scores = design.times(table)
-        factors = roots * inner(roots * (scores - shares @ scores))
-        factors -= shares[:, None] * factors.sum()
+        factors = roots * inner(roots * (scores - mean_weights @ scores))
+        factors -= mean_weights[:, None] * factors.sum()
         return (table - design.transposed_times(factors)) / (2 * l2)
 
     if problem.n_free:
-        return _with_intercept(solve, design.transposed_times(shares[:, None])[:, 0], total)
+        return _with_intercept(solve, design.transposed_times(mean_weights[:, None])[:, 0], total)
     return lambda vector: solve(vector[:, None]).ravel()
 
 
-def diagonal_inverse(spreads: Floats, means: Floats | None, total: float) -> Solve:
+def diagonal_inverse(diagonal: Floats, means: Floats | None, total: float) -> Solve:
     """From the columns' curvatures, and with an intercept their means and its own curvature."""
-    scales = 1 / np.where(spreads > 0, spreads, 1.0)[:, None]
+    scales = 1 / np.where(diagonal > 0, diagonal, 1.0)[:, None]
     if means is not None:
         return _with_intercept(lambda table: table * scales, means, total or 1.0)
     return lambda vector: np.ravel(vector.reshape(len(scales), -1) * scales)

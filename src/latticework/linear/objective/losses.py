@@ -30,8 +30,8 @@ class Loss(ABC):
         """Terms of the convex conjugate."""
         raise NotImplementedError
 
-    def bends(self, scores: Floats, targets: Floats, duals: Floats, caution: float) -> Floats:
-        """Second derivatives. Where the loss is linear, `caution` of a parabola above it."""
+    def curvatures(self, scores: Floats, targets: Floats, duals: Floats, damping: float) -> Floats:
+        """Second derivatives. Where the loss is linear, `damping` of a parabola above it."""
         raise NotImplementedError
 
     def best_constants(self, targets: Floats, weights: Floats) -> Floats:
@@ -43,17 +43,17 @@ class Loss(ABC):
             low, high = np.where(rises, low, middle), np.where(rises, middle, high)
         return np.asarray(low)
 
-    def flows(self, duals: Floats, targets: Floats, weights: Floats) -> Floats:
-        """The sums over the examples that `levelled` needs. Those of shards add up."""
+    def dual_sums(self, duals: Floats, targets: Floats, weights: Floats) -> Floats:
+        """The sums over the examples that `balanced` needs. Those of shards add up."""
         return np.stack([weights @ np.maximum(duals, 0.0), -(weights @ np.minimum(duals, 0.0))])
 
-    def levelled(self, duals: Floats, targets: Floats, flows: Floats) -> Floats:
+    def balanced(self, duals: Floats, targets: Floats, dual_sums: Floats) -> Floats:
         """Nearby duals whose weighted sum is zero, as an intercept demands.
 
         Shrinking toward zero never leaves the conjugate's domain, so the heavier side shrinks.
         """
         above, below = np.maximum(duals, 0.0), np.minimum(duals, 0.0)
-        up, down = flows
+        up, down = dual_sums
         least = np.minimum(up, down)
         return np.asarray(above * (least / (up + _TINY)) + below * (least / (down + _TINY)))
 
@@ -75,13 +75,13 @@ class Logistic(Loss):
         wrong = np.abs(duals)
         return _p_log_p(wrong) + _p_log_p(1 - wrong)
 
-    def bends(self, scores: Floats, targets: Floats, duals: Floats, caution: float) -> Floats:
+    def curvatures(self, scores: Floats, targets: Floats, duals: Floats, damping: float) -> Floats:
         wrong = np.abs(duals)
-        return np.asarray(wrong * np.maximum(1 - wrong, 0.01 * caution))
+        return np.asarray(wrong * np.maximum(1 - wrong, 0.01 * damping))
 
 
 class Multinomial(Loss):
-    """Its Hessian is diag(p) - p p'. `bends` gives p."""
+    """Its Hessian is diag(p) - p p'. `curvatures` gives p."""
 
     kind, bound = kinds.MULTINOMIAL, 0.5
 
@@ -96,31 +96,31 @@ class Multinomial(Loss):
     def conjugate(self, duals: Floats, targets: Floats) -> Floats:
         return _p_log_p(duals + targets)
 
-    def bends(self, scores: Floats, targets: Floats, duals: Floats, caution: float) -> Floats:
+    def curvatures(self, scores: Floats, targets: Floats, duals: Floats, damping: float) -> Floats:
         return duals + targets
 
     def best_constants(self, targets: Floats, weights: Floats) -> Floats:
         return np.log(weights @ targets)
 
-    def flows(self, duals: Floats, targets: Floats, weights: Floats) -> Floats:
+    def dual_sums(self, duals: Floats, targets: Floats, weights: Floats) -> Floats:
         between = np.maximum((targets * weights[:, None]).T @ duals, 0.0)
         return np.asarray(between + 1e-30 * weights.sum())
 
-    def levelled(self, duals: Floats, targets: Floats, flows: Floats) -> Floats:
-        # Each class's examples shrink by one factor. The probability that flows from class to
+    def balanced(self, duals: Floats, targets: Floats, dual_sums: Floats) -> Floats:
+        # Each class's examples shrink by one factor. The probability that moves from class to
         # class is a Markov chain, and the factors that balance it are its stationary distribution.
-        factors = _stationary(flows.copy())
+        factors = _stationary(dual_sums.copy())
         return np.asarray(duals * (targets @ (factors / factors.max()))[:, None])
 
 
-def _stationary(flows: Floats) -> Floats:
+def _stationary(rates: Floats) -> Floats:
     """By Grassmann, Taksar and Heyman's (1985) elimination, which never subtracts."""
-    for k in range(len(flows) - 1, 0, -1):
-        flows[:k, k] /= flows[k, :k].sum()
-        flows[:k, :k] += np.outer(flows[:k, k], flows[k, :k])
-    factors = np.ones(len(flows))
-    for k in range(1, len(flows)):
-        factors[k] = factors[:k] @ flows[:k, k]
+    for k in range(len(rates) - 1, 0, -1):
+        rates[:k, k] /= rates[k, :k].sum()
+        rates[:k, :k] += np.outer(rates[:k, k], rates[k, :k])
+    factors = np.ones(len(rates))
+    for k in range(1, len(rates)):
+        factors[k] = factors[:k] @ rates[:k, k]
     return factors
 
 
@@ -136,15 +136,15 @@ class Hinge(Loss):
 
 
 @dataclass
-class RoundedHinge(Loss):
+class SmoothedHinge(Loss):
     """The hinge's augmented Lagrangian: its conjugate gains width / 2 * (dual - centre)^2."""
 
     centre: Floats
     width: float
 
     def evaluate(self, scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
-        pull = (1 - scores * targets) / self.width - self.centre * targets
-        duals = -targets * np.clip(pull, 0.0, 1.0)
+        unclipped = (1 - scores * targets) / self.width - self.centre * targets
+        duals = -targets * np.clip(unclipped, 0.0, 1.0)
         return duals * scores - self.conjugate(duals, targets), duals
 
     def conjugate(self, duals: Floats, targets: Floats) -> Floats:
@@ -152,9 +152,9 @@ class RoundedHinge(Loss):
         away = np.square(duals - self.centre) - np.square(self.centre)
         return np.asarray(duals * targets + self.width / 2 * away)
 
-    def bends(self, scores: Floats, targets: Floats, duals: Floats, caution: float) -> Floats:
+    def curvatures(self, scores: Floats, targets: Floats, duals: Floats, damping: float) -> Floats:
         distance = np.abs((1 - scores * targets) / self.width - self.centre * targets - 0.5)
-        outside = 0.1 * caution / np.maximum(distance, 0.5)
+        outside = 0.1 * damping / np.maximum(distance, 0.5)
         return np.where(distance < 0.5, 1.0, outside) / self.width
 
 
@@ -168,8 +168,8 @@ class SquaredHinge(Loss):
     def conjugate(self, duals: Floats, targets: Floats) -> Floats:
         return duals * (targets + duals / 4)
 
-    def bends(self, scores: Floats, targets: Floats, duals: Floats, caution: float) -> Floats:
-        return np.where(duals != 0, 2.0, 0.01 * caution)
+    def curvatures(self, scores: Floats, targets: Floats, duals: Floats, damping: float) -> Floats:
+        return np.where(duals != 0, 2.0, 0.01 * damping)
 
 
 class Perceptron(Loss):
@@ -195,6 +195,6 @@ class Huber(Loss):
     def conjugate(self, duals: Floats, targets: Floats) -> Floats:
         return duals * (targets + duals / 2)
 
-    def bends(self, scores: Floats, targets: Floats, duals: Floats, caution: float) -> Floats:
-        errors, bends = np.abs(scores - targets), np.ones_like(scores)
-        return np.divide(caution * self.delta, errors, out=bends, where=errors > self.delta)
+    def curvatures(self, scores: Floats, targets: Floats, duals: Floats, damping: float) -> Floats:
+        errors, curvatures = np.abs(scores - targets), np.ones_like(scores)
+        return np.divide(damping * self.delta, errors, out=curvatures, where=errors > self.delta)

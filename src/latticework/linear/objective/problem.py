@@ -9,7 +9,7 @@ from latticework.arrays import Floats
 from latticework.linear.objective.duals import LinearDuals
 from latticework.linear.objective.hessian import LinearHessian
 from latticework.linear.objective.inverses import matrix_cost, row_matrix_cost
-from latticework.linear.objective.losses import RoundedHinge
+from latticework.linear.objective.losses import SmoothedHinge
 from latticework.linear.objective.summed_loss import SummedLoss
 from latticework.optim.driver import Solver
 from latticework.optim.objective import Objective
@@ -31,17 +31,17 @@ _PATIENCE = 10
 class LinearProblem(SummedLoss):
     """The loss with its Hessian, its dual variables, and its choice of solver."""
 
-    def hessian(self, weights: Floats, caution: float) -> LinearHessian:
+    def hessian(self, weights: Floats, damping: float) -> LinearHessian:
         _, scores, _, duals = self._at(weights)
-        return LinearHessian(self, self.loss.bends(scores, self.targets, duals, caution))
+        return LinearHessian(self, self.loss.curvatures(scores, self.targets, duals, damping))
 
     def bounding_hessian(self) -> LinearHessian:
         """One that needs no point: each example at about its largest curvature."""
-        bend = 1 / self.n_outputs if self.is_coupled else self.loss.bound
-        return LinearHessian(self, np.full_like(self.targets, bend))
+        curvature = 1 / self.n_outputs if self.is_coupled else self.loss.bound
+        return LinearHessian(self, np.full_like(self.targets, curvature))
 
-    def rounded(self, centre: Floats | None, width: float) -> "LinearProblem":
-        loss = RoundedHinge(np.zeros_like(self.targets) if centre is None else centre, width)
+    def smoothed(self, centre: Floats | None, width: float) -> "LinearProblem":
+        loss = SmoothedHinge(np.zeros_like(self.targets) if centre is None else centre, width)
         intercept = bool(self.n_free)
         return LinearProblem(self.design, loss, self.targets, self.sample_weights, intercept)
 

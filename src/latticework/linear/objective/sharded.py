@@ -29,33 +29,33 @@ class ShardedLinear(ShardedProblem):
         """An intercept's duals must balance over all shards together, which takes two rounds."""
         if not self.n_free:
             return super().lower_bound(weights, loss, gradient)
-        (flows,) = self._cluster.total_at(weights, partial(summed, _flows), self._parts)
+        (dual_sums,) = self._cluster.total_at(weights, partial(summed, _dual_sums), self._parts)
         return LowerBound(
-            *self._cluster.total_at(weights, partial(summed, _plane), self._parts, flows)
+            *self._cluster.total_at(weights, partial(summed, _lower_bound), self._parts, dual_sums)
         )
 
     def preconditioner(self, l2: float) -> Callable[[Floats], Floats]:
         total, sums, squares = self._cluster.total(partial(summed, _linear_moments), self._parts)
         means = sums / total
-        spreads = np.maximum(squares - total * means**2, 1e-13 * squares)
-        return diagonal_inverse(spreads + 2 * l2, means if self.n_free else None, total)
+        centred = np.maximum(squares - total * means**2, 1e-13 * squares)
+        return diagonal_inverse(centred + 2 * l2, means if self.n_free else None, total)
 
 
 def _linear_moments(part: Part) -> tuple[float, Floats, Floats]:
     hessian = part.problem.bounding_hessian()
-    bends = hessian.own_bends.mean(axis=1)
-    (spreads, means), total = hessian.moments(bends), float(bends.sum())
-    return total, total * means, spreads + total * means**2
+    curvatures = hessian.own_curvatures.mean(axis=1)
+    (centred, means), total = hessian.moments(curvatures), float(curvatures.sum())
+    return total, total * means, centred + total * means**2
 
 
-def _flows(part: Part, weights: Floats) -> tuple[Floats]:
+def _dual_sums(part: Part, weights: Floats) -> tuple[Floats]:
     problem: LinearProblem
     with part.in_use() as problem:
         duals = problem.multipliers(part.own(weights))
-        return (problem.loss.flows(duals, problem.targets, problem.sample_weights),)
+        return (problem.loss.dual_sums(duals, problem.targets, problem.sample_weights),)
 
 
-def _plane(part: Part, weights: Floats, flows: Floats) -> tuple[float, Floats]:
+def _lower_bound(part: Part, weights: Floats, dual_sums: Floats) -> tuple[float, Floats]:
     with part.in_use() as problem:
-        offset, slope = problem.plane_of(problem.multipliers(part.own(weights)), flows)
+        offset, slope = problem.lower_bound_from(problem.multipliers(part.own(weights)), dual_sums)
         return offset, slope

@@ -8,7 +8,7 @@ import numpy as np
 
 from latticework.arrays import Floats, Ints
 from latticework.linear.kernels.examples import LinearSum
-from latticework.linear.objective.design import Columns, Design, columns_of
+from latticework.linear.objective.design import Design, WorkingColumns, columns_of
 from latticework.linear.objective.losses import Loss, Multinomial, Perceptron
 from latticework.optim.curvature import CurvedProblem
 from latticework.optim.finite_sum import take_steps
@@ -39,7 +39,7 @@ class SummedLoss(CurvedProblem):
         self.is_coupled = isinstance(loss, Multinomial)
         self.dual_bytes = targets.nbytes
         self._last: _Point | None = None
-        self._columns: Columns | None = None
+        self._columns: WorkingColumns | None = None
 
     def scores(self, weights: Floats) -> Floats:
         table, width = weights.reshape(-1, self.n_outputs), self.design.shape[1]
@@ -57,7 +57,7 @@ class SummedLoss(CurvedProblem):
         return float((self.sample_weights @ terms).sum())
 
     def _at(self, weights: Floats) -> _Point:
-        """Solvers ask for a point's value, gradient, plane and Hessian in turn."""
+        """Solvers ask for a point's value, gradient, lower bound and Hessian in turn."""
         if self._last is None or not np.array_equal(weights, self._last.weights):
             with np.errstate(all="ignore"):  # a wild trial point gives a loss that is not finite
                 scores = self.scores(weights)
@@ -78,16 +78,16 @@ class SummedLoss(CurvedProblem):
 
     def lower_bound(self, weights: Floats, loss: float, gradient: Floats) -> LowerBound | None:
         if self.n_free:
-            return self.plane_of(self.multipliers(weights))
+            return self.lower_bound_from(self.multipliers(weights))
         return super().lower_bound(weights, loss, gradient)
 
-    def plane_of(self, multipliers: Floats, flows: Floats | None = None) -> LowerBound:
-        """`flows` are those of all shards, if this problem is one of several."""
+    def lower_bound_from(self, multipliers: Floats, dual_sums: Floats | None = None) -> LowerBound:
+        """`dual_sums` are those of all shards, if this problem is one of several."""
         with np.errstate(all="ignore"):
             if self.n_free:
-                if flows is None:
-                    flows = self.loss.flows(multipliers, self.targets, self.sample_weights)
-                multipliers = self.loss.levelled(multipliers, self.targets, flows)
+                if dual_sums is None:
+                    dual_sums = self.loss.dual_sums(multipliers, self.targets, self.sample_weights)
+                multipliers = self.loss.balanced(multipliers, self.targets, dual_sums)
             slope = self.design.transposed_times(multipliers * self.sample_weights[:, None])
             return LowerBound(self.offset_of(multipliers), slope.ravel())
 
@@ -106,7 +106,7 @@ class SummedLoss(CurvedProblem):
             weights[-self.n_free :] = self.loss.best_constants(self.targets, self.sample_weights)
         return weights
 
-    def columns(self, features: Ints) -> Columns:
+    def columns(self, features: Ints) -> WorkingColumns:
         """At least these columns. A working set soon settles, so the last ones often serve."""
         if self._columns is None or not np.isin(features, self._columns.features).all():
             self._columns = None  # frees their memory first

@@ -38,14 +38,13 @@ class ColumnSweeper(Sweeper):
         if problem.n_free:
             gradient = gradient - self._means * gradient[n_penalised:][outputs]
         self._start, self._gradient, self._weights = weights, gradient, weights.copy()
-        shares = np.zeros((0, 0)) if probabilities is None else probabilities.T.copy()
         self._model = Coordinates(
             columns.rows,
             places,
             outputs,
             n_penalised,
             np.ascontiguousarray(curvatures.T),
-            shares,
+            np.zeros((0, 0)) if probabilities is None else probabilities.T.copy(),
             np.full(len(chosen), -1.0),
             np.zeros((problem.n_outputs + 1, problem.n_examples)),
         )
@@ -58,9 +57,11 @@ class ColumnSweeper(Sweeper):
         return sweep_columns(self._model, order, self._gradient, self._weights, l1, l2)
 
     def _value(self, weights: Floats, moves: Floats) -> float:
-        bend = np.einsum("ki,ki,ki->", self._model.bends, moves[:-1], moves[:-1] - moves[-1])
+        curvature = np.einsum(
+            "ki,ki,ki->", self._model.curvatures, moves[:-1], moves[:-1] - moves[-1]
+        )
         linear = dot(self._gradient, weights - self._start)
-        return linear + float(bend) / 2 + self._penalty.value(weights)
+        return linear + float(curvature) / 2 + self._penalty.value(weights)
 
     def extrapolate(self) -> None:
         """Anderson's, as Bertrand and Massias (2021) apply it to coordinate descent."""
@@ -70,9 +71,9 @@ class ColumnSweeper(Sweeper):
         points, moves = zip(*self._history, strict=True)
         self._history.clear()
         steps = np.diff(points, axis=0)
-        shares = factorise(steps @ steps.T)(np.ones(len(steps)))
-        shares /= shares.sum()
-        weights, moved = shares @ np.array(points[1:]), np.tensordot(shares, moves[1:], 1)
+        mixture = factorise(steps @ steps.T)(np.ones(len(steps)))
+        mixture /= mixture.sum()
+        weights, moved = mixture @ np.array(points[1:]), np.tensordot(mixture, moves[1:], 1)
         if self._value(weights, moved) < self._value(points[-1], moves[-1]):
             self._weights[:], self._model.moves[:] = weights, moved
             self.sweep(np.flatnonzero((points[-1] == 0) & (weights != 0)))  # restores the zeros
@@ -91,8 +92,10 @@ class ColumnSweeper(Sweeper):
             product = self._pulled_back(moves) + ridge * direction
             falling = np.flatnonzero(signs * direction < 0)
             limits = -weights[falling] / direction[falling]  # the steps at which they reach zero
-            bend, last_size = dot(direction, product), size
-            step = min(size / bend if bend > 0 else math.inf, limits.min(initial=math.inf))
+            curvature, last_size = dot(direction, product), size
+            step = min(
+                size / curvature if curvature > 0 else math.inf, limits.min(initial=math.inf)
+            )
             if not math.isfinite(step):
                 return
             weights += step * direction
@@ -105,20 +108,20 @@ class ColumnSweeper(Sweeper):
     def _moves(self, change: Floats) -> Floats:
         """What a change of the chosen weights adds to `Coordinates.moves`."""
         model = self._model
-        table = np.zeros((len(model.columns.indptr) - 1, len(model.bends)))
+        table = np.zeros((len(model.columns.indptr) - 1, len(model.curvatures)))
         table[model.places, model.outputs] = change
-        scores = np.zeros(model.bends.shape[::-1])
+        scores = np.zeros(model.curvatures.shape[::-1])
         add_transposed(model.columns, table, scores.reshape(-1))
         moves = np.pad(scores.T, ((0, 1), (0, 0)))
-        if len(model.shares):
-            moves[-1] = np.einsum("ki,ik->i", model.shares, scores)
+        if len(model.probabilities):
+            moves[-1] = np.einsum("ki,ik->i", model.probabilities, scores)
         return moves
 
     def _pulled_back(self, moves: Floats) -> Floats:
         """What such moves add to the slopes of the chosen weights."""
         model = self._model
-        table = np.empty((len(model.columns.indptr) - 1, len(model.bends)))
-        times(model.columns, (model.bends * (moves[:-1] - moves[-1])).T.ravel(), table)
+        table = np.empty((len(model.columns.indptr) - 1, len(model.curvatures)))
+        times(model.columns, (model.curvatures * (moves[:-1] - moves[-1])).T.ravel(), table)
         return np.asarray(table[model.places, model.outputs])
 
     def weights(self) -> Floats:

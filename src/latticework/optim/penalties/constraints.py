@@ -30,7 +30,7 @@ class Constraint(Penalty):
         raise NotImplementedError
 
     @property
-    def _has_prox(self) -> bool:
+    def has_prox(self) -> bool:
         return type(self).project is not Constraint.project
 
     def linear_oracle(self, gradient: Floats) -> Floats | None:
@@ -41,7 +41,7 @@ class Constraint(Penalty):
         return self.project(point)
 
     def value(self, weights: Floats) -> float:
-        if not self._has_prox:
+        if not self.has_prox:
             return 0.0  # Frank-Wolfe never leaves the set
         miss = np.linalg.norm(self.project(weights) - weights)
         return 0.0 if miss <= _SLACK * np.linalg.norm(weights) else math.inf
@@ -75,7 +75,7 @@ class L1Ball(_Ball):
         axis = np.abs(gradient).argmax()
         return _corner(len(gradient), axis, -math.copysign(self.radius, gradient[axis]))
 
-    def _compiled(self, n_weights: int) -> Prox:
+    def compiled_prox(self, n_weights: int) -> Prox:
         return Prox(kinds.L1_BALL, self.radius)
 
 
@@ -85,7 +85,7 @@ class L2Ball(_Ball):
     def linear_oracle(self, gradient: Floats) -> Floats:
         return np.asarray(gradient) * (-self.radius / (float(np.linalg.norm(gradient)) or 1.0))
 
-    def _compiled(self, n_weights: int) -> Prox:
+    def compiled_prox(self, n_weights: int) -> Prox:
         return Prox(kinds.L2_BALL, self.radius)
 
 
@@ -102,7 +102,7 @@ class Simplex(_BuiltIn):
     def linear_oracle(self, gradient: Floats) -> Floats:
         return _corner(len(gradient), np.argmin(gradient), self.total)
 
-    def _compiled(self, n_weights: int) -> Prox:
+    def compiled_prox(self, n_weights: int) -> Prox:
         return Prox(kinds.SIMPLEX, self.total)
 
 
@@ -131,10 +131,10 @@ class Box(_BuiltIn):
                 raise ValueError(f"the Box has {np.size(bound)} bounds for {n_features} features")
         return [np.full(n_features, bound, np.float64) for bound in (self.lower, self.upper)]
 
-    def _on(self, features: Ints) -> Self:
+    def on_features(self, features: Ints) -> Self:
         lower, upper = self._bounds(int(features.max(initial=-1)) + 1)
         return replace(self, lower=lower[features], upper=upper[features])
 
-    def _compiled(self, n_weights: int) -> Prox:
+    def compiled_prox(self, n_weights: int) -> Prox:
         lower, upper = self._bounds(n_weights)
         return Prox(kinds.BOX, first=lower, second=upper)

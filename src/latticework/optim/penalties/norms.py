@@ -37,14 +37,14 @@ class Penalty(ABC):
         return None
 
     @property
-    def _has_prox(self) -> bool:
+    def has_prox(self) -> bool:
         return True
 
-    def _on(self, features: Ints) -> Self:
+    def on_features(self, features: Ints) -> Self:
         """This penalty on weights that belong to these features."""
         return self
 
-    def _compiled(self, n_weights: int) -> Prox | None:
+    def compiled_prox(self, n_weights: int) -> Prox | None:
         return None
 
 
@@ -52,11 +52,11 @@ class Compiled(Penalty):
     """A penalty whose prox is one of the kernels'."""
 
     @abstractmethod
-    def _compiled(self, n_weights: int) -> Prox: ...
+    def compiled_prox(self, n_weights: int) -> Prox: ...
 
     def prox(self, point: Floats, step: float) -> Floats:
         result = np.array(point, np.float64)
-        apply_prox(self._compiled(result.size), result.reshape(-1), float(step))
+        apply_prox(self.compiled_prox(result.size), result.reshape(-1), float(step))
         return result
 
 
@@ -129,7 +129,7 @@ class L2Norm(_Scaled, Compiled):
     def dual_norm(self, vector: Floats) -> float | None:
         return float(np.linalg.norm(vector)) / self.strength if self.strength else None
 
-    def _compiled(self, n_weights: int) -> Prox:
+    def compiled_prox(self, n_weights: int) -> Prox:
         return Prox(kinds.L2_NORM, self.strength)
 
 
@@ -142,7 +142,7 @@ class L0(_Scaled, Compiled):
     def value(self, weights: Floats) -> float:
         return self.strength * np.count_nonzero(weights)
 
-    def _compiled(self, n_weights: int) -> Prox:
+    def compiled_prox(self, n_weights: int) -> Prox:
         return Prox(kinds.L0, self.strength)
 
 
@@ -171,10 +171,10 @@ class GroupLasso(_Scaled, Compiled):
     def _norms(self, weights: Floats) -> Floats:
         return np.sqrt(np.bincount(self._ids(np.size(weights)), np.square(weights).ravel()))
 
-    def _on(self, features: Ints) -> Self:
+    def on_features(self, features: Ints) -> Self:
         return replace(self, groups=self._ids(int(features.max(initial=-1)) + 1)[features])
 
-    def _compiled(self, n_weights: int) -> Prox:
+    def compiled_prox(self, n_weights: int) -> Prox:
         ids = self._ids(n_weights)
         return Prox(kinds.GROUPS, self.strength, ids, np.empty(ids.max(initial=-1) + 1))
 

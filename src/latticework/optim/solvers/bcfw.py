@@ -17,7 +17,7 @@ from latticework.settings import check_count, check_switch
 
 _SNAPSHOTS = 4  # points of a pass that enter the average
 _FADES = 16  # steps in which a warm start gives way to the dual variables
-_GAP_SHARE = 0.8  # of the draws; the rest are uniform, which keeps every gap fresh
+_GAP_FRACTION = 0.8  # of the draws; the rest are uniform, which keeps every gap fresh
 
 
 class Blocks(ABC):
@@ -98,7 +98,7 @@ class BCFW(Solver):
         while True:
             for _ in range(min(self.check_every or _wait(objective), objective.passes_left)):
                 objective.spend_pass()
-                order = draw(blocks.gaps * self.gap_sampling, _GAP_SHARE, rng)
+                order = draw(blocks.gaps * self.gap_sampling, _GAP_FRACTION, rng)
                 for part in np.array_split(order, _SNAPSHOTS):
                     blocks.visit(part)
                     n_snapshots += 1
@@ -115,9 +115,9 @@ _RECENCY = 8  # the average weighs a snapshot by about this power of its number
 
 
 def _mix(average: Floats, point: Floats, number: int) -> None:
-    share = (_RECENCY + 1) / (_RECENCY + number)
-    average *= 1 - share
-    add_scaled(average, share, point)
+    rate = (_RECENCY + 1) / (_RECENCY + number)
+    average *= 1 - rate
+    add_scaled(average, rate, point)
 
 
 def _warm_up(blocks: Blocks, start: Floats, rng: np.random.Generator) -> None:

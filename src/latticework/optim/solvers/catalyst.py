@@ -76,12 +76,12 @@ class Catalyst(Solver):
         if kappa <= 0 < mu:
             yield from self.inner._run(objective, rng)
             return
-        run = self.inner._begin(Subproblem(objective, kappa if kappa > 0 else 1.0), rng)
+        run = self.inner.begin(Subproblem(objective, kappa if kappa > 0 else 1.0), rng)
         for _ in _Outer(run, mu, self).rounds():
             yield self.name
 
     def _default_kappa(self, objective: Objective, mu: float, rng: np.random.Generator) -> float:
-        return self.inner._kappa(objective, mu, rng)
+        return self.inner.catalyst_kappa(objective, mu, rng)
 
 
 class QuietCatalyst(Catalyst):
@@ -99,7 +99,7 @@ class ProximalPoint(Catalyst):
     _extrapolates = False
 
     def _default_kappa(self, objective: Objective, mu: float, rng: np.random.Generator) -> float:
-        return 0.01 * self.inner._kappa(objective, 0.0, rng) or 1.0
+        return 0.01 * self.inner.catalyst_kappa(objective, 0.0, rng) or 1.0
 
 
 class _Outer:
@@ -115,7 +115,7 @@ class _Outer:
         self._first_error = self._value - max(
             self._objective.problem.floor, self._value - abs(self._value) - 1
         )
-        self._strikes = 0
+        self._runaways = 0
 
     def rounds(self) -> Iterator[None]:
         problem, objective = self._problem, self._objective
@@ -136,13 +136,13 @@ class _Outer:
         """Moves `_weights`, and returns their value if it was checked."""
         self._weights = self._start()
         for _ in range(_MOST_INNER_STEPS):
-            self._weights, value, is_news = advance(self._run, self._weights)
-            if is_news:
+            self._weights, value, gap_updated = advance(self._run, self._weights)
+            if gap_updated:
                 yield
             if self._rule == "one-pass":
                 break
             is_solved = not self._run.error(self._weights) > self._accuracy(k)
-            if not is_news:
+            if not gap_updated:
                 yield
             if is_solved:
                 break
@@ -151,10 +151,10 @@ class _Outer:
     def _accuracy(self, k: int) -> float:
         root, noise = math.sqrt(self._q), 1e-14 * abs(self._objective.best_value)
         if self._rule == "absolute":
-            share = (1 - 0.9 * root) ** k if root else (k + 1) ** -4.1
-            return max(share * self._first_error / 2, noise)
+            decay = (1 - 0.9 * root) ** k if root else (k + 1) ** -4.1
+            return max(decay * self._first_error / 2, noise)
         delta = root / (2 - root) if root else (k + 1) ** -2.0
-        return max(delta * self._problem._pull(self._weights), noise)
+        return max(delta * self._problem.proximal_term(self._weights), noise)
 
     def _start(self) -> Floats:
         """The warm start that goes with the rule."""
@@ -168,8 +168,8 @@ class _Outer:
             guess = objective.regulariser.prox(guess, 0.0)
         if self._rule != "one-pass":
             return guess
-        value = objective.measure(guess)[1] + problem._pull(guess)
-        return guess if value < self._value + problem._pull(last) else last
+        value = objective.measure(guess)[1] + problem.proximal_term(guess)
+        return guess if value < self._value + problem.proximal_term(last) else last
 
     def _guard(self, value: float, previous: Floats) -> Floats:
         """Drops the momentum when the objective rises, and for good if it runs away twice.
@@ -183,11 +183,11 @@ class _Outer:
         self._momenta = momenta(self._q)
         allowed = max(abs(objective.best_value), 0.1 * self._first_error)
         if not value - objective.best_value <= allowed:
-            self._strikes += 1
+            self._runaways += 1
             if self._run.follows_start:
                 self._weights, self._value = objective.best_weights, objective.best_value
-            if self._strikes == 2 and self._extrapolates and self._warns:
+            if self._runaways == 2 and self._extrapolates and self._warns:
                 message = "Catalyst's objective ran away, so the fit goes on without its momentum"
                 warnings.warn(message, RuntimeWarning, stacklevel=2)
-            self._extrapolates &= self._strikes < 2
+            self._extrapolates &= self._runaways < 2
         return self._weights

@@ -20,7 +20,7 @@ _FIRST_BUDGET = 5  # passes that the Hessian may cost before sweeps have been se
 _MOST_SWEEPS = 200  # in one step
 _PATIENCE = 40  # sweeps between runs of conjugate gradients
 _MOST_SOLVES = 50
-_ENOUGH = 1e-4  # a round that adds less than this share to the model's fall is the last
+_ENOUGH = 1e-4  # a round that adds less than this fraction to the model's fall is the last
 _LADDER = np.array([[1], [0.97], [0.9], [0.75], [0.5], [0.25], [0]])
 
 
@@ -29,7 +29,7 @@ class CoordinateDescent(SecondOrder):
     """For a linear model under l1 and l2.
 
     Each step minimises a quadratic model of the loss over a working set: the weights that are not
-    zero, and the zeros that are pulled hardest. Its cost thus follows the size of the solution.
+    zero, and the zeros with the largest gradients. So its cost follows the size of the solution.
     """
 
     name = "cd"
@@ -118,7 +118,7 @@ def minimise_quadratic(
 ) -> Floats:
     """Minimise the model with this gradient at `start`, until no subgradient exceeds `goal`."""
     n = len(start) - n_free
-    if n_free:  # they follow the others exactly, which centres the features
+    if n_free:  # eliminate the free weights (a Schur complement), which centres the features
         solve = factorise(hessian[n:, n:])
         follow, own = solve(hessian[n:, :n]), solve(gradient[n:])
         reduced = hessian[:n, :n] - hessian[:n, n:] @ follow

@@ -50,7 +50,7 @@ class AwayFrankWolfe(FrankWolfe):
     def start(self, problem: Subproblem, rng: np.random.Generator) -> Run:
         return _FrankWolfeRun(problem, away=True)
 
-    def _kappa(self, objective: Objective, mu: float, rng: np.random.Generator) -> float:
+    def catalyst_kappa(self, objective: Objective, mu: float, rng: np.random.Generator) -> float:
         # L - 2 mu, with L taken toward a vertex. The largest curvature of all lies along no step of
         # this method, and on correlated features it made Catalyst six times slower than none.
         regulariser, here = objective.regulariser, objective.evaluate(objective.best_weights)
@@ -67,7 +67,7 @@ class _ActiveSet:
     def __init__(self, start: Floats) -> None:
         self._keys: list[bytes] = []
         self._vertices = sparse.csr_array((0, len(start)))
-        self._shares: Floats = np.zeros(0)
+        self._coefficients: Floats = np.zeros(0)
         self.move_toward(start, 1.0)
 
     def move_toward(self, vertex: Floats, step: float) -> None:
@@ -79,26 +79,26 @@ class _ActiveSet:
             )
             self._vertices = sparse.vstack([self._vertices, row], format="csr")
             self._keys.append(key)
-            self._shares = np.append(self._shares, 0.0)
+            self._coefficients = np.append(self._coefficients, 0.0)
         self.move(self._keys.index(key), step)
 
     def move(self, index: int, step: float) -> None:
         """Toward a vertex, or with a negative step away from it."""
-        self._shares *= 1 - step
-        self._shares[index] += step
-        kept = np.flatnonzero(self._shares > 1e-15)
+        self._coefficients *= 1 - step
+        self._coefficients[index] += step
+        kept = np.flatnonzero(self._coefficients > 1e-15)
         if len(kept) < len(self._keys):
             self._keys = [self._keys[i] for i in kept]
-            self._vertices, self._shares = self._vertices[kept], self._shares[kept]
-        self._shares /= self._shares.sum()
+            self._vertices, self._coefficients = self._vertices[kept], self._coefficients[kept]
+        self._coefficients /= self._coefficients.sum()
 
     def worst(self, gradient: Floats) -> tuple[int, Floats, float]:
         """The vertex in use that lies highest: its index, itself, and the longest step from it."""
         index = int(np.argmax(self._vertices @ gradient))
         entries, vertex = slice(*self._vertices.indptr[index : index + 2]), np.zeros(len(gradient))
         vertex[self._vertices.indices[entries]] = self._vertices.data[entries]
-        share = float(self._shares[index])
-        return index, vertex, share / (1 - share) if share < 1 else 0.0
+        weight = float(self._coefficients[index])
+        return index, vertex, weight / (1 - weight) if weight < 1 else 0.0
 
 
 class _FrankWolfeRun(Run):
@@ -113,7 +113,7 @@ class _FrankWolfeRun(Run):
         self._curvatures = {"vertex": 0.0, "free": 0.0}  # along the last direction of each kind
 
     def __call__(self, weights: Floats) -> Floats:
-        gradient, point = self._look(self._weights)[1][: self._n], self._weights[: self._n]
+        gradient, point = self._smooth_part(self._weights)[1][: self._n], self._weights[: self._n]
         vertex = cast(Floats, self._regulariser.vertex(gradient))
         index, worst, longest = self._active.worst(gradient) if self._active else (0, point, 0.0)
         if (
@@ -127,39 +127,41 @@ class _FrankWolfeRun(Run):
             if self._active and step:
                 self._active.move_toward(vertex, step)
         if self._regulariser.n_free:
-            self._search("free", -self._look(self._weights)[1][self._n :], math.inf)
+            self._search("free", -self._smooth_part(self._weights)[1][self._n :], math.inf)
         return self._weights
 
     def error(self, weights: Floats) -> float:
         """The Frank-Wolfe gap. Along free weights, the proximal term bounds the rest."""
-        gradient, free = np.split(self._look(weights)[1], [self._n])
+        gradient, free = np.split(self._smooth_part(weights)[1], [self._n])
         vertex = cast(Floats, self._regulariser.vertex(gradient))
         return dot(gradient, weights[: self._n] - vertex) + dot(free, free) / self.problem.kappa / 2
 
-    def _look(self, weights: Floats) -> tuple[float, Floats]:
+    def _smooth_part(self, weights: Floats) -> tuple[float, Floats]:
         """The value and gradient of everything but the constraint."""
         _, loss, gradient, _ = self.objective.evaluate(weights)
         problem, l2, part = self.problem, self._regulariser.l2, weights[: self._n]
         gradient = gradient + problem.kappa * (weights - problem.centre)
         gradient[: self._n] += 2 * l2 * part
-        return loss + l2 * dot(part, part) + problem._pull(weights), gradient
+        return loss + l2 * dot(part, part) + problem.proximal_term(weights), gradient
 
     def _search(self, kind: str, part: Floats, longest: float) -> float:
         """Move the constrained or the free weights along a direction, by secants of the slope."""
         direction = np.pad(
             part, (0, self._regulariser.n_free) if kind == "vertex" else (self._n, 0)
         )
-        value, gradient = self._look(self._weights)
+        value, gradient = self._smooth_part(self._weights)
         fall, size = -dot(gradient, direction), dot(direction, direction)
         for _ in range(_MAX_TRIALS if fall > 0 else 0):
             curvature = self._curvatures[kind] * size
             step = min(fall / curvature if curvature > 0 else 1.0, longest)
             trial = self._weights + step * direction
-            new_value, new_gradient = self._look(trial)
-            bend = (dot(new_gradient, direction) + fall) / step
+            new_value, new_gradient = self._smooth_part(trial)
+            secant = (dot(new_gradient, direction) + fall) / step
             is_noise = abs(new_value - value) <= _ROUNDING * abs(value)
-            if step * bend < 1.8 * fall and (new_value < value or is_noise):
-                self._weights, self._curvatures[kind] = trial, max(bend, curvature / 4) / size
+            if step * secant < 1.8 * fall and (new_value < value or is_noise):
+                self._weights, self._curvatures[kind] = trial, max(secant, curvature / 4) / size
                 return step
-            self._curvatures[kind] = max(bend if bend < math.inf else 0.0, 2 * fall / step) / size
+            self._curvatures[kind] = (
+                max(secant if secant < math.inf else 0.0, 2 * fall / step) / size
+            )
         return 0.0

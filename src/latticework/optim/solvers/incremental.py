@@ -1,4 +1,4 @@
-"""What the solvers that visit one example at a time share."""
+"""What the solvers that visit one example at a time fraction."""
 
 import math
 from dataclasses import dataclass
@@ -27,26 +27,26 @@ class IncrementalMethod(Method):
         if self.check_every is not None:
             check_count("check_every", self.check_every)
 
-    def _kappa(self, objective: Objective, mu: float, rng: np.random.Generator) -> float:
+    def catalyst_kappa(self, objective: Objective, mu: float, rng: np.random.Generator) -> float:
         # (mean L - mu) / (n + 1) - mu of Lin, Mairal and Harchaoui, for a sum in place of a mean.
         smoothness = objective.problem.example_smoothness()
         return (float(smoothness.sum()) - mu) / (len(smoothness) + 1) - mu
 
 
-def mixed_probabilities(sizes: Floats, share: float) -> Floats:
-    """In proportion to `sizes` for a share of the draws, and else uniform."""
+def mixed_probabilities(sizes: Floats, fraction: float) -> Floats:
+    """In proportion to `sizes` for a fraction of the draws, and else uniform."""
     total = float(sizes.sum())
     if not 0 < total < math.inf:
         return np.full(len(sizes), 1 / len(sizes))
-    return sizes * (share / total) + (1 - share) / len(sizes)
+    return sizes * (fraction / total) + (1 - fraction) / len(sizes)
 
 
-def draw(sizes: Floats, share: float, rng: np.random.Generator) -> Ints:
+def draw(sizes: Floats, fraction: float, rng: np.random.Generator) -> Ints:
     """A pass's worth of examples in random order, by systematic sampling, which wastes no draws."""
     n = len(sizes)
     if not sizes.any():
         return rng.permutation(n)
-    expected = np.cumsum(n * mixed_probabilities(sizes, share))
+    expected = np.cumsum(n * mixed_probabilities(sizes, fraction))
     counts = np.diff(np.floor(expected + rng.random()).astype(np.int64), prepend=0)
     return rng.permutation(np.repeat(np.arange(n), counts))
 
@@ -61,18 +61,24 @@ class Stepper:
     def __init__(
         self, problem: Subproblem, probabilities: Floats, mode: int, batch_size: int
     ) -> None:
-        self._problem, objective = problem, problem._objective
+        self._problem, objective = problem, problem.objective
         self._regulariser = regulariser = objective.regulariser
         self._examples = objective.problem.example_steps(memory=mode != 0)
         n_weights, touched = objective.problem.n_weights, self._examples.touched
         n_penalised = n_weights - regulariser.n_free
-        prox = Prox(NONE) if regulariser.other is None else regulariser.other._compiled(n_penalised)
+        prox = (
+            Prox(NONE)
+            if regulariser.other is None
+            else regulariser.other.compiled_prox(n_penalised)
+        )
         self._in_python = prox is None or touched is None
         self._python_prox = prox is None
-        spreads: Floats = _NOTHING
+        inverses: Floats = _NOTHING
         self._untouched = np.zeros(n_weights, bool)
         if touched is not None and regulariser.other is None:
-            spreads, self._untouched = _spreads(touched, probabilities, batch_size, n_weights)
+            inverses, self._untouched = _inverse_probabilities(
+                touched, probabilities, batch_size, n_weights
+            )
         self._steps = Steps(
             weights=_NOTHING,
             change=np.zeros(n_weights),
@@ -80,9 +86,9 @@ class Stepper:
             mode=mode,
             batch_size=int(batch_size),
             sizes=_NOTHING,
-            boosts=1 / probabilities,
+            importance_weights=1 / probabilities,
             touched=touched or _NO_BLOCKS,
-            spreads=spreads,
+            inverse_probabilities=inverses,
             n_penalised=n_penalised,
             l1=regulariser.l1,
             l2=regulariser.l2,
@@ -102,7 +108,7 @@ class Stepper:
         for number, size in enumerate(sizes.tolist()):
             batch = order[number * steps.batch_size :][: steps.batch_size]
             self._examples.run(steps, batch)
-            prox_size = dense_step(steps, size, steps.boosts[batch[0]] / len(batch))
+            prox_size = dense_step(steps, size, steps.importance_weights[batch[0]] / len(batch))
             if self._python_prox:
                 part = self._regulariser.penalised(steps.weights)
                 part[:] = self._regulariser.other_prox(part, prox_size)
@@ -113,10 +119,10 @@ class Stepper:
         total = self._steps.total
         total.fill(0.0)
         steps = self._steps._replace(weights=weights, change=total, mode=STORE)
-        return self._examples.run(steps, np.arange(len(steps.boosts))), total.copy()
+        return self._examples.run(steps, np.arange(len(steps.importance_weights))), total.copy()
 
 
-def _spreads(
+def _inverse_probabilities(
     touched: Touched, probabilities: Floats, batch_size: int, n_weights: int
 ) -> tuple[Floats, Floats]:
     """1 / each block's chance of being touched, and which weights never are."""

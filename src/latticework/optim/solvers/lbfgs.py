@@ -109,14 +109,14 @@ class _Curvature:
             # A first step that would, on a straight line, remove a tenth of the objective.
             fall = dot(direction, self._precondition(direction))
             self._scale = 0.1 * (abs(point.value) or 1.0) / fall if fall > 0 else 0.0
-        shares = []
+        alphas = []  # of the two-loop recursion
         for step, change, product in reversed(self._pairs):
-            shares.append(dot(step, direction) / product)
-            add_scaled(direction, -shares[-1], change)
+            alphas.append(dot(step, direction) / product)
+            add_scaled(direction, -alphas[-1], change)
         direction = self._precondition(direction)
         direction *= self._scale
         for step, change, product in self._pairs:
-            add_scaled(direction, shares.pop() - dot(change, direction) / product, step)
+            add_scaled(direction, alphas.pop() - dot(change, direction) / product, step)
         return direction
 
 

@@ -24,29 +24,28 @@ class Subproblem:
     """
 
     def __init__(self, objective: Objective, kappa: float = 0.0) -> None:
-        self._objective, self.kappa, self.centre = objective, kappa, objective.best_weights
+        self.objective, self.kappa, self.centre = objective, kappa, objective.best_weights
 
     def value_and_gradient(self, weights: Floats) -> tuple[float, Floats]:
         """Of the loss alone. It counts as a pass."""
-        found = self._objective.evaluate(np.ascontiguousarray(weights, np.float64))
+        found = self.objective.evaluate(np.ascontiguousarray(weights, np.float64))
         return found.loss, found.gradient.copy()
 
     def prox(self, point: Floats, step: float) -> Floats:
         if self.kappa:
             point = (point + step * self.kappa * self.centre) / (1 + step * self.kappa)
-        return self._objective.regulariser.prox(point, step / (1 + step * self.kappa))
+        return self.objective.regulariser.prox(point, step / (1 + step * self.kappa))
 
-    def _pull(self, weights: Floats) -> float:
-        """The proximal term."""
+    def proximal_term(self, weights: Floats) -> float:
         away = weights - self.centre
         return self.kappa / 2 * dot(away, away)
 
-    def _minimum(self, plane: LowerBound) -> float:
-        """The optimum with this plane in place of the loss. It needs kappa above 0."""
-        regulariser = self._objective.regulariser
-        slope = np.pad(plane.slope, (0, len(self.centre) - len(plane.slope)))
+    def minimum_with(self, affine: LowerBound) -> float:
+        """The optimum with this lower bound in place of the loss. It needs kappa above 0."""
+        regulariser = self.objective.regulariser
+        slope = np.pad(affine.slope, (0, len(self.centre) - len(affine.slope)))
         best = regulariser.prox(self.centre - slope / self.kappa, 1 / self.kappa)
-        return plane.offset + dot(slope, best) + regulariser.value(best) + self._pull(best)
+        return affine.offset + dot(slope, best) + regulariser.value(best) + self.proximal_term(best)
 
 
 class Run:
@@ -56,7 +55,7 @@ class Run:
     check_every: int | None = None
 
     def __init__(self, problem: Subproblem) -> None:
-        self.problem, self.objective = problem, problem._objective
+        self.problem, self.objective = problem, problem.objective
         self._waited, self._wait = 0, 1
         self._last_excess = math.inf
         self._failures = 0
@@ -84,11 +83,11 @@ class Run:
         self._waited, self._last_excess = 0, math.inf if excess is None else excess
 
     def is_failing(self, weights: Floats, value: float) -> bool:
-        """Whether the steps look too long: the value is far above the best, or stays above it."""
-        objective, pull = self.objective, self.problem._pull
+        """Whether the steps seem too long: the value is far above the best, or stays above it."""
+        objective, proximal = self.objective, self.problem.proximal_term
         best, rise = objective.best_value, value - objective.best_value
         if self.problem.kappa:  # momentum may lift the objective, but not the subproblem's value
-            rise += min(pull(weights) - pull(objective.best_weights), 0.0)
+            rise += min(proximal(weights) - proximal(objective.best_weights), 0.0)
         self._failures = self._failures + 1 if rise > 1e-3 * objective.tol * abs(best) else 0
         if self._failures < 3 and rise <= 0.2 * abs(best):
             return False
@@ -99,7 +98,7 @@ class Run:
         """An upper bound on the subproblem's value at `weights` minus its optimum."""
         _, loss, gradient, value = self.objective.evaluate(weights)
         tangent = LowerBound(loss - dot(gradient, weights), gradient)
-        return value + self.problem._pull(weights) - self.problem._minimum(tangent)
+        return value + self.problem.proximal_term(weights) - self.problem.minimum_with(tangent)
 
 
 class _FunctionRun(Run):
@@ -127,13 +126,13 @@ class Method(Solver):
     def start(self, problem: Subproblem, rng: np.random.Generator) -> Step:
         """Set up a run. Returns a function that takes weights and returns better ones."""
 
-    def _kappa(self, objective: Objective, mu: float, rng: np.random.Generator) -> float:
+    def catalyst_kappa(self, objective: Objective, mu: float, rng: np.random.Generator) -> float:
         """Catalyst's best weight for this method. The default is that of a batch method."""
         gradient = objective.evaluate(objective.best_weights).gradient
         direction = gradient if gradient.any() else rng.normal(size=len(gradient))
         return estimate_smoothness(objective, direction, 10) - 2 * mu
 
-    def _begin(self, problem: Subproblem, rng: np.random.Generator) -> Run:
+    def begin(self, problem: Subproblem, rng: np.random.Generator) -> Run:
         step = self.start(problem, rng)
         return step if isinstance(step, Run) else _FunctionRun(problem, step)
 
@@ -142,11 +141,11 @@ class Method(Solver):
         if weights.any():  # a warm start may be good enough already
             objective.evaluate(weights)
             yield self.name
-        run = self._begin(Subproblem(objective), rng)
+        run = self.begin(Subproblem(objective), rng)
         while True:
             passes = objective.passes
-            before, (weights, _, is_news) = weights, advance(run, weights)
-            if is_news:
+            before, (weights, _, gap_updated) = weights, advance(run, weights)
+            if gap_updated:
                 yield self.name
             if objective.passes == passes and np.array_equal(before, weights):
                 return
@@ -157,20 +156,17 @@ def advance(run: Run, weights: Floats) -> tuple[Floats, float | None, bool]:
 
     Returns the new weights, their value if it was checked, and whether the gap was updated.
     """
-    objective, looks, due = run.objective, run.objective.looks, run.plan_check()
+    objective, before, due = run.objective, run.objective.gap_evaluations, run.plan_check()
     with np.errstate(over="ignore", invalid="ignore"):
         weights = run(weights)
     value = None
     if objective.passes_left <= 0:
         objective.measure(weights)
-    elif objective.looks == looks and (due or not np.isfinite(weights).all()):
+    elif objective.gap_evaluations == before and (due or not np.isfinite(weights).all()):
         value = run.check(weights)
         run.checked()
-    return (
-        weights,
-        value,
-        objective.looks > looks or value is not None or objective.passes_left <= 0,
-    )
+    gap_updated = objective.gap_evaluations > before or value is not None
+    return weights, value, gap_updated or objective.passes_left <= 0
 
 
 def estimate_smoothness(objective: Objective, direction: Floats, rounds: int) -> float:

@@ -23,8 +23,8 @@ _ROUNDING = 1e-13  # relative changes of the objective below this are noise
 _PATIENCE = 4  # steps within that noise that do not lower the gap either, before giving up
 _FIRST_BUDGET = 10  # passes that a preconditioner may cost before any have been seen to be needed
 _MOST_PRODUCTS = 250  # in one step
-_SOLVED = 0.2  # a rounded problem is left when its gap is this share of the true one's
-_NARROWING = 1.5  # of the rounding, each time. A narrow one makes the steps ill conditioned
+_SOLVED = 0.2  # a smoothed problem is left when its gap is this fraction of the true one's
+_NARROWING = 1.5  # of the smoothing, each time. A narrow one makes the steps ill conditioned
 
 
 class SecondOrder(Solver):
@@ -51,30 +51,30 @@ class SecondOrder(Solver):
     def _run_with_multipliers(
         self, objective: Objective, rng: np.random.Generator
     ) -> Iterator[str]:
-        """The method of multipliers, which solves a loss with kinks as a series of rounded ones."""
+        """The method of multipliers: a loss with kinks, as a series of smoothed ones."""
         problem, weights = cast(CurvedProblem, objective.problem), objective.best_weights
         centre, width, idle = None, 1.0, 0
         objective.measure(weights)
         while idle < 5 * _PATIENCE:
-            gap, rounded = objective.gap or 0.0, problem.rounded(centre, width)
+            gap, smoothed = objective.gap or 0.0, problem.smoothed(centre, width)
             objective.spend_pass()
-            inner = Objective(rounded, objective.regulariser, weights, 0.0, objective.passes_left)
-            steps = descend(inner, weights, self._proposer(inner, rng), caution=width)
+            inner = Objective(smoothed, objective.regulariser, weights, 0.0, objective.passes_left)
+            steps = descend(inner, weights, self._proposer(inner, rng), damping=width)
             for number, here in enumerate(steps if inner.passes_left else ()):
                 weights = here.weights
                 if inner.passes_left <= 0 or (number and (inner.gap or 0.0) < _SOLVED * gap):
                     break
             objective.passes += inner.passes
-            centre = rounded.multipliers(weights)
+            centre = smoothed.multipliers(weights)
             objective.measure(weights)
-            objective.certify(problem.plane_of(centre))
+            objective.certify(problem.lower_bound_from(centre))
             yield self.name
             width = max(width / _NARROWING, 1e-4)
             idle = 0 if (objective.gap or 0.0) < gap else idle + 1
 
 
 def descend(
-    objective: Objective, start: Floats, propose: Proposer, caution: float = 1.0
+    objective: Objective, start: Floats, propose: Proposer, damping: float = 1.0
 ) -> Iterator[Evaluation]:
     """Yields the start, and the point after each step."""
     problem, idle = cast(CurvedProblem, objective.problem), 0
@@ -83,13 +83,13 @@ def descend(
     while idle < _PATIENCE and math.isfinite(here.value) and objective.passes_left > 0:
         gap = objective.gap
         with np.errstate(over="ignore", invalid="ignore"):
-            target = propose(here, problem.hessian(here.weights, caution))
+            target = propose(here, problem.hessian(here.weights, damping))
             weights, step = _line_search(objective, here, target)
         if objective.passes_left <= 0:
             return
         before, here = here, objective.evaluate(weights)
         yield here
-        caution = max(caution / 5, 1e-8) if step >= 1 else min(caution * 2 / max(step, 0.1), 1.0)
+        damping = max(damping / 5, 1e-8) if step >= 1 else min(damping * 2 / max(step, 0.1), 1.0)
         fell = before.value - here.value > _ROUNDING * abs(here.value)
         idle = 0 if fell or (gap and (objective.gap or 0.0) < 0.9 * gap) else idle + 1
 
@@ -156,11 +156,11 @@ class _NewtonSteps:
             self._spent, self._budget = self._spent + 1, self._budget + 1
             product = hessian.times(direction)
             add_scaled(penalised(product), 2 * l2, direction)
-            if not (bend := dot(direction, product)) > 0:
+            if not (curvature := dot(direction, product)) > 0:
                 break
-            add_scaled(move, size / bend, direction)
-            add_scaled(residual, -size / bend, product)
-            fall += size * size / bend / 2
+            add_scaled(move, size / curvature, direction)
+            add_scaled(residual, -size / curvature, product)
+            fall += size * size / curvature / 2
             guess = inverse.apply(residual)
             last, size = size, dot(residual, guess)
             if size <= first_size * min(0.03, max(math.sqrt(fall / (value or 1.0)), 1e-4)):

@@ -96,7 +96,7 @@ class _Search:
         self._size = fixed or 0.0
 
     def step(self, weights: Floats, loss_at: Callable[[Floats], float]) -> Floats:
-        _, loss, gradient, _ = self._problem._objective.evaluate(weights)
+        _, loss, gradient, _ = self._problem.objective.evaluate(weights)
         if loss == math.inf:
             raise Diverged
         self._size = self._size or (abs(loss) or 1.0) / (dot(gradient, gradient) or 1.0)
@@ -104,12 +104,12 @@ class _Search:
             with np.errstate(over="ignore", invalid="ignore"):
                 trial = self._problem.prox(weights - self._size * gradient, self._size)
                 move = trial - weights
-                bend = loss_at(trial) - loss - dot(gradient, move)
+                excess = loss_at(trial) - loss - dot(gradient, move)  # over the tangent
             allowed, noise = dot(move, move) / (2 * self._size), _ROUNDING * abs(loss)
-            if self._is_fixed or bend <= allowed + noise < math.inf:
+            if self._is_fixed or excess <= allowed + noise < math.inf:
                 if not self._is_fixed and allowed > 100 * noise:
                     self._size *= self._growth
                 return trial
-            self._size *= min(max(allowed / bend, 0.05), 0.6) if bend < math.inf else 0.05
+            self._size *= min(max(allowed / excess, 0.05), 0.6) if excess < math.inf else 0.05
             if not self._size > 0:
                 raise Diverged

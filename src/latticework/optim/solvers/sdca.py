@@ -15,7 +15,7 @@ from latticework.optim.solvers.method import Run, Subproblem
 
 _SNAPSHOTS = 16  # points of a pass that are averaged
 _LONGEST_WAIT = 10  # passes between checks
-_ADAPTIVE_SHARE = 0.6  # of the draws; the rest are uniform
+_ADAPTIVE_FRACTION = 0.6  # of the draws; the rest are uniform
 _FLOAT32_TOL = 1e-6  # float32 can certify relative gaps down to this
 _DRIFT = 3e-7
 
@@ -33,7 +33,7 @@ class SDCA(IncrementalMethod):
             return "a penalty given by l1 and l2"
         return None if regulariser.l2 else "l2 above 0"
 
-    def _kappa(self, objective: Objective, mu: float, rng: np.random.Generator) -> float:
+    def catalyst_kappa(self, objective: Objective, mu: float, rng: np.random.Generator) -> float:
         return objective.problem.dual_curvature() - mu
 
     def start(self, problem: Subproblem, rng: np.random.Generator) -> Run:
@@ -47,8 +47,9 @@ class _DualRun(Run):
         super().__init__(problem)
         objective, self._rng, self.check_every = self.objective, rng, every
         self._l2 = objective.regulariser.l2 + problem.kappa / 2
-        # Under Catalyst, the rounding that the point gathers is amplified by 1 / (1 - share).
-        precise = objective.tol < _FLOAT32_TOL or objective.tol * (1 - self._share) ** 2 < _DRIFT
+        # Catalyst amplifies the point's rounding error by 1 / (1 - the centre's weight).
+        tol, centre_weight = objective.tol, self._centre_weight
+        precise = tol < _FLOAT32_TOL or tol * (1 - centre_weight) ** 2 < _DRIFT
         self._duals = objective.problem.duals(objective.regulariser.l1, self._l2, precise)
         self._is_exact = self._duals.lower_bound() is not None
         self._centre: Floats = np.zeros_like(problem.centre)
@@ -56,23 +57,23 @@ class _DualRun(Run):
         if objective.best_weights.any():
             objective.spend_pass()
             self._centre = problem.centre
-            self._offset = self._duals.adopt(objective.best_weights) + self._share * self._centre
+            self._offset = self._duals.adopt(objective.best_weights) + centre_weight * self._centre
         self._damping, self._due = 1.0, False
         self._size = self._rate = 1.0  # of the squared distances, with which the gap falls
         self._goal = 0.0  # the size at which the gap should meet the tolerance
 
     @property
-    def _share(self) -> float:
-        """How far the point follows the centre of the proximal term."""
+    def _centre_weight(self) -> float:
+        """The coefficient of the proximal term's centre in the primal point."""
         return self.problem.kappa / (2 * self._l2)
 
     def __call__(self, weights: Floats) -> Floats:
         self.objective.spend_pass()
         duals, offset = self._duals, self._offset
         if self.problem.kappa:
-            duals.shift(self._share * (self.problem.centre - self._centre))
+            duals.shift(self._centre_weight * (self.problem.centre - self._centre))
             self._centre = self.problem.centre
-        order = draw(duals.distances, _ADAPTIVE_SHARE, self._rng)
+        order = draw(duals.distances, _ADAPTIVE_FRACTION, self._rng)
         in_parts = offset is not None or (self._due and not self._is_exact)
         for part in np.array_split(order, _SNAPSHOTS if in_parts else 1):
             if offset is not None:
@@ -89,13 +90,13 @@ class _DualRun(Run):
         self._due = super().plan_check() or (
             not self.check_every and self._size * self._rate < self._goal
         )
-        if not (self._is_exact or self.check_every or self.objective.looks):
+        if not (self._is_exact or self.check_every or self.objective.gap_evaluations):
             self._due = self._waited >= _LONGEST_WAIT or self.objective.passes_left <= 2
         return self._due
 
     def check(self, weights: Floats) -> float:
-        if plane := self._duals.lower_bound():
-            self.objective.certify(plane)
+        if affine := self._duals.lower_bound():
+            self.objective.certify(affine)
             return self.objective.measure(weights)[1]
         value = super().check(self._duals.average() if self._due else weights)
         if self.is_failing(weights, value):
@@ -109,8 +110,8 @@ class _DualRun(Run):
             self._goal = 0.7 * self._size / (self.objective.excess or math.inf)
 
     def error(self, weights: Floats) -> float:
-        if plane := self._duals.lower_bound():
-            self.objective.certify(plane)
-            value = self.objective.measure(weights)[1] + self.problem._pull(weights)
-            return value - self.problem._minimum(plane)
+        if affine := self._duals.lower_bound():
+            self.objective.certify(affine)
+            value = self.objective.measure(weights)[1] + self.problem.proximal_term(weights)
+            return value - self.problem.minimum_with(affine)
         return super().error(weights)

@@ -76,7 +76,7 @@ class _Search:
             return target
 
         last = math.inf
-        steps = descend(objective, weights * support, propose, caution=0.1)
+        steps = descend(objective, weights * support, propose, damping=0.1)
         for _, here in zip(range(_REFITS), steps, strict=False):
             value = here.loss + penalty.value(here.weights)
             if last - value <= _SETTLED * here.value:
@@ -99,8 +99,8 @@ class _Search:
         tried = {support[chosen].tobytes()}
         # The model errs, so a bold change may fail and a single one work. A cheaper price lets in
         # weights that pay only together; the next selection drops those that do not.
-        for share, most in (1.0, _FIRST_GROWTH + size // 2), (1.0, 1), (0.5, 1), (0.25, 4):
-            kept = _select(*model, share * self._price, most)
+        for discount, most in (1.0, _FIRST_GROWTH + size // 2), (1.0, 1), (0.5, 1), (0.25, 4):
+            kept = _select(*model, discount * self._price, most)
             if kept.tobytes() not in tried:
                 tried.add(kept.tobytes())
                 found = self.refit(here.weights, np.isin(np.arange(len(support)), chosen[kept]))

@@ -101,7 +101,7 @@ class _Descent:
         """From the best point, with half the step."""
         self._weights = self._average = self._objective.best_weights
         self._first_size /= 2
-        self.passes, self._mass = 0, 0.0
+        self.passes, self._total_weight = 0, 0.0
 
     def _default_size(self) -> float:
         if self._stepper is None:
@@ -158,8 +158,10 @@ class _Descent:
     def _move(self, weights: Floats) -> None:
         self._weights = weights
         if self._settings.average:
-            self._mass += self.passes
-            self._average = self._average + (weights - self._average) * (self.passes / self._mass)
+            self._total_weight += self.passes
+            self._average = self._average + (weights - self._average) * (
+                self.passes / self._total_weight
+            )
 
     def measure(self) -> float:
         """The value of the iterate, or of the average, which a perceptron then keeps."""

@@ -19,7 +19,7 @@ from latticework.optim.solvers.incremental import (
 from latticework.optim.solvers.method import Run, Subproblem
 from latticework.settings import check_number
 
-_WEIGHTED_SHARE = 0.5  # of the draws follow the examples' smoothness; the rest are uniform
+_WEIGHTED_FRACTION = 0.5  # of the draws follow the examples' smoothness; the rest are uniform
 
 
 @dataclass(kw_only=True)
@@ -61,7 +61,7 @@ class SVRG(_VarianceReduced):
 
 
 class _SagaRun(Run):
-    _mode, _caution = SUBTRACT | STORE, 3.0
+    _mode, _step_divisor = SUBTRACT | STORE, 3.0
 
     def __init__(
         self, problem: Subproblem, settings: _VarianceReduced, rng: np.random.Generator
@@ -69,10 +69,12 @@ class _SagaRun(Run):
         super().__init__(problem)
         self._rng, self.check_every = rng, settings.check_every
         self._smoothness = self.objective.problem.example_smoothness()
-        probabilities = mixed_probabilities(self._smoothness, _WEIGHTED_SHARE)
+        probabilities = mixed_probabilities(self._smoothness, _WEIGHTED_FRACTION)
         self._stepper = Stepper(problem, probabilities, self._mode, 1)
         self._adapts = settings.step_size is None
-        self._size = 1 / (self._caution * (float((self._smoothness / probabilities).max()) or 1.0))
+        self._size = 1 / (
+            self._step_divisor * (float((self._smoothness / probabilities).max()) or 1.0)
+        )
         if settings.step_size is not None:
             self._size = settings.step_size / len(probabilities)
         self._restarts = bool(self.objective.best_weights.any())
@@ -85,7 +87,7 @@ class _SagaRun(Run):
 
     def _pass(self, weights: Floats) -> Floats:
         self.objective.spend_pass()
-        order = draw(self._smoothness, _WEIGHTED_SHARE, self._rng)
+        order = draw(self._smoothness, _WEIGHTED_FRACTION, self._rng)
         return self._stepper.run(weights, order, np.full(len(order), self._size))
 
     def _refresh(self, weights: Floats) -> float:
@@ -109,7 +111,7 @@ class _SagaRun(Run):
 
 
 class _SvrgRun(_SagaRun):
-    _mode, _caution = SUBTRACT, 1.5
+    _mode, _step_divisor = SUBTRACT, 1.5
     _snapshot: tuple[Floats, float] | None = None  # the weights, and their value
 
     def _refresh(self, weights: Floats) -> float:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
-from latticework.search.engine.rollouts import Plan
+from latticework.search.engine.rollouts import Exploration
 from latticework.settings import check_choice, check_count, check_number
 
 
@@ -56,7 +56,7 @@ class Algorithm:
         )
 
     def idle_settings(self, exact: bool) -> dict[str, str]:
-        """See `refuse_idle`. `exact` is as in `Plan`."""
+        """See `refuse_idle`. `exact` is as in `Exploration`."""
         training, roll_in, roll_out = self.recipe
         idle = {}
         if roll_in != "mixed" and training != "mixture":
@@ -67,13 +67,13 @@ class Algorithm:
             idle |= dict.fromkeys(("horizon", "max_actions"), advice)
         return idle
 
-    def plan(self, passes_done: int, exact: bool) -> Plan:
+    def exploration(self, passes_done: int, exact: bool) -> Exploration:
         training, roll_in, roll_out = self.recipe
         fading, redraw = (1 - self.beta) ** passes_done, training == "mixture"
-        shares = {"reference": 1.0, "learned": 0.0, "mixed": fading}
-        out_share = 0.5 if roll_out == "mixed" and not redraw else shares[roll_out or "reference"]
+        chances = {"reference": 1.0, "learned": 0.0, "mixed": fading}
+        out_chance = 0.5 if roll_out == "mixed" and not redraw else chances[roll_out or "reference"]
         limits = self.horizon, self.state_fraction, self.max_actions
-        return Plan(shares[roll_in], out_share, redraw, roll_out is None, exact, *limits)
+        return Exploration(chances[roll_in], out_chance, redraw, roll_out is None, exact, *limits)
 
 
 def _fraction(name: str, value: Any) -> float:

@@ -3,12 +3,12 @@
 import numpy as np
 
 from latticework.arrays import Floats, Ints, offsets_of
-from latticework.search.engine.policy import Examples
+from latticework.search.engine.policy import CostExamples
 
 
-def empty_examples(n_states: int, n_features: int, n_actions: int) -> Examples:
+def empty_examples(n_states: int, n_features: int, n_actions: int) -> CostExamples:
     """Room for states with this many features in all, and this many actions each."""
-    return Examples(
+    return CostExamples(
         np.zeros(1, np.int64),
         np.zeros(n_states + 1, np.int64),
         np.empty(n_features, np.int32),
@@ -30,11 +30,11 @@ class ExampleList:
         values, costs = values[: len(keys)], costs[: len(actions)]
         self._rows.append((keys.copy(), values.copy(), actions.copy(), costs.copy(), weight))
 
-    def packed(self) -> Examples:
+    def packed(self) -> CostExamples:
         if not self._rows:
             return empty_examples(0, 0, 0)
         keys, values, actions, costs, weights = zip(*self._rows, strict=True)
-        return Examples(
+        return CostExamples(
             np.array([len(keys)], np.int64),
             offsets_of(keys),
             np.concatenate(keys),

@@ -8,7 +8,7 @@ import numpy as np
 from latticework._jit.simd import padded
 from latticework.arrays import Floats
 from latticework.search.engine.learning import Learner, learn
-from latticework.search.engine.policy import Examples, Tables
+from latticework.search.engine.policy import CostExamples, Tables
 
 MAX_BITS = 28
 
@@ -44,14 +44,14 @@ NO_TABLE = TableShape(0, 0, 0)  # of a learner that has no weights
 
 
 def new_learner(shape: TableShape, noisy: bool = True) -> Learner:
-    weights, squares, lags = (np.zeros(shape.size, np.float32) for _ in range(3))
+    weights, squares, accumulator = (np.zeros(shape.size, np.float32) for _ in range(3))
     scores, rows = np.zeros(padded(shape.n_actions), np.float32), np.zeros((2, shape.n_actions))
-    state = weights, squares, lags, np.zeros(2), *(_CAREFUL if noisy else _BOLD)
+    state = weights, squares, accumulator, np.zeros(2), *(_CAREFUL if noisy else _BOLD)
     return Learner(*state, shape.mask, shape.stride, scores, *rows)
 
 
 def averaged(learner: Learner) -> Floats:
-    weights: Floats = learner.lags * np.float32(-1 / max(learner.clock[0], 1))
+    weights: Floats = learner.accumulator * np.float32(-1 / max(learner.clock[0], 1))
     weights += learner.weights
     if not np.isfinite(weights).all():
         raise ValueError("the weights overflow; scale the features and the sample weights down")
@@ -59,7 +59,7 @@ def averaged(learner: Learner) -> Floats:
 
 
 def fit_linear(
-    batches: Sequence[Examples],
+    batches: Sequence[CostExamples],
     shape: TableShape,
     noisy: bool,
     n_actions: int,

@@ -30,7 +30,7 @@ class Tables(NamedTuple):
         score_actions(table, self.mask, self.stride, keys[:n], values, width, out)
 
 
-class Examples(NamedTuple):
+class CostExamples(NamedTuple):
     """Cost-sensitive examples: the features of states, and the costs of the actions tried there."""
 
     # int64 (1,): how many there are; the arrays may have room for more

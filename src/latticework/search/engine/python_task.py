@@ -31,7 +31,7 @@ def string_key(text: str) -> int:
 
 
 class PythonTask:
-    """See `kernels/search.py` for the methods. Actions are numbered as they first appear."""
+    """See `rollouts.Task` for the methods. Actions are numbered as they first appear."""
 
     def __init__(
         self,

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.utils import get_tags
 
 from latticework.arrays import Floats, Ints
-from latticework.search.engine.policy import Examples
+from latticework.search.engine.policy import CostExamples
 
 
 class CostModel(NamedTuple):
@@ -49,7 +49,7 @@ class Regressors(NamedTuple):
 
 
 def fit_regressors(
-    batches: Sequence[Examples], regressor: Any, n_actions: int, rng: np.random.Generator
+    batches: Sequence[CostExamples], regressor: Any, n_actions: int, rng: np.random.Generator
 ) -> tuple[Regressors, float]:
     """As `fit_linear`, for batches that have no spare room."""
     keys = np.concatenate([batch.keys for batch in batches])
@@ -66,7 +66,7 @@ def fit_regressors(
     return Regressors([model], np.ones(1)), _cost(model, parts[-1], tables[-1], batches[-1].weights)
 
 
-def _cost_table(batch: Examples, n_actions: int) -> Floats:
+def _cost_table(batch: CostExamples, n_actions: int) -> Floats:
     """(states, actions), infinite where the action was not tried."""
     table = np.full((len(batch.weights), n_actions), np.inf)
     table[np.repeat(np.arange(len(table)), np.diff(batch.action_starts)), batch.actions] = (

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 from latticework._jit import inner, kernel
 from latticework.arrays import Floats, Ints
 from latticework.search.engine.learning import Learner, learn
-from latticework.search.engine.policy import Examples, Tables
+from latticework.search.engine.policy import CostExamples, Tables
 from latticework.search.engine.random import draw
 
 # What a seed is drawn for.
@@ -57,7 +57,7 @@ class Task(Protocol):
         """Keep this state's output."""
 
 
-class Plan(NamedTuple):
+class Exploration(NamedTuple):
     """How one pass explores."""
 
     roll_in: float  # the chance that the reference takes a step
@@ -126,9 +126,9 @@ def _reference_action(task: Task, state: int, seed: int) -> Any:
 
 
 @inner
-def _act(task: Task, policy: Any, work: Work, state: int, share: float, seed: int) -> Any:
-    """The reference's action with probability `share`, and otherwise the learned policy's."""
-    if share > 0 and _uniform(seed, _COIN) < share:
+def _act(task: Task, policy: Any, work: Work, state: int, chance: float, seed: int) -> Any:
+    """The reference's action with probability `chance`, and otherwise the learned policy's."""
+    if chance > 0 and _uniform(seed, _COIN) < chance:
         action = _reference_action(task, state, seed)
         if action >= 0:
             return action
@@ -154,29 +154,31 @@ def _sample_actions(
 
 
 @inner
-def _measure(task: Task, policy: Any, plan: Plan, work: Work, state: int, n: int, seed: int) -> int:
+def _measure(
+    task: Task, policy: Any, exploration: Exploration, work: Work, state: int, n: int, seed: int
+) -> int:
     """Fill `work.tried` and `work.costs` from the n allowed actions, and return how many."""
     for i in range(n):
         work.tried[i] = task.actions[i]
-    if plan.imitate:
+    if exploration.imitate:
         wanted = _reference_action(task, state, seed)
         for i in range(n):
             work.costs[i] = 0.0 if work.tried[i] == wanted else 1.0
         return n
-    share = plan.roll_out
-    if not plan.redraw:
-        share = 1.0 if _uniform(seed, _ROLL_OUT_COIN) < share else 0.0
-    if share == 1.0 and plan.exact:
+    chance = exploration.roll_out
+    if not exploration.redraw:
+        chance = 1.0 if _uniform(seed, _ROLL_OUT_COIN) < chance else 0.0
+    if chance == 1.0 and exploration.exact:
         task.exact_costs(state, n, work.costs)
         return n
-    if n > plan.max_actions:
-        n = _sample_actions(task, policy, work, state, n, plan.max_actions, seed)
+    if n > exploration.max_actions:
+        n = _sample_actions(task, policy, work, state, n, exploration.max_actions, seed)
     seed = draw(seed, _ROLL_OUT)  # one for all actions, so that their costs are comparable
     for i in range(n):
         task.advance(state, work.tried[i], state + 1)
         at = state + 1
-        while at - state <= plan.horizon and not task.is_final(at):
-            task.advance(at, _act(task, policy, work, at, share, draw(seed, at)), at + 1)
+        while at - state <= exploration.horizon and not task.is_final(at):
+            task.advance(at, _act(task, policy, work, at, chance, draw(seed, at)), at + 1)
             at += 1
         work.costs[i] = task.loss(at)
     return n
@@ -195,19 +197,25 @@ def _subtract_least(costs: Floats, n: int) -> bool:
 
 @inner
 def explore(
-    task: Task, policy: Any, plan: Plan, work: Work, found: Any, example: int, weight: float
+    task: Task,
+    policy: Any,
+    exploration: Exploration,
+    work: Work,
+    found: Any,
+    example: int,
+    weight: float,
 ) -> None:
     """Roll in through one example, and add the states on the way to `found`."""
     task.start(example)
     state = 0
     while not task.is_final(state):
         seed, n = draw(work.visit[0], state), task.allow(state)
-        if n > 1 and _uniform(seed, _VISIT) < plan.state_fraction:
-            n = _measure(task, policy, plan, work, state, n, seed)
+        if n > 1 and _uniform(seed, _VISIT) < exploration.state_fraction:
+            n = _measure(task, policy, exploration, work, state, n, seed)
             if _subtract_least(work.costs, n):
                 size = task.describe(state)
                 found.add(task.keys[:size], task.values, work.tried[:n], work.costs, weight)
-        task.advance(state, _act(task, policy, work, state, plan.roll_in, seed), state + 1)
+        task.advance(state, _act(task, policy, work, state, exploration.roll_in, seed), state + 1)
         state += 1
 
 
@@ -215,9 +223,9 @@ def explore(
 def explore_all(
     task: Any,
     policy: Tables,
-    plan: Plan,
+    exploration: Exploration,
     work: Work,
-    found: Examples,
+    found: CostExamples,
     order: Ints,
     weights: Floats,
     seed: int,
@@ -228,7 +236,7 @@ def explore_all(
     for example in order:
         task.fetch(example, policy)  # a built-in task starts loading its weights
         work.visit[0] = draw(seed, example)
-        explore(task, policy, plan, work, found, example, weights[example])
+        explore(task, policy, exploration, work, found, example, weights[example])
         if len(learner.weights):
             cost += learn(learner, found, order[:0], task.n_actions)
             found.count[0] = 0

@@ -10,10 +10,10 @@ from latticework.search.engine.beam import Beam, decode, decode_all
 from latticework.search.engine.examples import ExampleList, empty_examples
 from latticework.search.engine.learning import Learner, learn
 from latticework.search.engine.linear import NO_TABLE, new_learner
-from latticework.search.engine.policy import Examples, Tables
+from latticework.search.engine.policy import CostExamples, Tables
 from latticework.search.engine.python_task import MAX_ACTIONS, PythonTask
 from latticework.search.engine.random import draw
-from latticework.search.engine.rollouts import Plan, Work, explore, explore_all
+from latticework.search.engine.rollouts import Exploration, Work, explore, explore_all
 
 _MEMO_SIZE = 1 << 13
 
@@ -23,7 +23,7 @@ class Workload(NamedTuple):
 
     task: Any
     n_examples: int
-    exact: bool = False  # see `Plan`
+    exact: bool = False  # see `Exploration`
     # For a built-in task, each example's states and their features: (examples, 2).
     sizes: Ints = np.empty((0, 2), np.int64)
 
@@ -38,12 +38,12 @@ class Workload(NamedTuple):
 def run_pass(
     load: Workload,
     policy: Any,
-    plan: Plan,
+    exploration: Exploration,
     order: Ints,
     weights: Floats,
     seed: int,
     learner: Learner | None = None,
-) -> tuple[Examples, float]:
+) -> tuple[CostExamples, float]:
     """Explore the examples in order, and return the states found.
 
     A learner learns from them after each example instead, and the cost of its choices is returned.
@@ -54,11 +54,13 @@ def run_pass(
     if load.is_compiled(policy):
         n_states, n_features = load.sizes.sum(0) if learner is None else load.sizes.max(0)
         room, learner = empty_examples(n_states, n_features, n), learner or new_learner(NO_TABLE)
-        return room, explore_all(load.task, policy, plan, work, room, order, weights, seed, learner)
+        return room, explore_all(
+            load.task, policy, exploration, work, room, order, weights, seed, learner
+        )
     found, cost = ExampleList(), 0.0
     for example in order.tolist():
         visit[0] = draw(seed, example)
-        explore(load.task, policy, plan, work, found, example, weights[example])
+        explore(load.task, policy, exploration, work, found, example, weights[example])
         if learner is not None:
             cost += learn(learner, found.packed(), order[:0], load.task.n_actions)
             found = ExampleList()

@@ -9,7 +9,7 @@ import numpy as np
 from latticework.arrays import Floats
 from latticework.search.engine.algorithms import Algorithm
 from latticework.search.engine.linear import TableShape, averaged, fit_linear, new_learner
-from latticework.search.engine.policy import Examples, Tables
+from latticework.search.engine.policy import CostExamples, Tables
 from latticework.search.engine.regressors import CostModel, Regressors, fit_regressors
 from latticework.search.engine.running import Workload, run_pass
 
@@ -25,10 +25,10 @@ def train(
     weights: Floats,
     rng: np.random.Generator,
 ) -> Iterator[Pass]:
-    def explore(policy: Any, passes_done: int, learner: Any = None) -> tuple[Examples, float]:
+    def explore(policy: Any, passes_done: int, learner: Any = None) -> tuple[CostExamples, float]:
         order, seed = rng.permutation(np.flatnonzero(weights)), int(rng.integers(2**62))
-        plan = algorithm.plan(passes_done, load.exact)
-        return run_pass(load, policy, plan, order, weights, seed, learner)
+        exploration = algorithm.exploration(passes_done, load.exact)
+        return run_pass(load, policy, exploration, order, weights, seed, learner)
 
     roll_out = algorithm.recipe.roll_out
     noisy = not (roll_out is None or (roll_out == "reference" and load.exact))
@@ -45,7 +45,7 @@ def train(
     if not is_linear:
         fit = partial(fit_regressors, regressor=algorithm.regressor)
         policy = Regressors([CostModel(np.empty(0, np.int32), {}, False)], np.ones(1))
-    batches: list[Examples] = []
+    batches: list[CostExamples] = []
     for done in range(algorithm.max_passes):
         batches = [*([] if is_mixture else batches), explore(policy, done)[0]]
         newest, cost = fit(batches, n_actions=load.task.n_actions, rng=rng)
@@ -59,8 +59,8 @@ def _same(policy: Any) -> Any:
 
 def _mixed(old: Any, new: Any, beta: float, n_old: int) -> Any:
     """SEARN's (1 - beta) * old + beta * new, given that the reference is not drawn."""
-    shares = np.cumsum((1 - beta) ** np.arange(n_old, -1, -1.0))
-    bounds = shares / shares[-1]
+    cumulative = np.cumsum((1 - beta) ** np.arange(n_old, -1, -1.0))
+    bounds = cumulative / cumulative[-1]
     if isinstance(old, Tables):
         return old._replace(weights=np.concatenate([old.weights, new.weights]), bounds=bounds)
     return Regressors(old.models + new.models, bounds)

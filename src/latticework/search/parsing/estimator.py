@@ -21,7 +21,7 @@ from latticework.search.engine.algorithms import ALGORITHMS, Algorithm
 from latticework.search.engine.linear import TableShape, policy_arrays, stored_policy
 from latticework.search.engine.running import predict
 from latticework.search.engine.training import train
-from latticework.search.parsing import templates as parser_templates
+from latticework.search.parsing import templates
 from latticework.search.parsing.moves import REFERENCES
 from latticework.search.parsing.setup import (
     Sentences,
@@ -29,7 +29,6 @@ from latticework.search.parsing.setup import (
     read_sentences,
     relations_workload,
 )
-from latticework.search.parsing.templates import MOVE_ATOMS, RELATION_ATOMS, parse_templates
 from latticework.search.policy_model import PolicyModel, stored_classes
 from latticework.settings import check_choice
 from latticework.structures.labels import (
@@ -68,11 +67,11 @@ class ParserModel(PolicyModel):
 
     @cached_property
     def move_templates(self) -> Ints:
-        return parse_templates(self.move_text, MOVE_ATOMS)
+        return templates.parse_templates(self.move_text, templates.MOVE_ATOMS)
 
     @cached_property
     def relation_templates(self) -> Ints:
-        return parse_templates(self.relation_text, RELATION_ATOMS)
+        return templates.parse_templates(self.relation_text, templates.RELATION_ATOMS)
 
     def parse(self, sentences: Sentences, beam_size: int) -> list[list[Arc]]:
         moves = moves_workload(sentences, self.move_templates, beam_size=beam_size)
@@ -190,9 +189,9 @@ class DependencyParser(SearchEstimator[ParserModel]):
 
         started = clock()
         bits = min(max((_ROWS_PER_WORD * len(heads)).bit_length(), _MIN_BITS), _MAX_BITS)
-        templates = parser_templates.MOVE_TEMPLATES, parser_templates.RELATION_TEMPLATES
+        texts = templates.MOVE_TEMPLATES, templates.RELATION_TEMPLATES
         permits = _permits(heads, gold, len(relations))
-        model = ParserModel(relations, permits, bits, *templates, sorted(sentences.tags))
+        model = ParserModel(relations, permits, bits, *texts, sorted(sentences.tags))
         model = model.with_namer(sentences, heads, gold, weights, rng)
         load = moves_workload(sentences, model.move_templates, heads, reference)
         passes = train(load, model.move_shape, algorithm, weights, rng)

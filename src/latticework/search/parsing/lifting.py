@@ -5,13 +5,13 @@ from latticework.arrays import Ints
 
 
 @inner
-def _spans_a_stranger(heads: Ints, word: int) -> bool:
+def _is_non_projective(heads: Ints, word: int) -> bool:
     """Whether a word between this one and its head does not descend from that head."""
     head = heads[word - 1]
     low, high = min(word, head), max(word, head)
     for between in range(low + 1, high):
         ancestor = heads[between - 1]
-        # If there is a stranger, then there is one whose own head is outside the span.
+        # If there is such a word, then there is one whose own head is outside the span.
         if not low <= ancestor <= high:
             while ancestor != 0 and ancestor != head:
                 ancestor = heads[ancestor - 1]
@@ -29,7 +29,7 @@ def lift_arcs(offsets: Ints, all_heads: Ints) -> None:
             lifted, shortest = 0, len(heads) + 1
             for word in range(1, len(heads) + 1):
                 length = abs(heads[word - 1] - word)
-                if length < shortest and _spans_a_stranger(heads, word):
+                if length < shortest and _is_non_projective(heads, word):
                     lifted, shortest = word, length
             if not lifted:
                 break

@@ -1,4 +1,4 @@
-"""Arc-hybrid parsing (Kuhlmann et al. 2011), as a task for the engine in `search.py`.
+"""Arc-hybrid parsing (Kuhlmann et al. 2011), as a task for the search engine.
 
 SHIFT moves the buffer's first word onto the stack. LEFT and RIGHT pop the stack's top word, and
 give it as its head the buffer's first word, or the word below it. The last word to be popped is the

@@ -1,4 +1,4 @@
-"""The parser's features. `kernels/parser_moves.py` and `parser_features.py` define the atoms."""
+"""The parser's features. `moves.py` and `features.py` define the atoms."""
 
 import numpy as np
 

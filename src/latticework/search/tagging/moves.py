@@ -1,4 +1,4 @@
-"""Left-to-right tagging under Hamming loss, as a task for the engine in `search.py`."""
+"""Left-to-right tagging under Hamming loss, as a task for the search engine."""
 
 from typing import Any, NamedTuple
 
