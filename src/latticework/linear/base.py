@@ -1,5 +1,6 @@
 """What the linear classifier and regressor share."""
 
+import os
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -17,9 +18,10 @@ from latticework.linear.objective.losses import Loss
 from latticework.linear.objective.problem import LinearProblem
 from latticework.models.array_checks import check_values, checked_labels, example_weights
 from latticework.models.base import Estimator
-from latticework.models.column_names import as_in_training, check_width, column_names
+from latticework.models.column_names import as_in_training, check_width, column_names, names_array
 from latticework.models.fitting import Fit
-from latticework.optim.driver import Record, Result
+from latticework.optim import Constraint, Penalty
+from latticework.optim.driver import Record, Result, Solver
 from latticework.optim.problem import Problem
 from latticework.settings import check_switch, dev_pair
 from latticework.threads import thread_count
@@ -94,8 +96,25 @@ def linear_problem(matrix: Any, targets: Targets, intercept: bool, n_threads: in
     return LinearProblem(design_of(matrix, n_threads), targets.loss, values, weights, intercept)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class LinearEstimator(Estimator[LinearModel]):
     _model_type = LinearModel
+
+    loss: str
+    l0: float = 0.0
+    l1: float = 0.0
+    l2: float | None = None
+    penalty: Penalty | None = None
+    constraint: Constraint | None = None
+    fit_intercept: bool = True
+    solver: str | Solver = "auto"
+    tol: float = 1e-6
+    max_passes: int = 10_000
+    warm_start: bool = False
+    random_state: int | None = 0
+    n_jobs: int | None = None
+    checkpoint: str | os.PathLike[str] | None = None
+    verbose: bool = False
 
     @abstractmethod
     def _check_loss(self) -> None: ...
@@ -208,7 +227,7 @@ class LinearEstimator(Estimator[LinearModel]):
         self.n_features_in_ = width
         self.__dict__.pop("feature_names_in_", None)
         if names is not None:
-            self.feature_names_in_ = np.array(names, object)
+            self.feature_names_in_ = names_array(names)
 
 
 def _scaling_hint(design: Design, names: list[str] | None) -> str:

@@ -1,7 +1,7 @@
 """Linear classification."""
 
-import os
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -14,8 +14,7 @@ from latticework.arrays import Floats
 from latticework.limits import check_labels, check_memory
 from latticework.linear.base import LinearEstimator, LinearModel, Targets
 from latticework.linear.objective import losses
-from latticework.optim import Constraint, Penalty
-from latticework.optim.driver import Record, Solver
+from latticework.optim.driver import Record
 from latticework.settings import check_choice
 from latticework.structures.labels import class_weights
 
@@ -33,6 +32,7 @@ def _has_probabilities(classifier: "LinearClassifier") -> bool:
     return True
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
     """Minimises sum(weight * loss) + l0 * count(w != 0) + l1 * sum|w| + l2 * sum(w^2).
 
@@ -68,33 +68,8 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
 
     _kind = "classifier"
 
-    def __init__(
-        self,
-        *,
-        loss: str = "logistic",
-        l0: float = 0.0,
-        l1: float = 0.0,
-        l2: float | None = None,
-        penalty: Penalty | None = None,
-        constraint: Constraint | None = None,
-        fit_intercept: bool = True,
-        solver: str | Solver = "auto",
-        tol: float = 1e-6,
-        max_passes: int = 10_000,
-        class_weight: Mapping[Any, float] | str | None = None,
-        warm_start: bool = False,
-        random_state: int | None = 0,
-        n_jobs: int | None = None,
-        checkpoint: str | os.PathLike[str] | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.loss = loss
-        self.l0, self.l1, self.l2 = l0, l1, l2
-        self.penalty, self.constraint = penalty, constraint
-        self.fit_intercept, self.class_weight = fit_intercept, class_weight
-        self.solver, self.tol, self.max_passes = solver, tol, max_passes
-        self.warm_start, self.random_state, self.verbose = warm_start, random_state, verbose
-        self.n_jobs, self.checkpoint = n_jobs, checkpoint
+    loss: str = "logistic"
+    class_weight: Mapping[Any, float] | str | None = None
 
     @property
     def classes_(self) -> Any:

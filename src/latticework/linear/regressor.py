@@ -1,6 +1,6 @@
 """Linear regression."""
 
-import os
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,11 @@ from latticework.arrays import Floats
 from latticework.linear.base import LinearEstimator, LinearModel, Targets
 from latticework.linear.objective.losses import Huber
 from latticework.models.array_checks import check_values
-from latticework.optim import Constraint, Penalty
-from latticework.optim.driver import Record, Solver
+from latticework.optim.driver import Record
 from latticework.settings import check_choice, check_number, refuse_idle
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class LinearRegressor(RegressorMixin, LinearEstimator):  # type: ignore[misc]
     """Minimises sum(weight * loss) + l0 * count(w != 0) + l1 * sum|w| + l2 * sum(w^2).
 
@@ -33,32 +33,8 @@ class LinearRegressor(RegressorMixin, LinearEstimator):  # type: ignore[misc]
 
     _kind = "regressor"
 
-    def __init__(
-        self,
-        *,
-        loss: str = "squared",
-        huber_delta: float = 1.0,
-        l0: float = 0.0,
-        l1: float = 0.0,
-        l2: float | None = None,
-        penalty: Penalty | None = None,
-        constraint: Constraint | None = None,
-        fit_intercept: bool = True,
-        solver: str | Solver = "auto",
-        tol: float = 1e-6,
-        max_passes: int = 10_000,
-        warm_start: bool = False,
-        random_state: int | None = 0,
-        n_jobs: int | None = None,
-        checkpoint: str | os.PathLike[str] | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.loss, self.huber_delta, self.fit_intercept = loss, huber_delta, fit_intercept
-        self.l0, self.l1, self.l2 = l0, l1, l2
-        self.penalty, self.constraint = penalty, constraint
-        self.solver, self.tol, self.max_passes = solver, tol, max_passes
-        self.warm_start, self.random_state, self.verbose = warm_start, random_state, verbose
-        self.n_jobs, self.checkpoint = n_jobs, checkpoint
+    loss: str = "squared"
+    huber_delta: float = 1.0
 
     @property
     def coef_(self) -> Floats:

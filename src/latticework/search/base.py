@@ -1,6 +1,7 @@
 """What the estimators that learn to search share: their settings and the record of a fit."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, Generic, NamedTuple
 
@@ -53,11 +54,22 @@ class _Course(Generic[M]):
         return clock() - self._started
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SearchEstimator(Estimator[M]):
-    beam_size: int
-    max_passes: int
-    random_state: int | None
-    verbose: bool
+    """`SearchLearner` describes these arguments."""
+
+    algorithm: str = "online"
+    roll_in: str | None = None
+    roll_out: str | None = None
+    beta: float = 0.5
+    horizon: int | None = None
+    state_fraction: float = 1.0
+    max_actions: int | None = None
+    regressor: Any = None
+    beam_size: int = 1
+    max_passes: int = 5
+    random_state: int | None = 0
+    verbose: bool = False
 
     @property
     def _beam_size(self) -> int:

@@ -1,7 +1,7 @@
 """Learning to search on a user's own task."""
 
 from collections.abc import Iterable, Mapping, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -41,6 +41,7 @@ def _shape(bits: int) -> TableShape:
     return TableShape(bits, 1, MAX_ACTIONS)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SearchLearner(SearchEstimator[TaskModel]):
     """Learns a policy for a `latticework.search.SearchTask`.
 
@@ -73,40 +74,10 @@ class SearchLearner(SearchEstimator[TaskModel]):
     _model_type = TaskModel
     n_columns_ = None
 
-    def __init__(
-        self,
-        task: SearchTask,
-        *,
-        algorithm: str = "lols",
-        roll_in: str | None = None,
-        roll_out: str | None = None,
-        beta: float = 0.5,
-        horizon: int | None = None,
-        state_fraction: float = 1.0,
-        max_actions: int | None = None,
-        regressor: Any = None,
-        beam_size: int = 1,
-        hash_bits: int = 22,
-        max_steps: int = 10_000,
-        max_passes: int = 5,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.task = task
-        self.hash_bits = hash_bits
-        self.max_steps = max_steps
-        self.algorithm = algorithm
-        self.roll_in = roll_in
-        self.roll_out = roll_out
-        self.beta = beta
-        self.horizon = horizon
-        self.state_fraction = state_fraction
-        self.max_actions = max_actions
-        self.regressor = regressor
-        self.beam_size = beam_size
-        self.max_passes = max_passes
-        self.random_state = random_state
-        self.verbose = verbose
+    task: SearchTask = field(kw_only=False)
+    algorithm: str = "lols"
+    hash_bits: int = 22
+    max_steps: int = 10_000
 
     @property
     def classes_(self) -> list[str | int]:

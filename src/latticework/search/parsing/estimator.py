@@ -111,6 +111,7 @@ class ParserModel(PolicyModel):
         return model
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class DependencyParser(SearchEstimator[ParserModel]):
     """A labelled arc-hybrid parser. Tokens are (word, tag), and labels are (head, relation).
 
@@ -127,36 +128,8 @@ class DependencyParser(SearchEstimator[ParserModel]):
     _kind = "parser"
     _model_type = ParserModel
 
-    def __init__(
-        self,
-        *,
-        algorithm: str = "online",
-        roll_in: str | None = None,
-        roll_out: str | None = None,
-        beta: float = 0.5,
-        horizon: int | None = None,
-        state_fraction: float = 1.0,
-        max_actions: int | None = None,
-        regressor: Any = None,
-        beam_size: int = 1,
-        reference: str = "optimal",
-        max_passes: int = 10,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.reference = reference
-        self.algorithm = algorithm
-        self.roll_in = roll_in
-        self.roll_out = roll_out
-        self.beta = beta
-        self.horizon = horizon
-        self.state_fraction = state_fraction
-        self.max_actions = max_actions
-        self.regressor = regressor
-        self.beam_size = beam_size
-        self.max_passes = max_passes
-        self.random_state = random_state
-        self.verbose = verbose
+    reference: str = "optimal"
+    max_passes: int = 10
 
     @property
     def classes_(self) -> list[Label]:

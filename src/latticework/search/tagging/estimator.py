@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -26,6 +26,7 @@ from latticework.structures.labels import distinct_labels, flat_labels, label_id
 _MAX_WEIGHTS = 2**26  # each attribute has its own row until the table is this large
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SearchTagger(SearchEstimator[TaggerModel], SearchPredictor):
     """Tags from left to right, from the features of `CRF` and its own last two predictions.
 
@@ -39,46 +40,12 @@ class SearchTagger(SearchEstimator[TaggerModel], SearchPredictor):
 
     _kind = "search"
     _model_type = TaggerModel
-    keep_names: bool = False  # for a pickle that lacks it
 
-    def __init__(
-        self,
-        *,
-        algorithm: str = "online",
-        roll_in: str | None = None,
-        roll_out: str | None = None,
-        beta: float = 0.5,
-        horizon: int | None = None,
-        state_fraction: float = 1.0,
-        max_actions: int | None = None,
-        regressor: Any = None,
-        beam_size: int = 1,
-        template: str | os.PathLike[str] | None = None,
-        min_count: int = 1,
-        keep_names: bool = False,
-        tag_constraints: bool = True,
-        constrain_ends: bool = True,
-        max_passes: int = 5,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.template = template
-        self.min_count = min_count
-        self.keep_names = keep_names
-        self.tag_constraints = tag_constraints
-        self.constrain_ends = constrain_ends
-        self.algorithm = algorithm
-        self.roll_in = roll_in
-        self.roll_out = roll_out
-        self.beta = beta
-        self.horizon = horizon
-        self.state_fraction = state_fraction
-        self.max_actions = max_actions
-        self.regressor = regressor
-        self.beam_size = beam_size
-        self.max_passes = max_passes
-        self.random_state = random_state
-        self.verbose = verbose
+    template: str | os.PathLike[str] | None = None
+    min_count: int = 1
+    keep_names: bool = False
+    tag_constraints: bool = True
+    constrain_ends: bool = True
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, dev: Any = None) -> Self:
         """Learn from sequences of tokens and their labels. A label of None is unknown.
