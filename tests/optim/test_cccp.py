@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from sklearn.exceptions import ConvergenceWarning
 
-from latticework.optim import L1, Box
-from latticework.optim.solvers.cccp import cccp
+from latticework.optim import L1, Box, cccp
 
 
 def quartic(w):

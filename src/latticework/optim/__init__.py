@@ -1,7 +1,7 @@
 """Penalties, constraints and solvers. Nothing here knows of tokens or files."""
 
 from latticework.optim.driver import Result
-from latticework.optim.minimize import minimize
+from latticework.optim.minimize import cccp, minimize
 from latticework.optim.penalties.constraints import Box, Constraint, L1Ball, L2Ball, Simplex
 from latticework.optim.penalties.norms import (
     L0,
@@ -14,7 +14,6 @@ from latticework.optim.penalties.norms import (
 )
 from latticework.optim.solvers.bcfw import BCFW
 from latticework.optim.solvers.catalyst import Catalyst, ProximalPoint
-from latticework.optim.solvers.cccp import cccp
 from latticework.optim.solvers.coordinate import CoordinateDescent
 from latticework.optim.solvers.frank_wolfe import AwayFrankWolfe, FrankWolfe
 from latticework.optim.solvers.lbfgs import LBFGS

@@ -1,17 +1,22 @@
 """The solvers, on a user's own function."""
 
 import math
+from collections.abc import Callable
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from latticework._jit import clock
+from latticework.arrays import Floats
 from latticework.optim.driver import Callback, Result, Solver, solve, warn_if_short
 from latticework.optim.penalties.constraints import Constraint
 from latticework.optim.penalties.norms import Penalty
+from latticework.optim.problem import Problem
 from latticework.optim.python_problem import PythonProblem
 from latticework.optim.regulariser import Regulariser
+from latticework.optim.solvers.cccp import concave_convex
 from latticework.optim.solvers.choice import check_pairing, named_solver
 from latticework.settings import check_count, check_number, check_seed, check_switch
 
@@ -48,9 +53,7 @@ def minimize(
             no squared term needs it for a gap.
         callback: Called with each record of the history, and the best weights so far.
     """
-    weights = np.array(start, np.float64)
-    if weights.ndim != 1 or not weights.size or not np.isfinite(weights).all():
-        raise ValueError(f"start must be a vector of finite numbers, not {start!r}")
+    weights = _checked_start(start)
     if not (isinstance(floor, Real) and floor < math.inf):
         raise ValueError(f"floor must be a number, not {floor!r}")
     claims = check_switch("convex", convex), check_switch("smooth", smooth), float(floor)
@@ -70,3 +73,61 @@ def minimize(
     )
     warn_if_short(result, tol, stacklevel=3)
     return result
+
+
+def cccp(
+    f: Callable[[Floats], tuple[float, Any]],
+    g: Callable[[Floats], tuple[float, Any]],
+    start: ArrayLike,
+    *,
+    penalty: Penalty | None = None,
+    constraint: Constraint | None = None,
+    solver: str | Solver = "auto",
+    tol: float = 1e-8,
+    max_passes: int = 10_000,
+    smooth: bool = True,
+    random_state: int | None = 0,
+    callback: Callback | None = None,
+) -> Result:
+    """Descend on f(w) - g(w) + penalty(w), where f and g are convex, to a stationary point.
+
+    Each round replaces g by its tangent and solves what is left, so the objective never rises.
+    Both functions return (value, gradient), and g may have kinks. `smooth` refers to f, and the
+    other arguments are those of `minimize`. The history has a record for each round.
+    """
+    weights = _checked_start(start)
+    claims = True, check_switch("smooth", smooth), -math.inf
+    kept, subtracted = (PythonProblem(function, weights, *claims) for function in (f, g))
+    regulariser = Regulariser.from_settings(penalty=penalty, constraint=constraint).on(kept)
+
+    def bound_at(point: Floats) -> Problem:
+        height, slope = subtracted.value_and_gradient(point)
+        subtracted.lower_bound(point, height, slope)  # which refuses a g that is not convex
+
+        def bound(trial: Floats) -> tuple[float, Floats]:
+            value, gradient = kept.value_and_gradient(trial)
+            return value - height - float(slope @ (trial - point)), gradient - slope
+
+        return PythonProblem(bound, point, *claims)
+
+    result = concave_convex(
+        bound_at(weights),
+        bound_at,
+        regulariser,
+        named_solver(solver),
+        weights,
+        tol=check_number("tol", tol),
+        max_passes=check_count("max_passes", max_passes),
+        rng=check_seed(random_state),
+        callback=callback,
+        started=clock(),
+    )
+    warn_if_short(result, tol, stacklevel=3)
+    return result
+
+
+def _checked_start(start: ArrayLike) -> Floats:
+    weights = np.array(start, np.float64)
+    if weights.ndim != 1 or not weights.size or not np.isfinite(weights).all():
+        raise ValueError(f"start must be a vector of finite numbers, not {start!r}")
+    return weights

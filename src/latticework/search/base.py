@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import Any, Generic, NamedTuple
+from functools import cache
+from typing import Any, Generic, TypeAlias
 
 import numpy as np
 
@@ -19,35 +19,35 @@ from latticework.search.policy_model import check_beam_size
 from latticework.settings import check_seed, dev_pair, refuse_idle
 from latticework.structures.labels import sample_weights
 
-
-class Setup(NamedTuple):
-    algorithm: Algorithm
-    rng: np.random.Generator
+# Scores a model on held-out data: its merit, which is better when higher, and entries for history_.
+Judge: TypeAlias = Callable[[M], tuple[float, Record]]
 
 
-class _Course(Generic[M]):
+class _PassHistory(Generic[M]):
     """The passes of a fit so far, and the best of them. Without a judge, that is the last."""
 
     best_model: Callable[[], M]
 
-    def __init__(self, judge: Callable[[M], tuple[float, Record]] | None, started: float) -> None:
-        self.history: list[Record] = []
-        self._judge, self._started = judge, started
+    def __init__(
+        self, model_of: Callable[[Any], M], judge: Judge[M] | None, started: float
+    ) -> None:
+        self.records: list[Record] = []
+        self._model_of, self._judge, self._started = model_of, judge, started
         self._merit, self._cost = 0.0, 0.0
 
-    def add(self, cost: float, model: Callable[[], M]) -> Record:
-        """Making a `model` sweeps the whole table, so it is left until it is needed."""
-        model = cache(model)
+    def add(self, cost: float, policy: Callable[[], Any]) -> Record:
+        """Making the `policy` sweeps the whole table, so it is left until it is needed."""
+        model = cache(lambda: self._model_of(policy()))
         merit, scores = (0.0, {}) if self._judge is None else self._judge(model())
-        if not self.history or merit >= self._merit:
+        if not self.records or merit >= self._merit:
             self._merit, self._cost, self.best_model = merit, cost, model
-        record = {"passes": len(self.history) + 1, "seconds": self._seconds, "objective": cost}
-        self.history.append(record | {"gap": None} | scores)
-        return self.history[-1]
+        record = {"passes": len(self.records) + 1, "seconds": self._seconds, "objective": cost}
+        self.records.append(record | {"gap": None} | scores)
+        return self.records[-1]
 
     def result(self, status: Status) -> Result:
-        passes = len(self.history)
-        return Result(np.empty(0), self._cost, None, passes, self._seconds, status, self.history)
+        passes = len(self.records)
+        return Result(np.empty(0), self._cost, None, passes, self._seconds, status, self.records)
 
     @property
     def _seconds(self) -> float:
@@ -75,14 +75,14 @@ class SearchEstimator(Estimator[M]):
     def _beam_size(self) -> int:
         return check_beam_size(self.beam_size)
 
-    def _setup(self, dev: Any) -> Setup:
+    def _setup(self, dev: Any) -> tuple[Algorithm, np.random.Generator]:
         """Checks the shared settings, before any work."""
         _ = self._beam_size
         if dev is not None:
             dev_pair(dev)
         algorithm = Algorithm.from_settings(self.get_params(deep=False))
         refuse_idle(self, dev is not None)
-        return Setup(algorithm, check_seed(self.random_state))
+        return algorithm, check_seed(self.random_state)
 
     @property
     def _has_exact_costs(self) -> bool:
@@ -97,33 +97,29 @@ class SearchEstimator(Estimator[M]):
         self,
         passes: Iterator[Pass],
         model_of: Callable[[Any], M],
-        judge: Callable[[M], tuple[float, Record]] | None,
+        judge: Judge[M] | None,
         started: float,
     ) -> None:
         """Keep the last pass's model, or the one to which `judge` gives the most merit.
 
         Ctrl-C makes the pass under way the last, and a second one abandons that pass.
         """
-        course = _Course(judge, started)
+        history = _PassHistory(model_of, judge, started)
 
         def run() -> Result:
             try:
                 with training_progress(bool(self.verbose)) as show, on_interrupt() as received:
                     for number, (cost, policy) in enumerate(passes, 1):
-                        show(course.add(cost, partial(_made, model_of, policy)))
+                        show(history.add(cost, policy))
                         if received and number < self.max_passes:
                             raise KeyboardInterrupt
             except KeyboardInterrupt:
-                if not course.history:
+                if not history.records:
                     raise
-                raise Interrupted(course.result("interrupted")) from None
-            return course.result("converged")
+                raise Interrupted(history.result("interrupted")) from None
+            return history.result("converged")
 
-        run_and_keep(run, lambda result: self._finish(course.best_model(), result))
-
-
-def _made(model_of: Callable[[Any], M], policy: Callable[[], Any]) -> M:
-    return model_of(policy())
+        run_and_keep(run, lambda result: self._finish(history.best_model(), result))
 
 
 def example_weights(sample_weight: Any, n_examples: int) -> Floats:

@@ -1,6 +1,5 @@
 """A linear model as the solvers see it, and what `auto` stands for there."""
 
-import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -16,7 +15,7 @@ from latticework.optim.objective import Objective
 from latticework.optim.penalties.norms import L0
 from latticework.optim.problem import Duals, Problem
 from latticework.optim.regulariser import Regulariser
-from latticework.optim.solvers.choice import Fallback
+from latticework.optim.solvers.choice import Fallback, while_falling
 from latticework.optim.solvers.coordinate import CoordinateDescent
 from latticework.optim.solvers.newton import Newton
 from latticework.optim.solvers.sdca import SDCA
@@ -76,10 +75,5 @@ class _AveragedPerceptron(Solver):
         return SGD().refusal(problem, regulariser)
 
     def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
-        goal, deadline = math.inf, _PATIENCE
-        for name in SGD(step_size=1, schedule="constant", check_every=1)._run(objective, rng):
-            yield name
-            if objective.best_value < goal:
-                goal, deadline = 0.99 * objective.best_value, objective.passes + _PATIENCE
-            elif objective.passes >= deadline:
-                return
+        rounds = SGD(step_size=1, schedule="constant", check_every=1)._run(objective, rng)
+        return while_falling(rounds, objective, lambda: objective.best_value, 0.99, _PATIENCE)

@@ -50,14 +50,26 @@ class Fallback(Solver):
     patience: int = 40
 
     def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
-        goal, deadline = math.inf, objective.passes + self.patience
-        for name in self.first._run(objective, rng):
-            yield name
-            if objective.gap is not None and objective.gap < goal:
-                goal, deadline = objective.gap / 2, objective.passes + self.patience
-            elif objective.passes >= deadline:
-                break
+        rounds = self.first._run(objective, rng)
+        yield from while_falling(rounds, objective, lambda: objective.gap, 0.5, self.patience)
         yield from self.second._run(objective, rng)
+
+
+def while_falling(
+    rounds: Iterator[str],
+    objective: Objective,
+    measure: Callable[[], float | None],
+    factor: float,
+    patience: int,
+) -> Iterator[str]:
+    """A solver's rounds, until `measure` has not shrunk by `factor` for `patience` passes."""
+    goal, deadline = math.inf, objective.passes + patience
+    for name in rounds:
+        yield name
+        if (value := measure()) is not None and value < goal:
+            goal, deadline = factor * value, objective.passes + patience
+        elif objective.passes >= deadline:
+            return
 
 
 def _catalyst(inner: Callable[[], Method]) -> Solver:

@@ -33,7 +33,7 @@ class FrankWolfe(Method):
         return None
 
     def start(self, problem: Subproblem, rng: np.random.Generator) -> Run:
-        return _FrankWolfeRun(problem, away=False)
+        return _FrankWolfeRun(problem, away=isinstance(self, AwayFrankWolfe))
 
 
 @dataclass(kw_only=True)
@@ -46,9 +46,6 @@ class AwayFrankWolfe(FrankWolfe):
         if need := super().refusal(problem, regulariser):
             return need
         return None if cast(Constraint, regulariser.other).polytope else "a constraint with corners"
-
-    def start(self, problem: Subproblem, rng: np.random.Generator) -> Run:
-        return _FrankWolfeRun(problem, away=True)
 
     def catalyst_kappa(self, objective: Objective, mu: float, rng: np.random.Generator) -> float:
         # L - 2 mu, with L taken toward a vertex. The largest curvature of all lies along no step of
@@ -116,11 +113,8 @@ class _FrankWolfeRun(Run):
         gradient, point = self._smooth_part(self._weights)[1][: self._n], self._weights[: self._n]
         vertex = cast(Floats, self._regulariser.vertex(gradient))
         index, worst, longest = self._active.worst(gradient) if self._active else (0, point, 0.0)
-        if (
-            self._active
-            and longest
-            and dot(gradient, worst - point) > dot(gradient, point - vertex)
-        ):
+        is_away = longest and dot(gradient, worst - point) > dot(gradient, point - vertex)
+        if self._active and is_away:
             self._active.move(index, -self._search("vertex", point - worst, longest))
         else:
             step = self._search("vertex", vertex - point, 1.0)

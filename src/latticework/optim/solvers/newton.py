@@ -143,11 +143,7 @@ class _NewtonSteps:
 
     def _solve(self, hessian: Hessian, inverse: Inverse, residual: Floats, value: float) -> Floats:
         """Preconditioned conjugate gradients, to an accuracy that grows as the optimum nears."""
-        objective, penalised, l2 = (
-            self._objective,
-            self._regulariser.penalised,
-            self._regulariser.l2,
-        )
+        objective, l2 = self._objective, self._regulariser.l2
         move, direction = np.zeros_like(residual), inverse.apply(residual)
         size = first_size = dot(residual, direction)
         fall = 0.0
@@ -155,7 +151,7 @@ class _NewtonSteps:
             objective.spend_pass()
             self._spent, self._budget = self._spent + 1, self._budget + 1
             product = hessian.times(direction)
-            add_scaled(penalised(product), 2 * l2, direction)
+            add_scaled(self._regulariser.penalised(product), 2 * l2, direction)
             if not (curvature := dot(direction, product)) > 0:
                 break
             add_scaled(move, size / curvature, direction)

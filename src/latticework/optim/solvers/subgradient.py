@@ -136,11 +136,9 @@ class _Descent:
     def _order(self) -> Ints:
         if self._settings.sampling == "random":
             return self._rng.integers(self._n, size=self._n)
-        return (
-            np.arange(self._n)
-            if self._settings.sampling == "cyclic"
-            else self._rng.permutation(self._n)
-        )
+        if self._settings.sampling == "cyclic":
+            return np.arange(self._n)
+        return self._rng.permutation(self._n)
 
     def take_pass(self) -> None:
         objective, sizes = self._objective, self._sizes()

@@ -16,7 +16,7 @@ from latticework.arrays import Bools, Floats, Ints, split
 from latticework.data.corpora.trees import tree_fault
 from latticework.features.sequences import show
 from latticework.optim.driver import Record
-from latticework.search.base import SearchEstimator, example_weights
+from latticework.search.base import Judge, SearchEstimator, example_weights
 from latticework.search.engine.algorithms import ALGORITHMS, Algorithm
 from latticework.search.engine.linear import TableShape, policy_arrays, stored_policy
 from latticework.search.engine.running import predict
@@ -153,10 +153,8 @@ class DependencyParser(SearchEstimator[ParserModel]):
         if not offsets[-1]:
             raise ValueError("there is nothing to learn from: X has no tokens")
         heads, labels = _read_trees(y, offsets, "y")
-        relations, weights = (
-            distinct_labels(labels),
-            example_weights(sample_weight, len(offsets) - 1),
-        )
+        relations = distinct_labels(labels)
+        weights = example_weights(sample_weight, len(offsets) - 1)
         gold = label_ids(labels, relations, offsets, "y")
         judge = None if dev is None else self._judge(*dev)
 
@@ -191,7 +189,7 @@ class DependencyParser(SearchEstimator[ParserModel]):
     def _has_exact_costs(self) -> bool:
         return self.reference == "optimal"
 
-    def _judge(self, X: Any, y: Any) -> Any:
+    def _judge(self, X: Any, y: Any) -> Judge[ParserModel]:
         sentences = read_sentences(X)
         heads, labels = _read_trees(y, sentences.offsets, "dev's y")
         gold = split(list(zip(heads.tolist(), labels, strict=True)), sentences.offsets)

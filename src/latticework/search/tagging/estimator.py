@@ -13,10 +13,7 @@ from latticework.arrays import split
 from latticework.features.encoder import FeatureEncoder
 from latticework.models.training_data import PairChoice, scaling_hint
 from latticework.optim.driver import Record
-from latticework.search.base import (
-    SearchEstimator,
-    example_weights,
-)
+from latticework.search.base import Judge, SearchEstimator, example_weights
 from latticework.search.engine.training import train
 from latticework.search.tagging.predictor import SearchPredictor, TaggerModel
 from latticework.settings import check_switch
@@ -81,7 +78,7 @@ class SearchTagger(SearchEstimator[TaggerModel], SearchPredictor):
         """Token accuracy."""
         return metrics.accuracy(y, self.predict(X))
 
-    def _judge(self, encoder: FeatureEncoder, X: Any, y: Any) -> Any:
+    def _judge(self, encoder: FeatureEncoder, X: Any, y: Any) -> Judge[TaggerModel]:
         matrix = encoder.transform(X)
         gold = split(flat_labels(y, matrix.offsets, "dev's y"), matrix.offsets)
 
