@@ -4,9 +4,11 @@ import os
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import sparray, spmatrix
 from sklearn.utils.validation import check_array
 
 from latticework._jit import clock
@@ -25,6 +27,9 @@ from latticework.optim.driver import Record, Result, Solver
 from latticework.optim.problem import Problem
 from latticework.settings import check_switch, dev_pair
 from latticework.threads import thread_count
+
+Matrix: TypeAlias = ArrayLike | sparray | spmatrix  # a data frame counts as an array
+Labelled: TypeAlias = tuple[Matrix, ArrayLike]
 
 _DEFAULT_L2 = 0.5
 _BYTES_PER_WEIGHT = 64  # the least that a fit takes
@@ -120,7 +125,7 @@ class LinearEstimator(Estimator[LinearModel]):
     def _check_loss(self) -> None: ...
 
     @abstractmethod
-    def training_targets(self, y: Any, weights: Floats) -> Targets: ...
+    def training_targets(self, y: NDArray[Any], weights: Floats) -> Targets: ...
 
     @abstractmethod
     def _dev_scores(self, model: LinearModel, matrix: Any, y: Any) -> Record: ...
@@ -130,7 +135,13 @@ class LinearEstimator(Estimator[LinearModel]):
         tags.input_tags.sparse = True
         return tags
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, dev: Any = None) -> Self:
+    def fit(
+        self,
+        X: Matrix,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        dev: Labelled | None = None,
+    ) -> Self:
         """Learn from a dense or sparse matrix with a row for each example.
 
         `dev` is a pair (X, y). It is scored in `history_`, and has no effect on the fit.
@@ -153,7 +164,7 @@ class LinearEstimator(Estimator[LinearModel]):
         blank: LinearModel,
         earlier: LinearModel | None,
         started: float,
-        dev: Any,
+        dev: Labelled | None,
     ) -> Result:
         """`blank` is the model whose weights are zero."""
         n_outputs, width = blank.coef.shape
@@ -178,7 +189,7 @@ class LinearEstimator(Estimator[LinearModel]):
         return Fit.of(self, default_l2=_DEFAULT_L2 if has_default else 0.0)
 
     def training_problem(
-        self, X: Any, y: Any, sample_weight: Any, reset: bool
+        self, X: Matrix, y: ArrayLike | None, sample_weight: ArrayLike | None, reset: bool
     ) -> tuple[LinearProblem, Targets]:
         matrix = self.checked_matrix(X, reset)
         if y is None:
@@ -192,7 +203,7 @@ class LinearEstimator(Estimator[LinearModel]):
         intercept, n_threads = bool(self.fit_intercept), thread_count(self.n_jobs)
         return linear_problem(matrix, targets, intercept, n_threads), targets
 
-    def checked_matrix(self, X: Any, reset: bool = False) -> Any:
+    def checked_matrix(self, X: Matrix, reset: bool = False) -> Any:
         X = X if reset else as_in_training(self, X)
         matrix = check_array(X, input_name="X", estimator=self, **_ACCEPTED)
         if reset:
@@ -201,11 +212,11 @@ class LinearEstimator(Estimator[LinearModel]):
         check_values("X", matrix)
         return matrix
 
-    def _scores(self, X: Any) -> Floats:
+    def _scores(self, X: Matrix) -> Floats:
         return self._fitted.scores(self.checked_matrix(X))
 
     def _dev_scorer(
-        self, dev: Any, model_of: Callable[[Floats], LinearModel]
+        self, dev: Labelled | None, model_of: Callable[[Floats], LinearModel]
     ) -> Callable[[Floats], Record]:
         if dev is None:
             return lambda weights: {}

@@ -1,10 +1,12 @@
 """Linear classification."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
@@ -12,11 +14,16 @@ from sklearn.utils.metaestimators import available_if
 from latticework._jit import clock
 from latticework.arrays import Floats
 from latticework.limits import check_labels, check_memory
-from latticework.linear.base import LinearEstimator, LinearModel, Targets
+from latticework.linear.base import Labelled, LinearEstimator, LinearModel, Matrix, Targets
 from latticework.linear.objective import losses
 from latticework.optim.driver import Record
 from latticework.settings import check_choice
 from latticework.structures.labels import class_weights
+
+if TYPE_CHECKING:
+    from distributed import Client, Future
+
+Shard: TypeAlias = "str | os.PathLike[str] | tuple[Matrix, ...] | Callable[[], object] | Future"
 
 _LOSSES: dict[str, losses.Loss] = {
     "logistic": losses.Logistic(),
@@ -72,8 +79,8 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
     class_weight: Mapping[Any, float] | str | None = None
 
     @property
-    def classes_(self) -> Any:
-        return self._fitted.classes
+    def classes_(self) -> NDArray[Any]:
+        return np.asarray(self._fitted.classes)
 
     @property
     def coef_(self) -> Floats:
@@ -83,24 +90,26 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
     def intercept_(self) -> Floats:
         return self._fitted.intercept
 
-    def decision_function(self, X: Any) -> Floats:
+    def decision_function(self, X: Matrix) -> Floats:
         """(examples, classes) scores, or with two classes the second one's: (examples,)."""
         scores = self._scores(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Matrix) -> NDArray[Any]:
         return _best_classes(self._fitted, self._scores(X))
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
-    def predict_log_proba(self, X: Any) -> Floats:
+    def predict_log_proba(self, X: Matrix) -> Floats:
         return np.asarray(log_softmax(_per_class(self._scores(X)), axis=1))
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Matrix) -> Floats:
         """(examples, classes), in the order of `classes_`."""
         return np.asarray(np.exp(self.predict_log_proba(X)))
 
-    def fit_shards(self, client: Any, shards: Sequence[Any], dev: Any = None) -> Self:
+    def fit_shards(
+        self, client: "Client", shards: Sequence[Shard], dev: Labelled | None = None
+    ) -> Self:
         """As `fit`, on data that the workers of a `distributed.Client` read and keep.
 
         A shard is a file's path, a tuple (X, y) or (X, y, sample_weight), or a function or future
@@ -118,7 +127,9 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         fit.warn_if_short(result)
         return self
 
-    def predict_shards(self, client: Any, shards: Sequence[Any]) -> list[Any]:
+    def predict_shards(
+        self, client: "Client", shards: Sequence["Shard | Matrix"]
+    ) -> list["Future"]:
         """A future of each shard's predictions. A shard is a path, X, or a function or future."""
         from latticework.linear.shards import read_features
         from latticework.models.shards import predict_shards
@@ -128,7 +139,7 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
     def _check_loss(self) -> None:
         check_choice("loss", self.loss, _LOSSES)
 
-    def training_targets(self, y: Any, weights: Floats) -> Targets:
+    def training_targets(self, y: NDArray[Any], weights: Floats) -> Targets:
         classes = _distinct(y)
         ids = np.searchsorted(classes, y)
         if self.class_weight is not None:
@@ -170,5 +181,5 @@ def _per_class(scores: Floats) -> Floats:
     return np.hstack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores
 
 
-def _best_classes(model: LinearModel, scores: Floats) -> Any:
-    return model.classes[_per_class(scores).argmax(axis=1)]
+def _best_classes(model: LinearModel, scores: Floats) -> NDArray[Any]:
+    return np.asarray(model.classes[_per_class(scores).argmax(axis=1)])

@@ -1,19 +1,20 @@
 """Warm-started regularisation paths of the linear models, with cross-validation."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring
-from sklearn.model_selection import check_cv
+from sklearn.model_selection import BaseCrossValidator, check_cv
 from sklearn.utils import _safe_indexing, indexable
 
 from latticework.arrays import Floats
-from latticework.linear.base import LinearEstimator
+from latticework.linear.base import LinearEstimator, Matrix
 from latticework.models.array_checks import example_weights
 from latticework.settings import check_choice, check_count, check_number, refuse_checkpoint
 
@@ -21,7 +22,7 @@ from latticework.settings import check_choice, check_count, check_number, refuse
 @dataclass(frozen=True)
 class RegularisationPath:
     values: Floats  # of the penalty, from the strongest to the weakest
-    models: list[Any]  # an estimator fitted on all the data, for each value
+    models: list[LinearEstimator]  # an estimator fitted on all the data, for each value
     scores: Floats | None  # (values, folds), if there was a `cv`
 
     @property
@@ -30,7 +31,7 @@ class RegularisationPath:
         return np.array([model.coef_ for model in self.models])
 
     @property
-    def best(self) -> Any:
+    def best(self) -> LinearEstimator:
         """The model with the highest mean score. A tie goes to the stronger penalty."""
         if self.scores is None:
             raise ValueError("the best model needs cross-validation; pass cv, such as cv=5")
@@ -38,16 +39,16 @@ class RegularisationPath:
 
 
 def regularisation_path(
-    estimator: Any,
-    X: Any,
-    y: Any,
+    estimator: LinearEstimator,
+    X: Matrix,
+    y: ArrayLike,
     *,
     parameter: str = "l1",
-    values: Any = 20,
-    cv: Any = None,
-    scoring: Any = None,
-    groups: Any = None,
-    sample_weight: Any = None,
+    values: int | ArrayLike = 20,
+    cv: int | BaseCrossValidator | Iterable[tuple[ArrayLike, ArrayLike]] | None = None,
+    scoring: str | Callable[..., float] | None = None,
+    groups: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> RegularisationPath:
     """Fit a linear model for many strengths of one penalty, each from the one before.
 

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
 
 from latticework.arrays import Floats
-from latticework.linear.base import LinearEstimator, LinearModel, Targets
+from latticework.linear.base import LinearEstimator, LinearModel, Matrix, Targets
 from latticework.linear.objective.losses import Huber
 from latticework.models.array_checks import check_values
 from latticework.optim.driver import Record
@@ -44,7 +45,7 @@ class LinearRegressor(RegressorMixin, LinearEstimator):  # type: ignore[misc]
     def intercept_(self) -> float:
         return float(self._fitted.intercept[0])
 
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: Matrix) -> Floats:
         return self._scores(X)[:, 0]
 
     def _check_loss(self) -> None:
@@ -56,7 +57,7 @@ class LinearRegressor(RegressorMixin, LinearEstimator):  # type: ignore[misc]
         advice = 'on the squared loss. Set loss to "huber"'
         return {} if self.loss == "huber" else {"huber_delta": advice}
 
-    def training_targets(self, y: Any, weights: Floats) -> Targets:
+    def training_targets(self, y: NDArray[Any], weights: Floats) -> Targets:
         values, offset = _numbers(y), 0.0
         if self.fit_intercept:  # the median is a good start for either loss, and is exact
             offset = float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from numbers import Real
-from typing import Any
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,9 +20,21 @@ from latticework.optim.solvers.cccp import concave_convex
 from latticework.optim.solvers.choice import check_pairing, named_solver
 from latticework.settings import check_count, check_number, check_seed, check_switch
 
+Function: TypeAlias = Callable[[Floats], tuple[float, ArrayLike]]  # gives (value, gradient)
+
+
+class WithGradient(Protocol):
+    def value_and_gradient(self, weights: Floats, /) -> tuple[float, ArrayLike]: ...
+
+
+class SumOfTerms(Protocol):
+    n_examples: int
+
+    def example(self, weights: Floats, i: int, /) -> tuple[float, ArrayLike]: ...
+
 
 def minimize(
-    problem: Any,
+    problem: Function | WithGradient | SumOfTerms,
     start: ArrayLike,
     *,
     penalty: Penalty | None = None,
@@ -76,8 +88,8 @@ def minimize(
 
 
 def cccp(
-    f: Callable[[Floats], tuple[float, Any]],
-    g: Callable[[Floats], tuple[float, Any]],
+    f: Function,
+    g: Function,
     start: ArrayLike,
     *,
     penalty: Penalty | None = None,

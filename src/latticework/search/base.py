@@ -6,6 +6,8 @@ from functools import cache
 from typing import Any, Generic, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
 
 from latticework._jit import clock
 from latticework.arrays import Floats
@@ -65,7 +67,7 @@ class SearchEstimator(Estimator[M]):
     horizon: int | None = None
     state_fraction: float = 1.0
     max_actions: int | None = None
-    regressor: Any = None
+    regressor: RegressorMixin | None = None
     beam_size: int = 1
     max_passes: int = 5
     random_state: int | None = 0
@@ -122,7 +124,7 @@ class SearchEstimator(Estimator[M]):
         run_and_keep(run, lambda result: self._finish(history.best_model(), result))
 
 
-def example_weights(sample_weight: Any, n_examples: int) -> Floats:
+def example_weights(sample_weight: ArrayLike | None, n_examples: int) -> Floats:
     weights = sample_weights(sample_weight, n_examples)
     if not weights.any():
         cause = "every example has weight 0" if n_examples else "X is empty"

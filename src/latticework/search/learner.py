@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from latticework._jit import clock
 from latticework.features.sequences import show
@@ -84,7 +85,13 @@ class SearchLearner(SearchEstimator[TaskModel]):
         """The actions met in training, in order of first appearance."""
         return list(self._fitted.actions)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, dev: Any = None) -> Self:
+    def fit(
+        self,
+        X: Iterable[object],
+        y: Iterable[object],
+        sample_weight: ArrayLike | None = None,
+        dev: tuple[Iterable[object], Iterable[object]] | None = None,
+    ) -> Self:
         """Learn from inputs and their truths, which can be anything that the task understands.
 
         `dev` is a pair (X, y). The pass with the lowest loss on it is kept.
@@ -107,11 +114,11 @@ class SearchLearner(SearchEstimator[TaskModel]):
         self._run(passes, model_of, None if dev is None else judge, clock())
         return self
 
-    def predict(self, X: Any) -> list[Any]:
+    def predict(self, X: Iterable[object]) -> list[Any]:
         """The task's output for each input."""
         return self._decode(self._fitted, _listed("X", X), []).outputs
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Iterable[object], y: Iterable[object]) -> float:
         """Minus the mean loss, so that higher is better."""
         return -self._mean_loss(self._fitted, *_paired(X, y))
 

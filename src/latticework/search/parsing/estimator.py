@@ -2,13 +2,14 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from latticework import metrics
 from latticework._jit import clock
@@ -40,6 +41,8 @@ from latticework.structures.labels import (
 )
 
 Arc: TypeAlias = tuple[int, Label]
+Tagged: TypeAlias = Iterable[Sequence[Sequence[str]]]  # sentences of (word, tag)
+Trees: TypeAlias = Iterable[Sequence[Arc]]
 
 _NAMING = Algorithm(ALGORITHMS["online"]._replace(roll_in="reference"), max_passes=5)
 _ROWS_PER_WORD, _MIN_BITS, _MAX_BITS = 32, 14, 23
@@ -141,7 +144,13 @@ class DependencyParser(SearchEstimator[ParserModel]):
         """The columns of a token: the word and its tag."""
         return 2
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, dev: Any = None) -> Self:
+    def fit(
+        self,
+        X: Tagged,
+        y: Trees,
+        sample_weight: ArrayLike | None = None,
+        dev: tuple[Tagged, Trees] | None = None,
+    ) -> Self:
         """Learn from tagged sentences and their trees, which need not be projective.
 
         `dev` is a pair (X, y). The pass with the best LAS on it is kept.
@@ -169,7 +178,7 @@ class DependencyParser(SearchEstimator[ParserModel]):
         self._run(passes, lambda policy: replace(model, policy=policy), judge, started)
         return self
 
-    def predict(self, X: Any) -> list[list[Arc]]:
+    def predict(self, X: Tagged) -> list[list[Arc]]:
         """For each sentence, every word's (head, relation)."""
         model, sentences = self._fitted, read_sentences(X)
         unseen = Counter({tag: n for tag, n in sentences.tags.items() if tag not in model.tags})
@@ -181,7 +190,7 @@ class DependencyParser(SearchEstimator[ParserModel]):
             )
         return model.parse(sentences, self._beam_size)
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Tagged, y: Trees) -> float:
         """The labelled attachment score, which ignores subtypes as the UD scorer does."""
         return float(metrics.attachment_scores(y, self.predict(X))["las"])
 

@@ -2,10 +2,12 @@
 
 import os
 import warnings
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from latticework import metrics
 from latticework._jit import clock
@@ -15,10 +17,12 @@ from latticework.models.training_data import PairChoice, scaling_hint
 from latticework.optim.driver import Record
 from latticework.search.base import Judge, SearchEstimator, example_weights
 from latticework.search.engine.training import train
-from latticework.search.tagging.predictor import SearchPredictor, TaggerModel
+from latticework.search.tagging.predictor import SearchPredictor, TaggerModel, Tokens
 from latticework.settings import check_switch
 from latticework.structures.chain.schemes import infer_scheme
-from latticework.structures.labels import distinct_labels, flat_labels, label_ids
+from latticework.structures.labels import Label, distinct_labels, flat_labels, label_ids
+
+Tags: TypeAlias = Iterable[Sequence[Label | None]]
 
 _MAX_WEIGHTS = 2**26  # each attribute has its own row until the table is this large
 
@@ -44,7 +48,13 @@ class SearchTagger(SearchEstimator[TaggerModel], SearchPredictor):
     tag_constraints: bool = True
     constrain_ends: bool = True
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, dev: Any = None) -> Self:
+    def fit(
+        self,
+        X: Tokens,
+        y: Tags,
+        sample_weight: ArrayLike | None = None,
+        dev: tuple[Tokens, Tags] | None = None,
+    ) -> Self:
         """Learn from sequences of tokens and their labels. A label of None is unknown.
 
         `dev` is a pair (X, y). The pass with the best F1 on it, or else accuracy, is kept.
@@ -74,7 +84,7 @@ class SearchTagger(SearchEstimator[TaggerModel], SearchPredictor):
         self._run(passes, lambda policy: replace(blank, policy=policy), judge, clock())
         return self
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Tokens, y: Tags) -> float:
         """Token accuracy."""
         return metrics.accuracy(y, self.predict(X))
 

@@ -1,9 +1,9 @@
 """A fitted search tagger, and its prediction, which needs no scikit-learn."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from latticework.search.tagging.setup import Limits, tagging_workload, without_d
 from latticework.settings import check_switch
 from latticework.structures.chain.schemes import AllowedTags, allowed_tags
 from latticework.structures.labels import Label
+
+# Sequences of words, tuples of columns, feature dicts or rows of numbers.
+Tokens: TypeAlias = Iterable[Iterable[object]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,7 +75,7 @@ class SearchPredictor(Predictor[TaggerModel]):
         self.beam_size = header["settings"]["beam_size"]
         return self
 
-    def predict(self, X: Any) -> list[list[Label]]:
+    def predict(self, X: Tokens) -> list[list[Label]]:
         """The labels for each sequence."""
         return self._decode(self._fitted, self._fitted.encoder.transform(for_model(X, self)))
 
