@@ -5,7 +5,7 @@ import pytest
 from sklearn.base import clone
 
 import latticework as lw
-from tests.linear_cases import case, fit_quietly
+from tests.linear.cases import case, fit_quietly
 from tests.models.test_own_structure import POINTS, SIGNS, Clusters, Enumerated
 from tests.models.test_own_structure import X as CHAINS
 from tests.models.test_own_structure import Y as TAGS

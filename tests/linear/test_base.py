@@ -13,7 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import latticework as lw
 from latticework import optim
-from tests.linear_cases import case, estimator, objective
+from tests.linear.cases import case, estimator, objective
 
 
 @parametrize_with_checks([lw.LinearClassifier(), lw.LinearRegressor(), lw.LinearRegressor(l1=0.1)])

@@ -4,7 +4,7 @@ from scipy import sparse
 from sklearn.linear_model import LassoCV, LogisticRegression, lasso_path
 
 import latticework as lw
-from tests.linear_cases import case, estimator
+from tests.linear.cases import case, estimator
 
 
 def test_the_path_is_scikit_learns_lasso_path():

@@ -8,8 +8,8 @@ import pytest
 from scipy import sparse
 
 import latticework as lw
-from latticework.linear.objective import inverses as linear_inverses
-from tests.linear_cases import CONVEX, SMOOTH, case, estimator
+from latticework.linear.objective import inverses
+from tests.linear.cases import CONVEX, SMOOTH, case, estimator
 
 LAYOUTS = pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
 
@@ -84,7 +84,7 @@ def test_solvers_need_no_matrix(loss, layout, settings, monkeypatch):
     X[:, 3] += 50
     X[:, 5] *= 300
     expected = estimator(loss, tol=1e-8, **settings).fit(X, y)
-    monkeypatch.setattr(linear_inverses, "_cost", lambda *arguments: np.inf)
+    monkeypatch.setattr(inverses, "_cost", lambda *arguments: np.inf)
     model = estimator(loss, tol=1e-4, **settings).fit(layout(X), y)
     assert model.objective_ == pytest.approx(expected.objective_, rel=1e-4)
     assert model.objective_ - model.gap_ <= expected.objective_
@@ -96,7 +96,7 @@ def test_the_hinge_under_l1_needs_no_luck(seed, monkeypatch):
     X, y = case("hinge", n=150, width=130, density=0.1, seed=seed)
     X[:, 3] += 50
     X[:, 5] *= 300
-    monkeypatch.setattr(linear_inverses, "_cost", lambda *arguments: np.inf)
+    monkeypatch.setattr(inverses, "_cost", lambda *arguments: np.inf)
     assert estimator("hinge", l1=0.7, tol=1e-4, max_passes=5000).fit(X, y).converged_
 
 

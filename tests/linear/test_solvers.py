@@ -14,7 +14,7 @@ from sklearn.svm import SVC, LinearSVC
 import latticework as lw
 from latticework import optim
 from latticework.optim.solvers.choice import SOLVERS
-from tests.linear_cases import CONVEX, SMOOTH, case, estimator, fit_quietly, objective
+from tests.linear.cases import CONVEX, SMOOTH, case, estimator, fit_quietly, objective
 
 SUBGRADIENT = ["sgd", "subgradient"]
 DUAL = ["sdca", "catalyst-sdca"]
