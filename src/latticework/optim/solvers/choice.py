@@ -50,8 +50,10 @@ class Fallback(Solver):
     patience: int = 40
 
     def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
-        rounds = self.first._run(objective, rng)
-        yield from while_falling(rounds, objective, lambda: objective.gap, 0.5, self.patience)
+        # No name holds the first solver's rounds, so its state is freed before the second starts.
+        yield from while_falling(
+            self.first._run(objective, rng), objective, lambda: objective.gap, 0.5, self.patience
+        )
         yield from self.second._run(objective, rng)
 
 
