@@ -93,22 +93,21 @@ class LinearHessian(Hessian):
         )
 
     def inverse(self, l2: float, budget: float) -> Inverse:
-        problem = self.problem
+        solve, is_exact, cost = self._best_solve(l2, budget)
+        return Inverse(centred_over_outputs(self.problem, solve), is_exact, cost)
+
+    def _best_solve(self, l2: float, budget: float) -> tuple[Solve, bool, float]:
+        problem, per_output = self.problem, self.own_curvatures.T
         if problem.is_coupled and (cost := matrix_cost(problem, None, coupled=True)) <= budget / 2:
             matrix = self.matrix(np.arange(problem.n_weights))
-            return Inverse(
-                centred_over_outputs(problem, with_ridge(matrix, l2, problem.n_free)), True, cost
-            )
+            return with_ridge(matrix, l2, problem.n_free), True, cost
         if (cost := matrix_cost(problem, None, coupled=False)) <= budget:
-            grams = (self.gram(problem.design, curvatures) for curvatures in self.own_curvatures.T)
+            grams = (self.gram(problem.design, each) for each in per_output)
             blocks = [with_ridge(gram, l2, min(problem.n_free, 1)) for gram in grams]
-            return Inverse(
-                centred_over_outputs(problem, by_output(blocks)), not problem.is_coupled, cost
-            )
+            return by_output(blocks), not problem.is_coupled, cost
         if l2 and (cost := row_matrix_cost(problem)) <= budget:
-            blocks = [through_rows(problem, curvatures, l2) for curvatures in self.own_curvatures.T]
-            return Inverse(centred_over_outputs(problem, by_output(blocks)), False, cost)
-        return Inverse(centred_over_outputs(problem, self.scaling(l2)), False, 1.0)
+            return by_output([through_rows(problem, each, l2) for each in per_output]), False, cost
+        return self.scaling(l2), False, 1.0
 
     def scaling(self, l2: float) -> Solve:
         """The inverse if the centred features were uncorrelated, and the outputs alike."""
