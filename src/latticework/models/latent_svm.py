@@ -15,8 +15,7 @@ from latticework.models.prediction import Examples
 from latticework.models.preparation import Setup
 from latticework.models.structured import Scorer
 from latticework.models.svm import StructuredSVM
-from latticework.optim.driver import Callback, Result
-from latticework.optim.interruption import Interrupted
+from latticework.optim.driver import Callback, Interrupted, Result
 from latticework.optim.solvers.cccp import concave_convex
 from latticework.settings import check_count
 from latticework.structures.parts import Options

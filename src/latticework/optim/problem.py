@@ -1,18 +1,15 @@
 """What a loss supplies to the solvers. Beyond its value and gradient, everything is optional."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from latticework._jit.vectors import dot
 from latticework.arrays import Floats, Ints
 from latticework.optim.finite_sum import Steps, Touched
-
-if TYPE_CHECKING:
-    from latticework.optim.driver import Solver
-    from latticework.optim.regulariser import Regulariser
+from latticework.optim.regulariser import Regulariser
 
 
 class LowerBound(NamedTuple):
@@ -25,7 +22,7 @@ class LowerBound(NamedTuple):
 class ExampleSteps(NamedTuple):
     """A loss as the incremental solvers see it."""
 
-    run: Callable[[Steps, Ints], float]  # `kernels.incremental.take_steps`, on the loss's data
+    run: Callable[[Steps, Ints], float]  # `finite_sum.take_steps`, on the loss's data
     touched: Touched | None  # None for Python code, whose `run` is only asked to sum changes
 
 
@@ -33,7 +30,7 @@ class Duals(ABC):
     """Dual variables, one block per example, and the weights that they imply.
 
     The point is -(the sum of the blocks' gradients) / (2 l2) plus any shifts, and the weights are
-    its soft threshold. Free weights are the blocks' own business, and shifts pass them by.
+    its soft threshold. The blocks update any free weights, and shifts do not move those.
     """
 
     # How far each block was from its best value when last visited, to sample by. Zeros: uniformly.
@@ -59,15 +56,23 @@ class Duals(ABC):
         """
 
     def lower_bound(self) -> LowerBound | None:
-        """The plane of the dual variables, for blocks that know their own conjugate."""
+        """The dual variables' affine bound, for blocks that know their own conjugate."""
         return None
 
     def remember(self) -> None:  # noqa: B027
-        """Add the point to an average, for blocks that have no plane."""
+        """Add the point to an average, for blocks that give no lower bound."""
 
     def average(self) -> Floats:
         """The weights at the average of the remembered points, which are then forgotten."""
         return self.weights()
+
+
+class SolverLike(Protocol):
+    """What `auto` calls on the solver that a problem prefers. Every `driver.Solver` has it."""
+
+    def refusal(self, problem: "Problem", regulariser: Regulariser) -> str | None: ...
+
+    def _run(self, objective: Any, rng: np.random.Generator) -> Iterator[str]: ...
 
 
 class Problem(ABC):
@@ -96,7 +101,7 @@ class Problem(ABC):
         return self.value_and_gradient(weights)[0]
 
     def lower_bound(self, weights: Floats, loss: float, gradient: Floats) -> LowerBound | None:
-        """A plane from this tangent. With free weights, it has to be made level along them."""
+        """An affine lower bound from this tangent. Its slope along free weights must be zero."""
         return None if self.n_free else LowerBound(loss - dot(gradient, weights), gradient)
 
     def features(self) -> Ints:
@@ -107,7 +112,7 @@ class Problem(ABC):
         """Multiplies by a positive definite guess at the inverse Hessian, up to a factor."""
         return np.copy
 
-    def automatic(self, regulariser: "Regulariser") -> "Solver | None":
+    def automatic(self, regulariser: Regulariser) -> SolverLike | None:
         """The solver that `auto` stands for, if the problem knows better than the general rule."""
         return None
 

@@ -1,10 +1,11 @@
 """Learning to search on a user's own task."""
 
 from collections.abc import Iterable, Mapping, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from latticework._jit import clock
 from latticework.features.sequences import show
@@ -41,6 +42,7 @@ def _shape(bits: int) -> TableShape:
     return TableShape(bits, 1, MAX_ACTIONS)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SearchLearner(SearchEstimator[TaskModel]):
     """Learns a policy for a `latticework.search.SearchTask`.
 
@@ -73,47 +75,23 @@ class SearchLearner(SearchEstimator[TaskModel]):
     _model_type = TaskModel
     n_columns_ = None
 
-    def __init__(
-        self,
-        task: SearchTask,
-        *,
-        algorithm: str = "lols",
-        roll_in: str | None = None,
-        roll_out: str | None = None,
-        beta: float = 0.5,
-        horizon: int | None = None,
-        state_fraction: float = 1.0,
-        max_actions: int | None = None,
-        regressor: Any = None,
-        beam_size: int = 1,
-        hash_bits: int = 22,
-        max_steps: int = 10_000,
-        max_passes: int = 5,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.task = task
-        self.hash_bits = hash_bits
-        self.max_steps = max_steps
-        self.algorithm = algorithm
-        self.roll_in = roll_in
-        self.roll_out = roll_out
-        self.beta = beta
-        self.horizon = horizon
-        self.state_fraction = state_fraction
-        self.max_actions = max_actions
-        self.regressor = regressor
-        self.beam_size = beam_size
-        self.max_passes = max_passes
-        self.random_state = random_state
-        self.verbose = verbose
+    task: SearchTask = field(kw_only=False)
+    algorithm: str = "lols"
+    hash_bits: int = 22
+    max_steps: int = 10_000
 
     @property
     def classes_(self) -> list[str | int]:
         """The actions met in training, in order of first appearance."""
         return list(self._fitted.actions)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, dev: Any = None) -> Self:
+    def fit(
+        self,
+        X: Iterable[object],
+        y: Iterable[object],
+        sample_weight: ArrayLike | None = None,
+        dev: tuple[Iterable[object], Iterable[object]] | None = None,
+    ) -> Self:
         """Learn from inputs and their truths, which can be anything that the task understands.
 
         `dev` is a pair (X, y). The pass with the lowest loss on it is kept.
@@ -136,11 +114,11 @@ class SearchLearner(SearchEstimator[TaskModel]):
         self._run(passes, model_of, None if dev is None else judge, clock())
         return self
 
-    def predict(self, X: Any) -> list[Any]:
+    def predict(self, X: Iterable[object]) -> list[Any]:
         """The task's output for each input."""
         return self._decode(self._fitted, _listed("X", X), []).outputs
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Iterable[object], y: Iterable[object]) -> float:
         """Minus the mean loss, so that higher is better."""
         return -self._mean_loss(self._fitted, *_paired(X, y))
 

@@ -1,18 +1,14 @@
 """The dual variables of a linear model, for SDCA."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from latticework.arrays import Floats, Ints
 from latticework.linear.kernels.duals import improve_duals
+from latticework.linear.objective.summed_loss import SummedLoss
 from latticework.optim.penalties.norms import soft_threshold
 from latticework.optim.problem import Duals, LowerBound
 
-if TYPE_CHECKING:
-    from latticework.linear.objective.problem import LinearProblem
-
-_COUPLING = 0.1  # the square of an intercept's feature, as a share of the mean squared norm
+_COUPLING = 0.1  # the square of an intercept's feature, as a fraction of the mean squared norm
 
 
 class LinearDuals(Duals):
@@ -22,7 +18,7 @@ class LinearDuals(Duals):
     a penalised weight, and then the centre of its penalty is moved up to it.
     """
 
-    def __init__(self, problem: "LinearProblem", l1: float, l2: float) -> None:
+    def __init__(self, problem: SummedLoss, l1: float, l2: float) -> None:
         self._problem, self._l1, self._l2 = problem, float(l1), float(l2)
         self._data = problem.linear_sum(memory=True)
         self._point = np.zeros(problem.n_weights)
@@ -36,8 +32,8 @@ class LinearDuals(Duals):
     def visit(self, order: Ints, damping: float) -> None:
         problem = self._problem
         if problem.n_free:
-            reach = self._coupling / (2 * self._l2) * len(order) / problem.n_examples
-            self._point[self._n :] -= reach * (problem.sample_weights @ self._data.memory)
+            step = self._coupling / (2 * self._l2) * len(order) / problem.n_examples
+            self._point[self._n :] -= step * (problem.sample_weights @ self._data.memory)
         settings = problem.design.norms, self._l1, self._l2, self._coupling
         improve_duals(self._data, order, self._point, *settings, self._moves)
         # Every term of a smooth loss drifts as the others move, so none may wait too long.
@@ -66,5 +62,5 @@ class LinearDuals(Duals):
     def lower_bound(self) -> LowerBound:
         problem, duals = self._problem, self._data.memory
         if problem.n_free or self._shifted.any():
-            return problem.plane_of(duals)
+            return problem.lower_bound_from(duals)
         return LowerBound(problem.offset_of(duals), self._point * (-2 * self._l2))

@@ -9,7 +9,7 @@ import numpy as np
 
 from latticework.optim.driver import Solver
 from latticework.optim.objective import Objective
-from latticework.optim.problem import Problem
+from latticework.optim.problem import Problem, SolverLike
 from latticework.optim.regulariser import Regulariser
 from latticework.optim.solvers.bcfw import BCFW
 from latticework.optim.solvers.catalyst import Catalyst, ProximalPoint
@@ -29,7 +29,7 @@ from latticework.settings import check_choice
 class Auto(Solver):
     """The problem's own choice, or else the first general solver that can run."""
 
-    def _choice(self, problem: Problem, regulariser: Regulariser) -> Solver:
+    def _choice(self, problem: Problem, regulariser: Regulariser) -> SolverLike:
         general = (LBFGS(), FISTA(), ISTA(), SGD(), AwayFrankWolfe(), FrankWolfe())
         able = (solver for solver in general if not solver.refusal(problem, regulariser))
         return problem.automatic(regulariser) or next(able, Subgradient())
@@ -50,14 +50,28 @@ class Fallback(Solver):
     patience: int = 40
 
     def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
-        goal, deadline = math.inf, objective.passes + self.patience
-        for name in self.first._run(objective, rng):
-            yield name
-            if objective.gap is not None and objective.gap < goal:
-                goal, deadline = objective.gap / 2, objective.passes + self.patience
-            elif objective.passes >= deadline:
-                break
+        # No name holds the first solver's rounds, so its state is freed before the second starts.
+        yield from while_falling(
+            self.first._run(objective, rng), objective, lambda: objective.gap, 0.5, self.patience
+        )
         yield from self.second._run(objective, rng)
+
+
+def while_falling(
+    rounds: Iterator[str],
+    objective: Objective,
+    measure: Callable[[], float | None],
+    factor: float,
+    patience: int,
+) -> Iterator[str]:
+    """A solver's rounds, until `measure` has not shrunk by `factor` for `patience` passes."""
+    goal, deadline = math.inf, objective.passes + patience
+    for name in rounds:
+        yield name
+        if (value := measure()) is not None and value < goal:
+            goal, deadline = factor * value, objective.passes + patience
+        elif objective.passes >= deadline:
+            return
 
 
 def _catalyst(inner: Callable[[], Method]) -> Solver:

@@ -101,7 +101,7 @@ class _Descent:
         """From the best point, with half the step."""
         self._weights = self._average = self._objective.best_weights
         self._first_size /= 2
-        self.passes, self._mass = 0, 0.0
+        self.passes, self._total_weight = 0, 0.0
 
     def _default_size(self) -> float:
         if self._stepper is None:
@@ -136,11 +136,9 @@ class _Descent:
     def _order(self) -> Ints:
         if self._settings.sampling == "random":
             return self._rng.integers(self._n, size=self._n)
-        return (
-            np.arange(self._n)
-            if self._settings.sampling == "cyclic"
-            else self._rng.permutation(self._n)
-        )
+        if self._settings.sampling == "cyclic":
+            return np.arange(self._n)
+        return self._rng.permutation(self._n)
 
     def take_pass(self) -> None:
         objective, sizes = self._objective, self._sizes()
@@ -158,8 +156,10 @@ class _Descent:
     def _move(self, weights: Floats) -> None:
         self._weights = weights
         if self._settings.average:
-            self._mass += self.passes
-            self._average = self._average + (weights - self._average) * (self.passes / self._mass)
+            self._total_weight += self.passes
+            self._average = self._average + (weights - self._average) * (
+                self.passes / self._total_weight
+            )
 
     def measure(self) -> float:
         """The value of the iterate, or of the average, which a perceptron then keeps."""

@@ -2,13 +2,14 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from latticework import metrics
 from latticework._jit import clock
@@ -16,12 +17,12 @@ from latticework.arrays import Bools, Floats, Ints, split
 from latticework.data.corpora.trees import tree_fault
 from latticework.features.sequences import show
 from latticework.optim.driver import Record
-from latticework.search.base import SearchEstimator, example_weights
+from latticework.search.base import Judge, SearchEstimator, example_weights
 from latticework.search.engine.algorithms import ALGORITHMS, Algorithm
 from latticework.search.engine.linear import TableShape, policy_arrays, stored_policy
 from latticework.search.engine.running import predict
 from latticework.search.engine.training import train
-from latticework.search.parsing import templates as parser_templates
+from latticework.search.parsing import templates
 from latticework.search.parsing.moves import REFERENCES
 from latticework.search.parsing.setup import (
     Sentences,
@@ -29,7 +30,6 @@ from latticework.search.parsing.setup import (
     read_sentences,
     relations_workload,
 )
-from latticework.search.parsing.templates import MOVE_ATOMS, RELATION_ATOMS, parse_templates
 from latticework.search.policy_model import PolicyModel, stored_classes
 from latticework.settings import check_choice
 from latticework.structures.labels import (
@@ -41,6 +41,8 @@ from latticework.structures.labels import (
 )
 
 Arc: TypeAlias = tuple[int, Label]
+Tagged: TypeAlias = Iterable[Sequence[Sequence[str]]]  # sentences of (word, tag)
+Trees: TypeAlias = Iterable[Sequence[Arc]]
 
 _NAMING = Algorithm(ALGORITHMS["online"]._replace(roll_in="reference"), max_passes=5)
 _ROWS_PER_WORD, _MIN_BITS, _MAX_BITS = 32, 14, 23
@@ -68,11 +70,11 @@ class ParserModel(PolicyModel):
 
     @cached_property
     def move_templates(self) -> Ints:
-        return parse_templates(self.move_text, MOVE_ATOMS)
+        return templates.parse_templates(self.move_text, templates.MOVE_ATOMS)
 
     @cached_property
     def relation_templates(self) -> Ints:
-        return parse_templates(self.relation_text, RELATION_ATOMS)
+        return templates.parse_templates(self.relation_text, templates.RELATION_ATOMS)
 
     def parse(self, sentences: Sentences, beam_size: int) -> list[list[Arc]]:
         moves = moves_workload(sentences, self.move_templates, beam_size=beam_size)
@@ -112,6 +114,7 @@ class ParserModel(PolicyModel):
         return model
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class DependencyParser(SearchEstimator[ParserModel]):
     """A labelled arc-hybrid parser. Tokens are (word, tag), and labels are (head, relation).
 
@@ -128,36 +131,8 @@ class DependencyParser(SearchEstimator[ParserModel]):
     _kind = "parser"
     _model_type = ParserModel
 
-    def __init__(
-        self,
-        *,
-        algorithm: str = "online",
-        roll_in: str | None = None,
-        roll_out: str | None = None,
-        beta: float = 0.5,
-        horizon: int | None = None,
-        state_fraction: float = 1.0,
-        max_actions: int | None = None,
-        regressor: Any = None,
-        beam_size: int = 1,
-        reference: str = "optimal",
-        max_passes: int = 10,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.reference = reference
-        self.algorithm = algorithm
-        self.roll_in = roll_in
-        self.roll_out = roll_out
-        self.beta = beta
-        self.horizon = horizon
-        self.state_fraction = state_fraction
-        self.max_actions = max_actions
-        self.regressor = regressor
-        self.beam_size = beam_size
-        self.max_passes = max_passes
-        self.random_state = random_state
-        self.verbose = verbose
+    reference: str = "optimal"
+    max_passes: int = 10
 
     @property
     def classes_(self) -> list[Label]:
@@ -169,7 +144,13 @@ class DependencyParser(SearchEstimator[ParserModel]):
         """The columns of a token: the word and its tag."""
         return 2
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, dev: Any = None) -> Self:
+    def fit(
+        self,
+        X: Tagged,
+        y: Trees,
+        sample_weight: ArrayLike | None = None,
+        dev: tuple[Tagged, Trees] | None = None,
+    ) -> Self:
         """Learn from tagged sentences and their trees, which need not be projective.
 
         `dev` is a pair (X, y). The pass with the best LAS on it is kept.
@@ -181,25 +162,23 @@ class DependencyParser(SearchEstimator[ParserModel]):
         if not offsets[-1]:
             raise ValueError("there is nothing to learn from: X has no tokens")
         heads, labels = _read_trees(y, offsets, "y")
-        relations, weights = (
-            distinct_labels(labels),
-            example_weights(sample_weight, len(offsets) - 1),
-        )
+        relations = distinct_labels(labels)
+        weights = example_weights(sample_weight, len(offsets) - 1)
         gold = label_ids(labels, relations, offsets, "y")
         judge = None if dev is None else self._judge(*dev)
 
         started = clock()
         bits = min(max((_ROWS_PER_WORD * len(heads)).bit_length(), _MIN_BITS), _MAX_BITS)
-        templates = parser_templates.MOVE_TEMPLATES, parser_templates.RELATION_TEMPLATES
+        texts = templates.MOVE_TEMPLATES, templates.RELATION_TEMPLATES
         permits = _permits(heads, gold, len(relations))
-        model = ParserModel(relations, permits, bits, *templates, sorted(sentences.tags))
+        model = ParserModel(relations, permits, bits, *texts, sorted(sentences.tags))
         model = model.with_namer(sentences, heads, gold, weights, rng)
         load = moves_workload(sentences, model.move_templates, heads, reference)
         passes = train(load, model.move_shape, algorithm, weights, rng)
         self._run(passes, lambda policy: replace(model, policy=policy), judge, started)
         return self
 
-    def predict(self, X: Any) -> list[list[Arc]]:
+    def predict(self, X: Tagged) -> list[list[Arc]]:
         """For each sentence, every word's (head, relation)."""
         model, sentences = self._fitted, read_sentences(X)
         unseen = Counter({tag: n for tag, n in sentences.tags.items() if tag not in model.tags})
@@ -211,7 +190,7 @@ class DependencyParser(SearchEstimator[ParserModel]):
             )
         return model.parse(sentences, self._beam_size)
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Tagged, y: Trees) -> float:
         """The labelled attachment score, which ignores subtypes as the UD scorer does."""
         return float(metrics.attachment_scores(y, self.predict(X))["las"])
 
@@ -219,7 +198,7 @@ class DependencyParser(SearchEstimator[ParserModel]):
     def _has_exact_costs(self) -> bool:
         return self.reference == "optimal"
 
-    def _judge(self, X: Any, y: Any) -> Any:
+    def _judge(self, X: Any, y: Any) -> Judge[ParserModel]:
         sentences = read_sentences(X)
         heads, labels = _read_trees(y, sentences.offsets, "dev's y")
         gold = split(list(zip(heads.tolist(), labels, strict=True)), sentences.offsets)

@@ -2,10 +2,12 @@
 
 import os
 import warnings
-from dataclasses import replace
-from typing import Any, Self
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from latticework import metrics
 from latticework._jit import clock
@@ -14,19 +16,19 @@ from latticework.features.encoder import FeatureEncoder
 from latticework.models.preparation import scaling_hint
 from latticework.scoring.pairs import PairChoice
 from latticework.optim.driver import Record
-from latticework.search.base import (
-    SearchEstimator,
-    example_weights,
-)
+from latticework.search.base import Judge, SearchEstimator, example_weights
 from latticework.search.engine.training import train
-from latticework.search.tagging.predictor import SearchPredictor, TaggerModel
+from latticework.search.tagging.predictor import SearchPredictor, TaggerModel, Tokens
 from latticework.settings import check_switch
 from latticework.structures.chain.schemes import infer_scheme
-from latticework.structures.labels import distinct_labels, flat_labels, label_ids
+from latticework.structures.labels import Label, distinct_labels, flat_labels, label_ids
+
+Tags: TypeAlias = Iterable[Sequence[Label | None]]
 
 _MAX_WEIGHTS = 2**26  # each attribute has its own row until the table is this large
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SearchTagger(SearchEstimator[TaggerModel], SearchPredictor):
     """Tags from left to right, from the features of `CRF` and its own last two predictions.
 
@@ -40,48 +42,20 @@ class SearchTagger(SearchEstimator[TaggerModel], SearchPredictor):
 
     _kind = "search"
     _model_type = TaggerModel
-    keep_names: bool = False  # for a pickle that lacks it
 
-    def __init__(
+    template: str | os.PathLike[str] | None = None
+    min_count: int = 1
+    keep_names: bool = False
+    tag_constraints: bool = True
+    constrain_ends: bool = True
+
+    def fit(
         self,
-        *,
-        algorithm: str = "online",
-        roll_in: str | None = None,
-        roll_out: str | None = None,
-        beta: float = 0.5,
-        horizon: int | None = None,
-        state_fraction: float = 1.0,
-        max_actions: int | None = None,
-        regressor: Any = None,
-        beam_size: int = 1,
-        template: str | os.PathLike[str] | None = None,
-        min_count: int = 1,
-        keep_names: bool = False,
-        tag_constraints: bool = True,
-        constrain_ends: bool = True,
-        max_passes: int = 5,
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.template = template
-        self.min_count = min_count
-        self.keep_names = keep_names
-        self.tag_constraints = tag_constraints
-        self.constrain_ends = constrain_ends
-        self.algorithm = algorithm
-        self.roll_in = roll_in
-        self.roll_out = roll_out
-        self.beta = beta
-        self.horizon = horizon
-        self.state_fraction = state_fraction
-        self.max_actions = max_actions
-        self.regressor = regressor
-        self.beam_size = beam_size
-        self.max_passes = max_passes
-        self.random_state = random_state
-        self.verbose = verbose
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, dev: Any = None) -> Self:
+        X: Tokens,
+        y: Tags,
+        sample_weight: ArrayLike | None = None,
+        dev: tuple[Tokens, Tags] | None = None,
+    ) -> Self:
         """Learn from sequences of tokens and their labels. A label of None is unknown.
 
         `dev` is a pair (X, y). The pass with the best F1 on it, or else accuracy, is kept.
@@ -111,11 +85,11 @@ class SearchTagger(SearchEstimator[TaggerModel], SearchPredictor):
         self._run(passes, lambda policy: replace(blank, policy=policy), judge, clock())
         return self
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Tokens, y: Tags) -> float:
         """Token accuracy."""
         return metrics.accuracy(y, self.predict(X))
 
-    def _judge(self, encoder: FeatureEncoder, X: Any, y: Any) -> Any:
+    def _judge(self, encoder: FeatureEncoder, X: Any, y: Any) -> Judge[TaggerModel]:
         matrix = encoder.transform(X)
         gold = split(flat_labels(y, matrix.offsets, "dev's y"), matrix.offsets)
 
