@@ -54,7 +54,7 @@ def test_what_predict_imports(imported_by, run, write, kind, file, arguments):
     write("notes.txt", "Ada left Rome.\n")
     assert run("train", kind, write(file, TRAINING[file]), "-o", "m.lw").status == 0
     modules = imported_by("predict", "m.lw", *arguments.split())
-    assert libraries(modules) == {"click", "latticework", "llvmlite", "numpy"}
+    assert libraries(modules) == {"click", "latticework", "lazy_loader", "llvmlite", "numpy"}
     assert not modules & {"numpy.random", *(f"latticework.{name}" for name in HEAVY)}
 
 

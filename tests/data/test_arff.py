@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from scipy.io import arff
 
-from latticework.data import read_table
+from latticework import read_table
 from latticework.data.tables.arff.format import Arff
 from latticework.data.tables.arff.syntax import quote
 from latticework.data.tables.schema import Request

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from latticework.data import Corpus, read_corpus
+from latticework import Corpus, read_corpus
 from latticework.data.corpora.blocks import Layout
 from latticework.data.corpora.columns import InputColumns
 from latticework.data.corpora.conll.format import Conll

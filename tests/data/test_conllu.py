@@ -1,6 +1,6 @@
 import pytest
 
-from latticework.data import Corpus, read_corpus
+from latticework import Corpus, read_corpus
 from latticework.data.corpora.blocks import Layout
 from latticework.data.corpora.conllu import Conllu
 from latticework.errors import InputError

@@ -5,7 +5,7 @@ import lzma
 
 import pytest
 
-from latticework.data import Corpus, read_corpus
+from latticework import Corpus, read_corpus
 from latticework.data.corpora.blocks import Block, chunks
 from latticework.errors import InputError
 

@@ -1,6 +1,6 @@
 import pytest
 
-from latticework.data import read_table
+from latticework import read_table
 from latticework.data.tables.delimited import Csv
 from latticework.data.tables.schema import Request
 from latticework.errors import InputError

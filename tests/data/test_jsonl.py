@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from latticework.data import Corpus, read_corpus
+from latticework import Corpus, read_corpus
 from latticework.data.corpora.blocks import Layout
 from latticework.data.corpora.jsonl.format import JsonLines
 from latticework.errors import InputError

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
-from latticework.data import read_table
+from latticework import read_table
 from latticework.data.tables import svmlight
 from latticework.data.tables.schema import Request
 from latticework.errors import InputError

@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from latticework.data import read_corpus
+from latticework import read_corpus
 from latticework.features import expansion
 from latticework.features.encoder import FeatureEncoder
 

@@ -1,0 +1,1 @@
+"""Feature extraction: `FeatureEncoder` turns tokens of any type into one `TokenMatrix`."""

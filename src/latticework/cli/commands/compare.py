@@ -42,7 +42,7 @@ def compare_command(kind: Kind) -> Callable[..., None]:
     ) -> None:
         source = Source.of(file, values)
         _check_outputs(plot, csv, input_files(source, values))
-        from latticework import report
+        from latticework.report import race
 
         names = [name.strip() for name in solvers.split(",")]
         entrants = {name: solver_from(name) for name in names}
@@ -52,7 +52,7 @@ def compare_command(kind: Kind) -> Callable[..., None]:
                 raise ValueError(
                     "`compare` takes no weights for sequences. Delete the @weight rows"
                 )
-            result = report.compare(
+            result = race.compare(
                 model, examples.X, examples.y, entrants, seeds=seeds, verbose=not quiet
             )
         show(json.dumps(result.as_dict()) if as_json else str(result))

@@ -1,0 +1,13 @@
+from .attachment import attachment_scores as attachment_scores
+from .edits import edit_scores as edit_scores
+from .multilabel import multilabel_scores as multilabel_scores
+from .report import Report as Report
+from .scorers import accuracy_scorer as accuracy_scorer
+from .scorers import cross_val_predict as cross_val_predict
+from .scorers import span_f1_scorer as span_f1_scorer
+from .scores import evaluate as evaluate
+from .scores import span_f1 as span_f1
+from .scores import span_precision as span_precision
+from .scores import span_recall as span_recall
+from .tokens import accuracy as accuracy
+from .tokens import confusion_matrix as confusion_matrix
