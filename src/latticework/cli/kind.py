@@ -1,12 +1,12 @@
 """What the commands need to know about a kind of model."""
 
 from collections.abc import Callable, Collection, Iterator
-from importlib import import_module
 from typing import Any, NamedTuple, Protocol
 
 from latticework.cli.files import Source
 from latticework.cli.importing import import_scikit_learn
 from latticework.cli.options import Flags
+from latticework.models.kinds import estimator_type
 
 
 class Examples(NamedTuple):
@@ -87,8 +87,7 @@ class Kind(NamedTuple):
     """A kind of model. Listing it in `kinds` gives it `train`, `predict` and `evaluate`, and
     `compare` if it has a solver."""
 
-    name: str
-    estimator: str  # under latticework, such as "models.CRF". It is imported only when it runs
+    name: str  # a key of `models.kinds.ESTIMATORS`
     help: str
     data_flags: Flags  # named as the fields of a Source
     model_flags: Flags  # named as the arguments of the estimator
@@ -98,8 +97,4 @@ class Kind(NamedTuple):
 
     def estimator_type(self) -> Any:
         import_scikit_learn()
-        package, _, name = self.estimator.rpartition(".")
-        return getattr(import_module(f"latticework.{package}"), name)
-
-    def includes(self, model: Any) -> bool:
-        return self.estimator.endswith(f".{type(model).__name__}")
+        return estimator_type(self.name)

@@ -96,10 +96,10 @@ def _stacked(whole: Examples, shards: list[tuple[Any, Any, Any]]) -> Examples:
 
 
 def _load_start(kind: Kind, path: Path) -> Any:
-    from latticework.models import load
+    from latticework.models.loading import load
 
     model = load(path)
-    if not kind.includes(model):
+    if model._kind != kind.name:
         problem = f"`train {kind.name}` did not write it. Start from a model that it did"
         raise InputError(problem, path)
     return model

@@ -1,20 +1,16 @@
 """Opening a model file of any kind."""
 
 import os
-from importlib import import_module
 from typing import Any, BinaryIO
 
-from latticework import models
 from latticework.data.modelfile.container import StoredModel, opened, parse_model, starts_with
 from latticework.data.modelfile.crfsuite.layout import MAGIC as CRFSUITE_MAGIC
 from latticework.errors import InputError
+from latticework.models.kinds import ESTIMATORS, estimator_type
 from latticework.models.linear_chain import LinearChain
 from latticework.models.prediction import ChainPredictor, CRFPredictor
 
 _CHAIN_KINDS = ("crf", "svm", "perceptron", "latent-svm")
-_KINDS = {kind: name for name, (_, kind) in models.ESTIMATORS.items()}
-# These live in a package above this one, which is imported only for a model that needs torch.
-_NEURAL_KINDS = {"neural": "NeuralTagger", "energy": "EnergyNetwork", "seq2seq": "Seq2Seq"}
 
 
 def load(
@@ -89,10 +85,8 @@ def _predictor(stored: StoredModel) -> Any:
 
 
 def _estimator_type(stored: StoredModel) -> Any:
-    if stored.kind in _KINDS:
-        return getattr(models, _KINDS[stored.kind])
-    if stored.kind in _NEURAL_KINDS:
-        return getattr(import_module("latticework.nn"), _NEURAL_KINDS[stored.kind])
+    if stored.kind in ESTIMATORS:
+        return estimator_type(stored.kind)
     problem = f"this release has no model of kind {stored.kind!r}. Upgrade latticework"
     if stored.kind == "checkpoint":
         problem = "this is a checkpoint, not a model. Run the same training again to finish it"

@@ -9,8 +9,8 @@ from latticework.data.io.output import StrPath
 from latticework.data.modelfile.container import StoredModel, parse_model, read_content
 from latticework.data.modelfile.crfsuite.layout import MAGIC as CRFSUITE_MAGIC
 from latticework.errors import InputError
-from latticework.models import load
 from latticework.models.base import USER_CODE
+from latticework.models.loading import load
 from latticework.models.saved_settings import from_json
 from latticework.progress.terminal import columns, printable
 from latticework.report import weights

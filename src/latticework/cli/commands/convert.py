@@ -20,8 +20,8 @@ def convert(
     """Convert a model from CRFsuite's format, or to it if the output's name ends in .crfsuite."""
     from latticework.data.modelfile.container import read_content
     from latticework.data.modelfile.crfsuite.layout import MAGIC
-    from latticework.models import load
     from latticework.models.crfsuite import export_crfsuite, load_crfsuite
+    from latticework.models.loading import load
 
     check_encoding(encoding)
     check_model_output(output, model)

@@ -30,7 +30,7 @@ def demo() -> None:
     from latticework.metrics import evaluate
 
     import_scikit_learn()
-    from latticework.models import CRF
+    from latticework.models.crf import CRF
 
     console = Console(markup=False, highlight=False, emoji=False)
 

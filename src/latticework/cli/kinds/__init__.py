@@ -1,24 +1,19 @@
-"""The kinds of model that the commands know. Each is imported on first use."""
+"""The flags and the task of each kind of model. Only the kind that a command needs is imported."""
 
 from pkgutil import resolve_name
 
 from latticework.cli.kind import Kind
 
+# The module that describes each kind, in a constant named after it: LATENT_SVM for latent-svm.
 KINDS = {
-    "crf": "crf:CRF",
-    "svm": "margin:SVM",
-    "perceptron": "margin:PERCEPTRON",
-    "latent-svm": "margin:LATENT_SVM",
-    "search": "search:SEARCH",
-    "parser": "search:PARSER",
-    "classifier": "linear:CLASSIFIER",
-    "regressor": "linear:REGRESSOR",
-    "neural": "neural:NEURAL",
-    "energy": "neural:ENERGY",
-    "seq2seq": "neural:SEQ2SEQ",
+    "crf": "crf",
+    **dict.fromkeys(["svm", "perceptron", "latent-svm"], "margin"),
+    **dict.fromkeys(["search", "parser"], "search"),
+    **dict.fromkeys(["classifier", "regressor"], "linear"),
+    **dict.fromkeys(["neural", "energy", "seq2seq"], "neural"),
 }
 
 
 def kind_named(name: str) -> Kind:
-    kind: Kind = resolve_name(f"{__package__}.{KINDS[name]}")
+    kind: Kind = resolve_name(f"{__package__}.{KINDS[name]}:{name.upper().replace('-', '_')}")
     return kind

@@ -11,7 +11,6 @@ _SOLVERS = (
 
 CRF = Kind(
     "crf",
-    "models.CRF",
     "A linear-chain conditional random field.",
     options.CORPUS,
     {**flags.CHAIN, **flags.solving(_SOLVERS)},

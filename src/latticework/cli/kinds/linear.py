@@ -17,7 +17,6 @@ _LINEAR = {
 
 CLASSIFIER = Kind(
     "classifier",
-    "models.LinearClassifier",
     "A linear classifier, on svmlight, CSV or ARFF.",
     options.TABLE,
     {
@@ -30,7 +29,6 @@ CLASSIFIER = Kind(
 )
 REGRESSOR = Kind(
     "regressor",
-    "models.LinearRegressor",
     "A linear regressor, on svmlight, CSV or ARFF.",
     options.TABLE,
     {

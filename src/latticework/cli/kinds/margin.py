@@ -59,7 +59,6 @@ _SVM = {**_MARGIN, **flags.solving("auto, bcfw, sgd or catalyst-svrg")}
 
 SVM = Kind(
     "svm",
-    "models.StructuredSVM",
     "A structured SVM for sequences, classes or sets of labels.",
     _ANY_LABELS,
     _SVM,
@@ -68,7 +67,6 @@ SVM = Kind(
 )
 PERCEPTRON = Kind(
     "perceptron",
-    "models.StructuredPerceptron",
     "A structured perceptron for sequences, classes or sets of labels.",
     _ANY_LABELS,
     {
@@ -84,7 +82,6 @@ PERCEPTRON = Kind(
 )
 LATENT_SVM = Kind(
     "latent-svm",
-    "models.LatentSVM",
     "A structured SVM with several hidden states for each label.",
     _ONE_LABEL,
     {

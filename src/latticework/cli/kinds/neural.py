@@ -28,7 +28,6 @@ _LAYERS: Flags = {
 
 NEURAL = Kind(
     "neural",
-    "nn.NeuralTagger",
     "A network under a linear chain. Needs the neural extra.",
     options.CORPUS,
     {
@@ -45,7 +44,6 @@ NEURAL = Kind(
 )
 ENERGY = Kind(
     "energy",
-    "nn.EnergyNetwork",
     "An energy network that predicts sets of labels. Needs the neural extra.",
     {**options.TABLE, "labels": options.Labels},
     {
@@ -61,7 +59,6 @@ ENERGY = Kind(
 )
 SEQ2SEQ = Kind(
     "seq2seq",
-    "nn.Seq2Seq",
     "A recurrent transducer, on pairs with a tab between. Needs the neural extra.",
     {**options.TEXT, "symbols": options.Symbols},
     {

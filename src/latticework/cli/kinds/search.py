@@ -22,7 +22,6 @@ _SEARCH = {
 
 SEARCH = Kind(
     "search",
-    "models.SearchTagger",
     "A left-to-right tagger that learns to search.",
     options.CORPUS,
     {**flags.FEATURES, **_SEARCH},
@@ -30,7 +29,6 @@ SEARCH = Kind(
 )
 PARSER = Kind(
     "parser",
-    "models.DependencyParser",
     "A dependency parser, on tagged CoNLL-U.",
     options.TEXT,
     {"reference": flag(str, "NAME", "The oracle: optimal, suboptimal or bad."), **_SEARCH},
