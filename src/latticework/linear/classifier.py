@@ -66,8 +66,6 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         metadata_: A dict of JSON values that is saved with the model.
     """
 
-    _kind = "classifier"
-
     def __init__(
         self,
         *,

@@ -31,8 +31,6 @@ class LinearRegressor(RegressorMixin, LinearEstimator):  # type: ignore[misc]
     The other arguments and attributes are those of `LinearClassifier`.
     """
 
-    _kind = "regressor"
-
     def __init__(
         self,
         *,

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, ClassVar, Generic, Protocol, Self, TypeVar
+from typing import Any, BinaryIO, Generic, Protocol, Self, TypeVar
 
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
@@ -13,6 +13,7 @@ from latticework.data.io.output import atomic_output
 from latticework.data.modelfile.container import StoredModel, write_model
 from latticework.errors import InputError
 from latticework.models.input_columns import column_metadata, dev_like
+from latticework.models.kinds import RegisteredKind
 from latticework.models.saved_settings import from_json, to_json
 from latticework.optim.driver import Result
 
@@ -36,7 +37,7 @@ _FIT_RECORD = ("objective", "gap", "n_passes", "converged", "seconds", "history"
 
 
 class Estimator(BaseEstimator, Generic[M]):  # type: ignore[misc]
-    _kind: ClassVar[str]  # the name in the model file and after `latticework train`
+    _kind = RegisteredKind()  # the name in the model file and after `latticework train`
     _model_type: type[M]
     _model: M
     _input_metadata: Mapping[str, Any] = {}  # see `_remembering`

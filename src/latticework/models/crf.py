@@ -58,8 +58,6 @@ class CRF(ChainTagger, CRFPredictor):
         metadata_: A dict of JSON values that is saved with the model.
     """
 
-    _kind = "crf"
-
     def __init__(
         self,
         *,

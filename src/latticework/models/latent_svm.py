@@ -49,8 +49,6 @@ class LatentSVM(StructuredSVM):
         history_: A dict for each round of the kept run, with the `objective` and the `inner_gap`.
     """
 
-    _kind = "latent-svm"
-
     def __init__(
         self,
         *,

@@ -29,8 +29,6 @@ class StructuredPerceptron(MarginEstimator):
         converged_: Whether a pass had no mistake. Real data seldom allows one, so nothing warns.
     """
 
-    _kind = "perceptron"
-
     def __init__(
         self,
         *,

@@ -35,8 +35,6 @@ class StructuredSVM(MarginEstimator):
     hinge itself, whichever solver ran.
     """
 
-    _kind = "svm"
-
     def __init__(
         self,
         *,

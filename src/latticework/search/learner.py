@@ -69,7 +69,6 @@ class SearchLearner(SearchEstimator[TaskModel]):
         metadata_: A dict of JSON values that is saved with the model.
     """
 
-    _kind = "search-task"
     _model_type = TaskModel
     n_columns_ = None
 

@@ -49,7 +49,6 @@ class EnergyNetwork(NeuralEstimator[Energy]):
         metadata_: A dict of JSON values that is saved with the model.
     """
 
-    _kind = "energy"
     _model_type = Energy
 
     def __init__(

@@ -83,7 +83,6 @@ class Seq2Seq(NeuralEstimator[Transducer]):
         metadata_: A dict of JSON values that is saved with the model.
     """
 
-    _kind = "seq2seq"
     _model_type = Transducer
 
     def __init__(

@@ -65,7 +65,6 @@ class NeuralTagger(NeuralEstimator[TaggerNetwork]):
         metadata_: A dict of JSON values that is saved with the model.
     """
 
-    _kind = "neural"
     _model_type = TaggerNetwork
 
     def __init__(

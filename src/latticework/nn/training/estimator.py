@@ -26,7 +26,7 @@ _LOCAL = {"checkpoint": None, "device": "cpu"}
 
 
 class NeuralEstimator(Estimator[N]):
-    """A subclass sets `_kind` and `_model_type`, and its `fit` goes:
+    """A subclass sets `_model_type`, and its `fit` goes:
 
     plan = Plan.of(self)
     refuse_idle(self, dev is not None)

@@ -125,7 +125,6 @@ class DependencyParser(SearchEstimator[ParserModel]):
     whose loss is the number of wrong heads. A linear classifier then names each arc.
     """
 
-    _kind = "parser"
     _model_type = ParserModel
 
     def __init__(

@@ -37,7 +37,6 @@ class SearchTagger(SearchEstimator[TaggerModel], SearchPredictor):
     wrong tags.
     """
 
-    _kind = "search"
     _model_type = TaggerModel
     keep_names: bool = False  # for a pickle that lacks it
 
