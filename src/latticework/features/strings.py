@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from latticework.arrays import Ints, offsets_from_lengths, offsets_of
-from latticework.features.kernels.attributes import copy_strings, cut_at_nul, measure_strings
+from latticework.data.packed_strings import copy_strings, cut_at_nul, measure_strings
 from latticework.features.kernels.hashing import hash_strings
 
 _CODEC = ("utf-8", "surrogatepass")  # so that every Python string has an encoding

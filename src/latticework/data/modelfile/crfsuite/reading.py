@@ -22,7 +22,7 @@ from latticework.data.modelfile.crfsuite.layout import (
     Header,
     words_of,
 )
-from latticework.features.kernels.attributes import copy_strings
+from latticework.data.packed_strings import copy_strings
 
 
 class UnpackedModel(NamedTuple):
