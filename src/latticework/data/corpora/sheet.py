@@ -13,7 +13,7 @@ from typing import Any
 from latticework.data.corpora.blocks import Block, Label, Layout, count, without_marker
 from latticework.data.corpora.columns import token_from
 from latticework.data.corpora.headings import TOKEN_HEADINGS, assign_columns, heading, is_header
-from latticework.data.io.cells import SEPARATORS, from_spreadsheet_text, with_cells
+from latticework.data.io.cells import from_spreadsheet_text, guess_separator, with_cells
 from latticework.data.io.output import StrPath
 from latticework.data.io.text import BLANKS, lines_of, read_lines, source_name
 from latticework.errors import InputError
@@ -75,9 +75,8 @@ class Sheet:
     def _read_header(self, sample: list[str]) -> int:
         """Returns the number of its line. Only titles, of one cell each, may stand above it."""
         for number, line in enumerate(sample, 1):
-            splits = {separator: _split(line, separator) or [] for separator in SEPARATORS}
-            self._separator = max(splits, key=lambda separator: len(splits[separator]))
-            self._header = splits[self._separator]
+            self._separator = guess_separator(line, "\t", by_count=True)
+            self._header = _split(line, self._separator) or []
             if is_header(self._header):
                 self._assign_columns(sample[number:], number)
                 return number

@@ -1,4 +1,4 @@
-"""Writing cells that a spreadsheet will open."""
+"""The cells of a CSV file: finding their separator, and writing them safely for a spreadsheet."""
 
 import csv
 import io
@@ -6,10 +6,20 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-SEPARATORS = "\t;,"
+SEPARATORS = "\t;,"  # in order of precedence
 
 # A signed number is no formula, and neither is a tag such as -LRB-, which ends in an operator.
 _FORMULA = re.compile(r"\s*([=@]|[-+](?!([\d.,]+([eE][-+]?\d+)?|\w*[-+])\Z)).", re.DOTALL)
+
+
+def guess_separator(line: str, default: str, *, by_count: bool = False) -> str:
+    """The first of the separators that the line has outside quotes, or the commonest of them.
+
+    Counting suits a row of words only: among numbers, decimal commas can outnumber the separator.
+    """
+    unquoted = re.sub(r'"[^"]*"', "", line)
+    found = [separator for separator in SEPARATORS if separator in unquoted] or [default]
+    return max(found, key=unquoted.count) if by_count else found[0]
 
 
 def as_spreadsheet_text(value: Any) -> str:

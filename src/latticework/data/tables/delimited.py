@@ -8,7 +8,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
-from latticework.data.io.cells import SEPARATORS, with_cells
+from latticework.data.io.cells import SEPARATORS, guess_separator, with_cells
 from latticework.data.io.output import StrPath
 from latticework.data.io.text import source_name
 from latticework.data.tables.decimals import (
@@ -38,8 +38,7 @@ class Csv:
         self._text = Transcript(path, encoding, request.keep_text)
         start, first = next(((n, line) for n, line in self._text if line.strip()), (0, ""))
         named = _SEPARATOR_LINE.fullmatch(first)
-        unquoted = re.sub(r'"[^"]*"', "", first)
-        self._separator = named[1] if named else next((s for s in SEPARATORS if s in unquoted), ",")
+        self._separator = named[1] if named else guess_separator(first, ",")
         lines = chain([] if named else [first], (line for _, line in self._text))
         self._rows = self._parse(lines, start if named else start - 1)
         self._read_start()
