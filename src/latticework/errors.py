@@ -16,6 +16,17 @@ class InputError(ValueError):
 
 
 @contextmanager
+def faults_in(source: object, line: int | None = None) -> Iterator[None]:
+    """Adds the place to a ValueError from code that knows no file. An InputError has its own."""
+    try:
+        yield
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(str(error), source, line) from None
+
+
+@contextmanager
 def naming_errors(name: str | os.PathLike[str]) -> Iterator[None]:
     """The system's error for a full disk names no file, and others name a temporary one."""
     try:

@@ -9,8 +9,7 @@ from latticework.cli.files import Source
 from latticework.cli.kind import Examples, Kind, Task
 from latticework.cli.messages import say
 from latticework.cli.values import with_labels, with_parts
-from latticework.data.corpora.blocks import count
-from latticework.data.io.text import source_name
+from latticework.data.io.text import count, source_name
 from latticework.errors import InputError
 
 

@@ -2,7 +2,7 @@
 
 from pkgutil import resolve_name
 
-from latticework.data.corpora.blocks import Format, Layout
+from latticework.data.corpora.blocks import CorpusReader, Layout
 from latticework.data.corpora.offset_units import UNITS
 from latticework.data.io.output import StrPath
 from latticework.data.io.text import source_name, without_compression
@@ -33,7 +33,7 @@ _TABLE_BY_SUFFIX = {".csv": "csv", ".arff": "arff"} | dict.fromkeys(
 )
 
 
-def open_reader(path: StrPath, format: str | None, encoding: str, layout: Layout) -> Format:
+def open_reader(path: StrPath, format: str | None, encoding: str, layout: Layout) -> CorpusReader:
     name = format_of(path, format)
     if layout.offsets not in (None, *UNITS):
         raise ValueError(f"offsets count {' or '.join(UNITS)}, not {layout.offsets!r}")
@@ -43,7 +43,7 @@ def open_reader(path: StrPath, format: str | None, encoding: str, layout: Layout
         raise ValueError(
             f"the format {name} has no input columns to choose from. Leave --ignore out"
         )
-    reader: type[Format] = resolve_name(f"{__package__}.corpora.{FORMATS[name]}")
+    reader: type[CorpusReader] = resolve_name(f"{__package__}.corpora.{FORMATS[name]}")
     return reader(path, encoding, layout)
 
 

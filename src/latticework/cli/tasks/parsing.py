@@ -8,18 +8,19 @@ from latticework.cli.files import Source
 from latticework.cli.kind import Examples, Scores, Watcher
 from latticework.cli.tasks.scores import Labels, labelled, pooled
 from latticework.cli.tasks.tagging import Tagging, open_corpus
-from latticework.data.corpora.blocks import Block, Format, Layout, count
+from latticework.data.corpora.blocks import Block, CorpusReader, Layout
+from latticework.data.io.text import count
 from latticework.errors import InputError
 
 
 class Parsing(Tagging):
-    def _open(self, source: Source, layout: Layout) -> Format:
+    def _open(self, source: Source, layout: Layout) -> CorpusReader:
         source.allow_only(options.TEXT, "a parser")
         if source.format not in (None, "conllu"):
             raise ValueError(f"a parser's format is conllu, not {source.format!r}")
         return open_corpus(source._replace(format="conllu", label_column="HEAD"), layout.has_labels)
 
-    def _blocks(self, reader: Format, source: Source, layout: Layout) -> Iterator[Block]:
+    def _blocks(self, reader: CorpusReader, source: Source, layout: Layout) -> Iterator[Block]:
         for block in reader.read():
             for row, (_, tag) in zip(block.rows, block.tokens, strict=True):
                 if tag == "_":

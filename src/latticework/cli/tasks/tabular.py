@@ -13,14 +13,14 @@ from latticework.cli import options
 from latticework.cli.files import Source
 from latticework.cli.kind import Examples, Scores, Task, Wanted, Watcher
 from latticework.cli.tasks.scores import Figures, pooled
-from latticework.data.corpora.blocks import count
 from latticework.data.formats import table_format_of
+from latticework.data.io.text import count
 from latticework.data.tables.reading import open_table, require_rows
 from latticework.data.tables.schema import (
     Request,
     Schema,
     Table,
-    TableFormat,
+    TableReader,
     describe_table,
     joined_schema,
     schema_of,
@@ -78,7 +78,7 @@ class Tabular(Task):
             return dict(model.metadata_)
         return {**model.metadata_, "table": schema._asdict()}
 
-    def _open(self, source: Source, metadata: dict[str, Any], has_labels: bool) -> TableFormat:
+    def _open(self, source: Source, metadata: dict[str, Any], has_labels: bool) -> TableReader:
         source.allow_only(self._flags, self._subject)
         request = Request(
             source.label_column,
@@ -184,7 +184,7 @@ class MultiLabel(Tabular):
         return Scores(scores, "\n".join(lines).format(**scores))
 
 
-def _parts(reader: TableFormat) -> Iterator[Table]:
+def _parts(reader: TableReader) -> Iterator[Table]:
     while len(table := reader.read(CHUNK_ROWS)):
         yield table
 

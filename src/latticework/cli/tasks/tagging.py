@@ -8,7 +8,7 @@ from latticework.cli.files import Source
 from latticework.cli.kind import Examples, Scores, Task, Wanted, Watcher
 from latticework.cli.tasks.scores import Labels, tagging_scores
 from latticework.cli.tasks.tagged import Tagged, annotations, has_probabilities, located, tagged
-from latticework.data.corpora.blocks import Block, Format, Layout, chunks
+from latticework.data.corpora.blocks import Block, CorpusReader, Layout, chunks
 from latticework.data.corpora.corpus import collect, describe, distinct_labels, require_labels
 from latticework.data.corpora.matching import (
     columns_read_by,
@@ -73,14 +73,14 @@ class Tagging(Task):
     def _watch(self, watcher: Watcher, block: Block, labels: Any, confidences: Any) -> None:
         watcher.tags(block.line, block.tokens, block.labels, labels, confidences)
 
-    def _open(self, source: Source, layout: Layout) -> Format:
+    def _open(self, source: Source, layout: Layout) -> CorpusReader:
         source.allow_only(options.CORPUS, "sequences of tokens")
         is_conllu = format_of(source.path, source.format) == "conllu"
         if is_conllu and str(layout.label_column).upper() == "HEAD":
             raise ValueError("heads are not tags. Use `latticework train parser` for trees")
         return open_reader(source.path, source.format, source.encoding, layout)
 
-    def _blocks(self, reader: Format, source: Source, layout: Layout) -> Iterator[Block]:
+    def _blocks(self, reader: CorpusReader, source: Source, layout: Layout) -> Iterator[Block]:
         return read_matched(reader, layout.like, source.name)
 
     def _scores(self, parts: Iterator[Labels], path: str) -> Scores:
@@ -102,7 +102,7 @@ class Tagging(Task):
 
     def _open_for(
         self, model: Any, source: Source, has_labels: bool
-    ) -> tuple[Format, Iterator[Block]]:
+    ) -> tuple[CorpusReader, Iterator[Block]]:
         """A reader that takes the file as the model's training file was taken, and its blocks."""
         has_words = model.n_columns_ is not None
         usual = "conll" if has_words or model.metadata_.get("format") == "jsonl" else "crfsuite"
@@ -124,7 +124,7 @@ def _layout_of(source: Source, has_labels: bool | None) -> Layout:
     return Layout(source.label_column, has_labels, source.unlabelled, None, ignore, source.offsets)
 
 
-def open_corpus(source: Source, has_labels: bool | None) -> Format:
+def open_corpus(source: Source, has_labels: bool | None) -> CorpusReader:
     return open_reader(source.path, source.format, source.encoding, _layout_of(source, has_labels))
 
 

@@ -10,8 +10,9 @@ from latticework.cli.files import Source
 from latticework.cli.kind import Examples, Scores, Task, Wanted, Watcher
 from latticework.cli.tasks.scores import Figures, pooled
 from latticework.cli.tasks.tagged import located
-from latticework.data.corpora.blocks import chunks, count
+from latticework.data.corpora.blocks import chunks
 from latticework.data.corpora.string_pairs import Pair, are_spaced_symbols, read_pairs
+from latticework.data.io.text import count
 from latticework.errors import InputError
 from latticework.limits import SEQ2SEQ_STEPS
 

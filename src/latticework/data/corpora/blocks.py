@@ -1,10 +1,12 @@
 """What every corpus format has in common: a file is a stream of blocks."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from latticework.data.corpora.columns import InputColumns
 from latticework.data.io.output import StrPath
+from latticework.data.io.text import count, source_name
 
 T = TypeVar("T")
 Label: TypeAlias = str | int | None
@@ -35,18 +37,23 @@ class Layout(NamedTuple):
     offsets: str | None = None  # The unit of the offsets of spans.
 
 
-class Format(Protocol):
-    """The reader and writer of one file."""
+class CorpusReader(ABC):
+    """Reads one file as blocks, and writes them again with predictions. A subclass is a format."""
 
-    def __init__(self, path: StrPath, encoding: str, layout: Layout) -> None: ...
+    def __init__(self, path: StrPath, encoding: str, layout: Layout) -> None:
+        self._path, self._encoding, self._layout = path, encoding, layout
+        self._name = source_name(path)
 
+    @abstractmethod
     def read(self) -> Iterator[Block]: ...
 
+    @abstractmethod
     def annotate(
         self, block: Block, predicted: Sequence[Any], confidences: Sequence[float] | None = None
     ) -> str:
         """The block's text with predictions added: labels, or spans if the block has offsets."""
 
+    @abstractmethod
     def read_annotated(self) -> Iterator[tuple[list[Any], list[Any]]]:
         """The gold and the predicted labels of each sequence of an annotated file."""
 
@@ -102,17 +109,3 @@ def without_marker(labels: list[Any], marker: str | None) -> list[Any]:
 
 def _is_integer(label: Label) -> bool:
     return str(label).removeprefix("-").isdecimal()
-
-
-def check_writable_labels(labels: Iterable[Label], separators: str, format_name: str) -> None:
-    """Refuse a label that would shift the columns of its row."""
-    for label in set(labels):
-        if label == "" or any(separator in str(label) for separator in separators):
-            raise ValueError(
-                f"the label {label!r} cannot be a {format_name} column. "
-                "Use a JSON Lines file, or for a label with a space, tabs between the columns"
-            )
-
-
-def count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"

@@ -5,17 +5,18 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from latticework.data.corpora.blocks import (
-    Block,
-    Layout,
-    check_writable_labels,
-    count,
-    without_marker,
-)
+from latticework.data.corpora.blocks import Block, CorpusReader, Layout, without_marker
 from latticework.data.corpora.lookalikes import SPAN_TAG
 from latticework.data.corpora.trees import tree_fault
 from latticework.data.io.output import StrPath
-from latticework.data.io.text import BLANKS, lines_of, read_paragraphs, source_name, split_ending
+from latticework.data.io.text import (
+    BLANKS,
+    check_writable_labels,
+    count,
+    lines_of,
+    read_paragraphs,
+    split_ending,
+)
 from latticework.errors import InputError
 
 _COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
@@ -25,10 +26,9 @@ _NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # A multiword token's range, or an empt
 _HEAD_NUMBER = re.compile(r"[0-9]{1,9}")
 
 
-class Conllu:
+class Conllu(CorpusReader):
     def __init__(self, path: StrPath, encoding: str, layout: Layout) -> None:
-        self._path, self._encoding, self._layout = path, encoding, layout
-        self._name = source_name(path)
+        super().__init__(path, encoding, layout)
         self._label, self._key = _label_place(layout.label_column)
         if layout.like and (2 if self._label == _HEAD else 1) not in layout.like.widths:
             raise InputError(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from latticework.collector import collector_paused
-from latticework.data.corpora.blocks import Block, Layout, count
+from latticework.data.corpora.blocks import Block, Layout
 from latticework.data.corpora.matching import (
     FileTokens,
     layout_for,
@@ -16,7 +16,7 @@ from latticework.data.corpora.matching import (
 )
 from latticework.data.formats import format_of, open_reader
 from latticework.data.io.output import StrPath
-from latticework.data.io.text import source_name
+from latticework.data.io.text import count, source_name
 from latticework.errors import InputError
 
 

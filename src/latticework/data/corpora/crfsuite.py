@@ -5,15 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from latticework.data.corpora.blocks import (
-    Block,
-    Label,
-    Layout,
-    check_writable_labels,
-    without_marker,
-)
+from latticework.data.corpora.blocks import Block, CorpusReader, Label, Layout, without_marker
 from latticework.data.io.output import StrPath
-from latticework.data.io.text import lines_of, read_paragraphs, source_name
+from latticework.data.io.text import check_writable_labels, lines_of, read_paragraphs
 from latticework.errors import InputError
 
 _FIELD = re.compile(r"((?:\\[:\\]|[^:])*+)(?::(.*))?", re.DOTALL)
@@ -21,10 +15,9 @@ _ESCAPE = re.compile(r"\\([:\\])")
 _WEIGHT = "@weight:"
 
 
-class CrfsuiteText:
+class CrfsuiteText(CorpusReader):
     def __init__(self, path: StrPath, encoding: str, layout: Layout) -> None:
-        self._path, self._encoding, self._layout = path, encoding, layout
-        self._name = source_name(path)
+        super().__init__(path, encoding, layout)
         if layout.label_column is not None:
             raise ValueError("in CRFsuite's format the label is first. Leave --label-column out")
         if layout.like is not None:

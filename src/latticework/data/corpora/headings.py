@@ -6,7 +6,8 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
-from latticework.data.corpora.blocks import Layout, count
+from latticework.data.corpora.blocks import Layout
+from latticework.data.io.text import count
 
 TOKEN_HEADINGS = ("token", "tokens", "word", "words", "form", "text")
 _ADDED = ("predicted", "confidence")

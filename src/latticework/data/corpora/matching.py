@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, Self
 
-from latticework.data.corpora.blocks import Block, Format, Headed, Layout, first_few
+from latticework.data.corpora.blocks import Block, CorpusReader, Headed, Layout, first_few
 from latticework.data.corpora.columns import (
     SAMPLE_TOKENS,
     InputColumns,
@@ -15,7 +15,7 @@ from latticework.data.corpora.columns import (
     token_from,
     width_of,
 )
-from latticework.errors import InputError
+from latticework.errors import InputError, faults_in
 
 _MOST_COLUMNS = 100_000  # Only a damaged model claims more, and it then refuses the tokens itself.
 
@@ -38,7 +38,7 @@ def has_origin(X: Any) -> bool:
     return isinstance(X, FileTokens) and hasattr(X, "origin")
 
 
-def origin_of(reader: Format, format: str, layout: Layout) -> dict[str, Any]:
+def origin_of(reader: CorpusReader, format: str, layout: Layout) -> dict[str, Any]:
     """How a file with some tokens has been read."""
     label = None if layout.label_column is None else str(layout.label_column)
     names, ignored = None, list(layout.ignore)
@@ -114,7 +114,7 @@ def known_columns(metadata: Mapping[str, Any], labels: Iterable[Any]) -> InputCo
     return InputColumns(width, used, names, profiles, label, ignored, plain.labels)
 
 
-def read_matched(reader: Format, like: InputColumns | None, name: str) -> Iterator[Block]:
+def read_matched(reader: CorpusReader, like: InputColumns | None, name: str) -> Iterator[Block]:
     """The file's blocks with the model's columns, once its first tokens are seen to fit them."""
     blocks = reader.read()
     if like is None:
@@ -135,10 +135,8 @@ def tokens_like(X: Any, like: InputColumns | None) -> Any:
     width = width_of(next((tokens[0] for tokens in X if len(tokens)), None))
     names = X.origin["columns"]["names"] or ()
     if like.names and len(names) == width:
-        try:
+        with faults_in(X.source):
             places = like.places_in(names)
-        except ValueError as error:
-            raise InputError(str(error), X.source) from None
         if places != list(range(width)):
             X = [[token_from(token, places) for token in tokens] for tokens in X]
     elif width in like.widths:

@@ -7,11 +7,11 @@ from itertools import pairwise
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from latticework.data.corpora.blocks import Block, Layout
+from latticework.data.corpora.blocks import Block, CorpusReader, Layout
 from latticework.data.corpora.offset_units import Span, in_unit
 from latticework.data.corpora.tokenising import token_offsets
 from latticework.data.io.output import StrPath
-from latticework.data.io.text import read_lines, source_name
+from latticework.data.io.text import read_lines
 from latticework.errors import InputError
 
 PREDICTED = "predicted"
@@ -100,17 +100,17 @@ def _iob2(label: str, length: int) -> list[str | None]:
     return [f"B-{label}", *[f"I-{label}"] * (length - 1)]
 
 
-class PlainText:
+class PlainText(CorpusReader):
     """A text on each line. Predictions are JSON Lines, which can be corrected and trained on."""
 
     def __init__(self, path: StrPath, encoding: str, layout: Layout) -> None:
-        self._path, self._encoding, self._unit = path, encoding, layout.offsets
+        super().__init__(path, encoding, layout)
         if layout.has_labels:
             problem = "plain text has no labels. Give JSON Lines with its spans, or a CoNLL file"
-            raise InputError(problem, source_name(path))
+            raise InputError(problem, self._name)
         if layout.like and 1 not in layout.like.widths:
             problem = f"plain text has only words, but the model needs {layout.like.width} columns"
-            raise InputError(f"{problem}. Train a model on words alone", source_name(path))
+            raise InputError(f"{problem}. Train a model on words alone", self._name)
 
     def read(self) -> Iterator[Block]:
         for number, line in enumerate(read_lines(self._path, self._encoding), 1):
@@ -120,8 +120,8 @@ class PlainText:
         self, block: Block, predicted: Sequence[Any], confidences: Sequence[float] | None = None
     ) -> str:
         text = block.text.rstrip("\r\n")
-        record = {"text": text, "spans": span_records(text, block, predicted, self._unit)}
+        record = {"text": text, "spans": span_records(text, block, predicted, self._layout.offsets)}
         return json.dumps(record, ensure_ascii=self._encoding != "utf-8") + "\n"
 
     def read_annotated(self) -> Iterator[tuple[list[Any], list[Any]]]:
-        raise InputError("plain text has no labels to score", source_name(self._path))
+        raise InputError("plain text has no labels to score", self._name)

@@ -10,23 +10,22 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from latticework.data.corpora.blocks import Block, Label, Layout, count, without_marker
+from latticework.data.corpora.blocks import Block, CorpusReader, Label, Layout, without_marker
 from latticework.data.corpora.columns import token_from
 from latticework.data.corpora.headings import TOKEN_HEADINGS, assign_columns, heading, is_header
 from latticework.data.io.cells import from_spreadsheet_text, guess_separator, with_cells
 from latticework.data.io.output import StrPath
-from latticework.data.io.text import BLANKS, lines_of, read_lines, source_name
-from latticework.errors import InputError
+from latticework.data.io.text import BLANKS, count, lines_of, read_lines
+from latticework.errors import InputError, faults_in
 
 _SAMPLE_LINES = 1000  # These decide what each column holds.
 _REMEMBERED_IDS = 1000
 _LONGEST_UNMARKED = 200  # rows, beyond which a file with no sign of sentences is not one sentence
 
 
-class Sheet:
+class Sheet(CorpusReader):
     def __init__(self, path: StrPath, encoding: str, layout: Layout) -> None:
-        self._path, self._encoding, self._layout = path, encoding, layout
-        self._name = source_name(path)
+        super().__init__(path, encoding, layout)
         self._recent_ids: dict[tuple[str, ...], None] | None = {}
 
     def read(self) -> Iterator[Block]:
@@ -90,10 +89,8 @@ class Sheet:
 
     def _assign_columns(self, below: list[str], number: int) -> None:
         rows = list(map(self._cells, "".join(below).strip(BLANKS).split("\n")))
-        try:
+        with faults_in(self._name, number):
             self._columns = assign_columns(self._header, list(filter(any, rows)), self._layout)
-        except ValueError as error:
-            raise InputError(str(error), self._name, number) from None
         if unknown := ", ".join(f"{self._header[j]!r:.40}" for j in self._columns.unknown):
             message = f"the training file had no column {unknown}, so that is left out"
             warnings.warn(f"{self._name}: {message}", stacklevel=1)

@@ -9,7 +9,7 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -75,6 +75,21 @@ def split_ending(line: str) -> tuple[str, str]:
     """A line's content, and the white space and line ending after it."""
     content = line.rstrip(BLANKS)
     return content, line[len(content) :]
+
+
+def check_writable_labels(labels: Iterable[object], separators: str, format_name: str) -> None:
+    """Refuse a label that would shift the columns of its row."""
+    for label in set(labels):
+        if label == "" or any(separator in str(label) for separator in separators):
+            raise ValueError(
+                f"the label {label!r} cannot be a {format_name} column. "
+                "Use a JSON Lines file, or for a label with a space, tabs between the columns"
+            )
+
+
+def count(n: int, noun: str) -> str:
+    """For a message, as in "1 row" and "1,200 rows"."""
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
 @contextmanager

@@ -24,7 +24,7 @@ from latticework.data.tables.header_row import is_header
 from latticework.data.tables.roles import Roles, assign_roles, categorical_columns
 from latticework.data.tables.schema import MISSING, NOT_AVAILABLE, Request, Table
 from latticework.data.tables.transcript import Transcript
-from latticework.errors import InputError
+from latticework.errors import InputError, faults_in
 from latticework.settings import check_choice
 
 _SAMPLE_ROWS = 1000  # These decide what each column holds.
@@ -75,15 +75,11 @@ class Csv:
         if not sample:
             raise InputError("there are no rows in it", self._name)
         cells = [cells for _, _, cells in sample]
-        try:
+        with faults_in(self._name, sample[0][0]):
             self._roles = roles = self._assign_roles(cells)
             rows = [row for row in cells[roles.has_header :] if len(row) == len(roles.columns)]
             samples = {name: [row[j] for row in rows] for j, name in enumerate(roles.columns)}
             categorical = categorical_columns(self._request, roles)
-        except InputError:
-            raise
-        except ValueError as error:
-            raise InputError(str(error), self._name, sample[0][0]) from None
         if self._request.like is None:
             categorical |= {name for name in roles.inputs if _are_categories(samples[name])}
         numeric = [*roles.inputs, *(roles.outputs if self._request.target != "class" else ())]

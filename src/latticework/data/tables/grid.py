@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from latticework.arrays import Ints, offsets_from_lengths
-from latticework.data.corpora.blocks import count
+from latticework.data.io.text import count
 from latticework.data.tables.labelling import single_labels, truth_values, warn_of_twins
 from latticework.data.tables.roles import Roles
 from latticework.data.tables.schema import MISSING, NOT_AVAILABLE, Request, Schema, Table

@@ -8,7 +8,7 @@ from typing import Any
 from latticework.data.formats import table_format_of
 from latticework.data.io.output import StrPath
 from latticework.data.io.text import read_lines, source_name
-from latticework.data.tables.schema import Request, Schema, Table, TableFormat, schema_of
+from latticework.data.tables.schema import Request, Schema, Table, TableReader, schema_of
 from latticework.errors import InputError
 
 # For each format: its module, which loads SciPy, its class, and the options that it has no use for.
@@ -80,14 +80,14 @@ def _schema_like(like: Any) -> Schema:
     return schema
 
 
-def open_table(path: StrPath, format: str | None, encoding: str, request: Request) -> TableFormat:
+def open_table(path: StrPath, format: str | None, encoding: str, request: Request) -> TableReader:
     format = table_format_of(path, format)
     module, name, unused = _READERS[format]
     for option in unused:
         if (value := getattr(request, option)) is not None and value not in ((), []):
             problem = f"--{option.replace('_', '-')} does not apply to {format}"
             raise InputError(f"{problem}. Leave it out, or give --format", source_name(path))
-    reader: type[TableFormat] = getattr(import_module(f"{__package__}.{module}"), name)
+    reader: type[TableReader] = getattr(import_module(f"{__package__}.{module}"), name)
     return reader(path, encoding, request)
 
 

@@ -8,8 +8,8 @@ from numbers import Integral
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from latticework.data.corpora.blocks import count
 from latticework.data.io.output import StrPath
+from latticework.data.io.text import count
 from latticework.data.tables.schema import Request, Schema
 from latticework.errors import InputError
 

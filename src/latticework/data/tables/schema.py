@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, Literal, NamedTuple, Protocol
 
-from latticework.data.corpora.blocks import count
 from latticework.data.io.output import StrPath
+from latticework.data.io.text import count
 
 MISSING = frozenset(("", "?"))
 NOT_AVAILABLE = MISSING | {"na", "n/a", "#n/a", "nan", "null", "none", "-", "."}  # among numbers
@@ -90,7 +90,7 @@ class Table:
         return f"<Table of {describe_table(self)}>"
 
 
-class TableFormat(Protocol):
+class TableReader(Protocol):
     """The reader and writer of one file."""
 
     def __init__(self, path: StrPath, encoding: str, request: Request) -> None: ...

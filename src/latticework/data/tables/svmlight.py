@@ -10,9 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from latticework.arrays import Ints, offsets_from_lengths
-from latticework.data.corpora.blocks import check_writable_labels
 from latticework.data.io.output import StrPath
-from latticework.data.io.text import BLANKS, source_name, split_ending
+from latticework.data.io.text import BLANKS, check_writable_labels, source_name, split_ending
 from latticework.data.tables.labelling import label_sets, single_labels
 from latticework.data.tables.roles import FOR_SETS
 from latticework.data.tables.schema import Request, Schema, Table

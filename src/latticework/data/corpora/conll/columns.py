@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from latticework.data.corpora.blocks import Layout, column_number, count
+from latticework.data.corpora.blocks import Layout, column_number
 from latticework.data.corpora.columns import InputColumns, token_from
 from latticework.data.corpora.lookalikes import misplaced_labels
+from latticework.data.io.text import count
 
 
 class Arrangement(NamedTuple):

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 
 from latticework.data.corpora.blocks import (
     Block,
+    CorpusReader,
     Label,
     Layout,
-    check_writable_labels,
-    count,
     first_few,
     without_marker,
 )
@@ -20,8 +19,15 @@ from latticework.data.corpora.conll.columns import Arrangement, arrange
 from latticework.data.corpora.conll.rows import Rows, at_blanks
 from latticework.data.corpora.lookalikes import lookalike, title_row
 from latticework.data.io.output import StrPath
-from latticework.data.io.text import BLANKS, lines_of, read_paragraphs, source_name, split_ending
-from latticework.errors import InputError
+from latticework.data.io.text import (
+    BLANKS,
+    check_writable_labels,
+    count,
+    lines_of,
+    read_paragraphs,
+    split_ending,
+)
+from latticework.errors import InputError, faults_in
 
 _DOCUMENT_START = "-DOCSTART-"
 _BOUNDARY = "-X-"  # As a word, it ends a sentence for conlleval.
@@ -43,10 +49,9 @@ class _Paragraph(NamedTuple):
         return self.text.removesuffix("\n").split("\n") if self.text and not self.is_marker else []
 
 
-class Conll:
+class Conll(CorpusReader):
     def __init__(self, path: StrPath, encoding: str, layout: Layout) -> None:
-        self._path, self._encoding, self._layout = path, encoding, layout
-        self._name = source_name(path)
+        super().__init__(path, encoding, layout)
         # The first sentences fix these for the whole file.
         self._first_line = 0
         self._rows: Rows
@@ -145,14 +150,12 @@ class Conll:
                 sample.append(list(map(rows.cells, lines[first:][:SAMPLE_TOKENS])))
         if not sample:
             return
-        try:
+        with faults_in(self._name, self._first_line):
             problem = lookalike(sample[0][:20], self._layout, "\t" in first_text)
             if problem := problem or title_row(sample, self._layout.unlabelled):
                 raise ValueError(problem)
             regular = [[row for row in each if len(row) == rows.width] for each in sample]
             self._arrangement = arrange(rows.width, regular, self._layout)
-        except ValueError as error:
-            raise InputError(str(error), self._name, self._first_line) from None
         self._parse_row = _row_parser(rows, self._arrangement)
 
     def _ragged(self, start: int, lines: list[str]) -> InputError:

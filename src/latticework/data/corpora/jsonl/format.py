@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
-from latticework.data.corpora.blocks import Block, Layout, count, without_marker
+from latticework.data.corpora.blocks import Block, CorpusReader, Layout, without_marker
 from latticework.data.corpora.columns import width_of
 from latticework.data.corpora.jsonl.exports import (
     Record,
@@ -18,7 +18,7 @@ from latticework.data.corpora.jsonl.records import SHAPE, Piece, read_pieces
 from latticework.data.corpora.jsonl.tokens import tokens_from_json, without_columns, words_kind
 from latticework.data.corpora.offsets import PREDICTED, span_records, text_block
 from latticework.data.io.output import StrPath
-from latticework.data.io.text import source_name, split_ending
+from latticework.data.io.text import count, split_ending
 from latticework.errors import InputError
 
 _CONFIDENCES = "confidences"
@@ -26,10 +26,9 @@ _CONFIDENCES = "confidences"
 _Read: TypeAlias = tuple[Block, list[Any]]  # with the predicted labels, if they are wanted
 
 
-class JsonLines:
+class JsonLines(CorpusReader):
     def __init__(self, path: StrPath, encoding: str, layout: Layout) -> None:
-        self._path, self._encoding, self._layout = path, encoding, layout
-        self._name = source_name(path)
+        super().__init__(path, encoding, layout)
         self._key = "labels" if layout.label_column is None else str(layout.label_column)
         # What is not known yet, the first sequence fixes for the whole file.
         self._has_labels = layout.has_labels

@@ -2,9 +2,9 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
-from latticework.data.corpora.blocks import Block, Layout, count
+from latticework.data.corpora.blocks import Block, Layout
 from latticework.data.corpora.jsonl.exports import (
     LabelledText,
     Record,
@@ -20,7 +20,8 @@ from latticework.data.corpora.offset_units import (
     in_characters,
 )
 from latticework.data.corpora.offsets import PREDICTED, span_tags, tagged_text, text_block
-from latticework.errors import InputError
+from latticework.data.io.text import count
+from latticework.errors import InputError, faults_in
 
 
 class LabelledTexts:
@@ -54,7 +55,7 @@ class LabelledTexts:
             elif not is_labelled:
                 yield text_block(piece.line, piece.text, each.text), []
             else:
-                with self._at(place):
+                with faults_in(self._name, piece.line):
                     block, predicted = self._tagged(piece, each, unit)
                 cut += [place] * (block.uncut is not None)
                 yield block, predicted
@@ -89,11 +90,11 @@ class LabelledTexts:
             return False
         for place, keys in self._keys.items():
             if not has_spans or self._texts[place].extent is None:
-                with self._at(place):
-                    raise ValueError(
-                        f'there is no "{self._key or "spans"}" among the keys {keys}. Add it, as '
-                        "[] if the text has none, or name the key of the spans with --label-column"
-                    )
+                problem = (
+                    f'there is no "{self._key or "spans"}" among the keys {keys}. Add it, as '
+                    "[] if the text has none, or name the key of the spans with --label-column"
+                )
+                raise InputError(problem, self._name, self._pieces[place].line)
         return True
 
     def _unit(self, texts: dict[int, LabelledText]) -> str:
@@ -116,13 +117,6 @@ class LabelledTexts:
             texts = count(len(places), "text")
             first = f"{'first ' * (len(places) > 1)}on line {self._pieces[min(places)].line}"
             warnings.warn(f"{self._name}: {message.format(f'{texts} ({first})')}", stacklevel=1)
-
-    @contextmanager
-    def _at(self, place: int) -> Iterator[None]:
-        try:
-            yield
-        except ValueError as error:
-            raise InputError(str(error), self._name, self._pieces[place].line) from None
 
 
 def _without(block: Block, tags: set[str]) -> Block:

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from latticework.data.corpora.blocks import column_number, count
+from latticework.data.corpora.blocks import column_number
 from latticework.data.corpora.columns import token_from
+from latticework.data.io.text import count
 from latticework.limits import check_nesting
 
 _NUMBERS = {int, float}

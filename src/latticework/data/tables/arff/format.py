@@ -26,7 +26,7 @@ from latticework.data.tables.labelling import truth_values
 from latticework.data.tables.roles import FOR_SETS, assign_roles, categorical_columns, find_column
 from latticework.data.tables.schema import Request, Table, is_number
 from latticework.data.tables.transcript import Transcript
-from latticework.errors import InputError
+from latticework.errors import InputError, faults_in
 
 _ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
 # MEKA's options follow a colon in the relation's name. -C counts labels from the first attribute.
@@ -47,13 +47,9 @@ class Arff:
         self._text = Transcript(path, encoding, request.keep_text)
         self._meka_labels = 0
         names, self._attributes = self._header(self._statements())
-        try:
+        with faults_in(self._name):
             self._roles = assign_roles(names, True, self._completed(request, names), self._name)
             self._categorical = categorical_columns(request, self._roles)
-        except InputError:
-            raise
-        except ValueError as error:
-            raise InputError(str(error), self._name) from None
         self._grid = Grid(self._name, self._roles, list(self._columns()), self._categorical)
 
     def read(self, n_rows: int | None = None) -> Table:
