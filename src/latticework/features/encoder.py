@@ -118,8 +118,7 @@ class FeatureEncoder:
     @property
     def is_named(self) -> Bools:
         """Whether a saved model has each attribute's name."""
-        has_name = np.arange(self.n_attributes) < self.table.names.size
-        return has_name if self.is_rare is None else has_name & ~self.is_rare
+        return self._has_name(np.arange(self.n_attributes))
 
     def attribute_names(self) -> list[str]:
         """One that was saved by its key alone is called # and that key, in hexadecimal."""
@@ -127,10 +126,7 @@ class FeatureEncoder:
 
     def saved_names(self, ids: Ints) -> list[str]:
         """What a saved model calls these attributes."""
-        has_name = ids < self.table.names.size
-        if self.is_rare is not None:
-            has_name &= ~self.is_rare[ids]
-        names = np.empty(len(ids), object)
+        names, has_name = np.empty(len(ids), object), self._has_name(ids)
         names[has_name] = self.table.names.take(ids[has_name].astype(np.int64)).unpack()
         names[~has_name] = _key_names(self.table.keys[ids[~has_name]])
         return names.tolist()
@@ -200,6 +196,10 @@ class FeatureEncoder:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_expander"}
+
+    def _has_name(self, ids: Ints) -> Bools:
+        has_name = ids < self.table.names.size
+        return has_name if self.is_rare is None else has_name & ~self.is_rare[ids]
 
     def _encode(self, sequences: list[Any]) -> TokenMatrix:
         if self.kind == "columns":

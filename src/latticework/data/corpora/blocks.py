@@ -37,6 +37,13 @@ class Layout(NamedTuple):
     offsets: str | None = None  # The unit of the offsets of spans.
 
 
+class Arrangement(NamedTuple):
+    """The numbers of a row's columns, by their role."""
+
+    label: int | None
+    inputs: list[int]
+
+
 class CorpusReader(ABC):
     """Reads one file as blocks, and writes them again with predictions. A subclass is a format."""
 
@@ -96,6 +103,22 @@ def column_number(column: int | str, width: int) -> int:
     except ValueError:
         problem = f"its columns have no names, so a column is a number from 0, not {column!r}"
         raise ValueError(problem) from None
+
+
+def split_columns(
+    width: int, ignore: Sequence[str], has_labels: bool = False, label: int | str | None = None
+) -> Arrangement:
+    """The label is by default the last column that is not ignored. A fault is a ValueError."""
+    ignored = {column_number(column, width) for column in ignore}
+    kept, at = [j for j in range(width) if j not in ignored], None
+    if has_labels and kept:
+        at = kept[-1] if label is None else column_number(label, width)
+        if at in ignored:
+            raise ValueError(f"column {at} holds the labels. Take it out of --ignore")
+        kept.remove(at)
+    if not kept:
+        raise ValueError("no input column is left. Ignore fewer")
+    return Arrangement(at, kept)
 
 
 def without_marker(labels: list[Any], marker: str | None) -> list[Any]:

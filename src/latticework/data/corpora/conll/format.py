@@ -7,6 +7,7 @@ from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 from latticework.data.corpora.blocks import (
+    Arrangement,
     Block,
     CorpusReader,
     Label,
@@ -15,7 +16,7 @@ from latticework.data.corpora.blocks import (
     without_marker,
 )
 from latticework.data.corpora.columns import SAMPLE_TOKENS, token_from
-from latticework.data.corpora.conll.columns import Arrangement, arrange
+from latticework.data.corpora.conll.arranging import arrange
 from latticework.data.corpora.conll.rows import Rows, at_blanks
 from latticework.data.corpora.lookalikes import lookalike, title_row
 from latticework.data.io.output import StrPath

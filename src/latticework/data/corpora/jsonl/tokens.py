@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from latticework.data.corpora.blocks import column_number
+from latticework.data.corpora.blocks import split_columns
 from latticework.data.corpora.columns import token_from
 from latticework.data.io.text import count
 from latticework.limits import check_nesting
@@ -38,9 +38,7 @@ def without_columns(tokens: Any, ignore: Sequence[str]) -> tuple[Any, str]:
     """The word is column 0."""
     if not isinstance(tokens[0], tuple):
         raise ValueError('the tokens have no "columns". Leave --ignore out')
-    ignored = {column_number(column, len(tokens[0])) for column in ignore}
-    if not (kept := [j for j in range(len(tokens[0])) if j not in ignored]):
-        raise ValueError("no input column is left. Ignore fewer")
+    kept = split_columns(len(tokens[0]), ignore).inputs
     return [token_from(token, kept) for token in tokens], words_kind(len(kept))
 
 

@@ -2,17 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
-from latticework.data.corpora.blocks import Layout, column_number
+from latticework.data.corpora.blocks import Arrangement, Layout, column_number, split_columns
 from latticework.data.corpora.columns import InputColumns, token_from
 from latticework.data.corpora.lookalikes import misplaced_labels
 from latticework.data.io.text import count
-
-
-class Arrangement(NamedTuple):
-    label: int | None
-    inputs: list[int]
 
 
 def arrange(width: int, sample: Sequence[Sequence[list[str]]], layout: Layout) -> Arrangement:
@@ -50,7 +44,7 @@ def _without_a_model(
         raise ValueError(f"{problem}. {remedy}")
     has_room = (n_kept if layout.label_column is None else width) > 1
     has_labels = has_room if layout.has_labels is None else layout.has_labels
-    found = _arranged(width, has_labels, layout.label_column, layout.ignore)
+    found = split_columns(width, layout.ignore, has_labels, layout.label_column)
     if found.label is None or layout.label_column is not None:
         return found
     if doubt := misplaced_labels(sample, found.inputs, found.label):
@@ -61,7 +55,7 @@ def _without_a_model(
 def _as_in_training(width: int, like: InputColumns) -> Iterator[Arrangement]:
     """The training file's columns, less the label, those ignored or those that are not read."""
     every = set(range(like.width + len(like.ignored) + 1))
-    label, inputs = _arranged(len(every), True, like.label, like.ignored)
+    label, inputs = split_columns(len(every), like.ignored, True, like.label)
     read = [inputs[j] for j in like.used]
     for kept, given in ((every, inputs), ({*inputs, label}, inputs), ({*read, label}, read)):
         for present in (kept, kept - {label}):
@@ -73,28 +67,11 @@ def _as_in_training(width: int, like: InputColumns) -> Iterator[Arrangement]:
 
 def _as_told(width: int, like: InputColumns, layout: Layout) -> Iterator[Arrangement]:
     label = like.label if layout.label_column is None else layout.label_column
-    for column in layout.ignore:
+    for column in layout.ignore:  # Refuse a bad number here, since faults are suppressed below.
         column_number(column, width)
     for ignored in [layout.ignore] if layout.ignore else [like.ignored, ()]:
         for has_labels in (True, False):
             with suppress(ValueError):
-                if (
-                    len((found := _arranged(width, has_labels, label, ignored)).inputs)
-                    in like.widths
-                ):
+                found = split_columns(width, ignored, has_labels, label)
+                if len(found.inputs) in like.widths:
                     yield found
-
-
-def _arranged(
-    width: int, has_labels: bool, label_column: int | str | None, ignore: Sequence[str]
-) -> Arrangement:
-    ignored = {column_number(column, width) for column in ignore}
-    kept, label = [j for j in range(width) if j not in ignored], None
-    if has_labels and kept:
-        label = kept[-1] if label_column is None else column_number(label_column, width)
-        if label in ignored:
-            raise ValueError(f"column {label} holds the labels. Take it out of --ignore")
-        kept.remove(label)
-    if not kept:
-        raise ValueError("no input column is left. Ignore fewer")
-    return Arrangement(label, kept)
