@@ -9,7 +9,13 @@ from latticework.cli.kind import Examples, Scores, Task, Wanted, Watcher
 from latticework.cli.tasks.scores import Labels, tagging_scores
 from latticework.cli.tasks.tagged import Tagged, annotations, has_probabilities, located, tagged
 from latticework.data.corpora.blocks import Block, CorpusReader, Layout, chunks
-from latticework.data.corpora.corpus import collect, describe, distinct_labels, require_labels
+from latticework.data.corpora.corpus import (
+    collect,
+    describe,
+    distinct_labels,
+    open_reader,
+    require_labels,
+)
 from latticework.data.corpora.matching import (
     columns_read_by,
     known_columns,
@@ -20,7 +26,7 @@ from latticework.data.corpora.matching import (
     remembered,
 )
 from latticework.data.corpora.offsets import character_spans, span_tags, tokens_of
-from latticework.data.formats import format_of, open_reader
+from latticework.data.formats import format_of
 from latticework.errors import InputError
 
 CHUNK_TOKENS = 50_000

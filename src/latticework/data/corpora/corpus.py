@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from latticework.collector import collector_paused
-from latticework.data.corpora.blocks import Block, Layout
+from latticework.data.corpora.blocks import Block, CorpusReader, Layout
 from latticework.data.corpora.matching import (
     FileTokens,
     layout_for,
@@ -14,7 +14,8 @@ from latticework.data.corpora.matching import (
     read_matched,
     remembered,
 )
-from latticework.data.formats import format_of, open_reader
+from latticework.data.corpora.offset_units import UNITS
+from latticework.data.formats import CORPUS_FORMATS, format_of
 from latticework.data.io.output import StrPath
 from latticework.data.io.text import count, source_name
 from latticework.errors import InputError
@@ -90,6 +91,19 @@ def read_corpus(
         return corpus
     tokens = FileTokens.of(corpus.tokens, source_name(path), origin_of(reader, format, layout))
     return replace(corpus, tokens=tokens)
+
+
+def open_reader(path: StrPath, format: str | None, encoding: str, layout: Layout) -> CorpusReader:
+    found = CORPUS_FORMATS[name := format_of(path, format)]
+    if layout.offsets not in (None, *UNITS):
+        raise ValueError(f"offsets count {' or '.join(UNITS)}, not {layout.offsets!r}")
+    if layout.offsets is not None and "offsets" not in found.options:
+        raise ValueError(f"the format {name} has no offsets. Leave --offsets out")
+    if layout.ignore and "ignore" not in found.options:
+        problem = f"the format {name} has no input columns to choose from"
+        raise ValueError(f"{problem}. Leave --ignore out")
+    reader: CorpusReader = found.reader_type()(path, encoding, layout)
+    return reader
 
 
 def distinct_labels(corpus: Corpus) -> set[Any]:

@@ -10,7 +10,6 @@ from typing import Any
 
 from latticework.data.io.cells import SEPARATORS, guess_separator, with_cells
 from latticework.data.io.output import StrPath
-from latticework.data.io.text import source_name
 from latticework.data.tables.decimals import (
     MARKS,
     is_figure,
@@ -22,8 +21,7 @@ from latticework.data.tables.decimals import (
 from latticework.data.tables.grid import SKIPPED, Codes, Column, Grid
 from latticework.data.tables.header_row import is_header
 from latticework.data.tables.roles import Roles, assign_roles, categorical_columns
-from latticework.data.tables.schema import MISSING, NOT_AVAILABLE, Request, Table
-from latticework.data.tables.transcript import Transcript
+from latticework.data.tables.schema import MISSING, NOT_AVAILABLE, Request, Table, TableReader
 from latticework.errors import InputError, faults_in
 from latticework.settings import check_choice
 
@@ -32,10 +30,9 @@ _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*')  # Excel's own way to name it.
 _NO_CATEGORY = MISSING | {"na", "n/a", "nan", "null", "inf", "-inf"}
 
 
-class Csv:
+class Csv(TableReader):
     def __init__(self, path: StrPath, encoding: str, request: Request) -> None:
-        self._name, self._request = source_name(path), request
-        self._text = Transcript(path, encoding, request.keep_text)
+        super().__init__(path, encoding, request)
         start, first = next(((n, line) for n, line in self._text if line.strip()), (0, ""))
         named = _SEPARATOR_LINE.fullmatch(first)
         self._separator = named[1] if named else guess_separator(first, ",")

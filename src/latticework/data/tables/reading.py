@@ -1,26 +1,16 @@
 """Reading a file that has a row of features for each example."""
 
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from latticework.data.formats import table_format_of
+from latticework.data.formats import TABLE_FORMATS, table_format_of
 from latticework.data.io.output import StrPath
 from latticework.data.io.text import read_lines, source_name
 from latticework.data.tables.schema import Request, Schema, Table, TableReader, schema_of
 from latticework.errors import InputError
 
-# For each format: its module, which loads SciPy, its class, and the options that it has no use for.
-_READERS = {
-    "svmlight": (
-        "svmlight",
-        "Svmlight",
-        ("label_column", "header", "categorical", "ignore", "decimal"),
-    ),
-    "csv": ("delimited", "Csv", ("first_index",)),
-    "arff": ("arff.format", "Arff", ("first_index", "header", "decimal")),
-}
+_NOT_FOR_EVERY_FORMAT = "label_column", "first_index", "header", "categorical", "ignore", "decimal"
 
 
 def read_table(
@@ -81,23 +71,19 @@ def _schema_like(like: Any) -> Schema:
 
 
 def open_table(path: StrPath, format: str | None, encoding: str, request: Request) -> TableReader:
-    format = table_format_of(path, format)
-    module, name, unused = _READERS[format]
-    for option in unused:
-        if (value := getattr(request, option)) is not None and value not in ((), []):
-            problem = f"--{option.replace('_', '-')} does not apply to {format}"
+    found = TABLE_FORMATS[name := table_format_of(path, format)]
+    for option in _NOT_FOR_EVERY_FORMAT:
+        if option not in found.options and getattr(request, option) not in (None, (), []):
+            problem = f"--{option.replace('_', '-')} does not apply to {name}"
             raise InputError(f"{problem}. Leave it out, or give --format", source_name(path))
-    reader: type[TableReader] = getattr(import_module(f"{__package__}.{module}"), name)
-    return reader(path, encoding, request)
+    reader: TableReader = found.reader_type()(path, encoding, request)
+    return reader
 
 
 def has_label_sets(path: StrPath, format: str | None, encoding: str) -> bool:
     """Whether a table says so itself. A stream cannot be read twice, and so says nothing."""
-    module = _READERS[table_format_of(path, format)][0]
-    if module == "delimited" or not Path(path).is_file():
-        return False
-    test = import_module(f"{__package__}.{module}").declares_label_sets
-    return bool(test(read_lines(path, encoding)))
+    reader: type[TableReader] = TABLE_FORMATS[table_format_of(path, format)].reader_type()
+    return Path(path).is_file() and reader.declares_label_sets(read_lines(path, encoding))
 
 
 def require_rows(table: Table, path: StrPath) -> Table:

@@ -1,13 +1,15 @@
 """What every table format has in common: a request to read, and the table that results."""
 
 import re
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple
 
 from latticework.data.io.output import StrPath
-from latticework.data.io.text import count
+from latticework.data.io.text import count, source_name
+from latticework.data.tables.transcript import Transcript
 
 MISSING = frozenset(("", "?"))
 NOT_AVAILABLE = MISSING | {"na", "n/a", "#n/a", "nan", "null", "none", "-", "."}  # among numbers
@@ -90,16 +92,25 @@ class Table:
         return f"<Table of {describe_table(self)}>"
 
 
-class TableReader(Protocol):
-    """The reader and writer of one file."""
+class TableReader(ABC):
+    """Reads one file as tables, and writes it again with predictions. A subclass is a format."""
 
-    def __init__(self, path: StrPath, encoding: str, request: Request) -> None: ...
+    def __init__(self, path: StrPath, encoding: str, request: Request) -> None:
+        self._name, self._request = source_name(path), request
+        self._text = Transcript(path, encoding, request.keep_text)
 
+    @abstractmethod
     def read(self, n_rows: int | None = None) -> Table:
         """The next rows, by default all. Parts need a request with `like`, so that they agree."""
 
+    @abstractmethod
     def annotate(self, predicted: list[Any], confidences: list[float] | None = None) -> str:
         """The text that the last `read` covered, with a prediction for each row."""
+
+    @staticmethod
+    def declares_label_sets(lines: Iterable[str]) -> bool:
+        """Whether a file's own text shows that a row has several labels."""
+        return False
 
 
 def schema_of(model: Any) -> Schema | None:

@@ -11,11 +11,10 @@ from scipy import sparse
 
 from latticework.arrays import Ints, offsets_from_lengths
 from latticework.data.io.output import StrPath
-from latticework.data.io.text import BLANKS, check_writable_labels, source_name, split_ending
+from latticework.data.io.text import BLANKS, check_writable_labels, split_ending
 from latticework.data.tables.labelling import label_sets, single_labels
 from latticework.data.tables.roles import FOR_SETS
-from latticework.data.tables.schema import Request, Schema, Table
-from latticework.data.tables.transcript import Transcript
+from latticework.data.tables.schema import Request, Schema, Table, TableReader
 from latticework.errors import InputError
 
 MAX_INDEX = 2**28  # One vector of weights this long takes 2 GB.
@@ -27,16 +26,15 @@ _PAIRS_AT_ONCE = 1 << 16
 _LABEL = re.compile(r"\s*(?:[^\s:#]+(?:\s+|(?=#)|$))?")
 
 
-class Svmlight:
+class Svmlight(TableReader):
     def __init__(self, path: StrPath, encoding: str, request: Request) -> None:
-        self._name, self._request = source_name(path), request
+        super().__init__(path, encoding, request)
         if request.first_index not in (None, 0, 1):
             raise ValueError(f"the first index is 0 or 1, not {request.first_index!r}")
         if (like := request.like) and like.columns and (like.categories or like.multilabel):
             problem = "svmlight cannot hold the training file's columns. Give CSV or ARFF"
             raise InputError(problem, self._name)
         self._label_names = self._known_labels()
-        self._text = Transcript(path, encoding, request.keep_text)
         self._lines: list[int] = []  # of each row
         self._first_index, self._has_warned = request.first_index, False
 
@@ -74,6 +72,10 @@ class Svmlight:
                 parts.append(f"# confidence={confidences[row]:.4f}")
             text[line] = " ".join(filter(None, parts)) + ending
         return self._text.take(max(self._lines, default=None))
+
+    @staticmethod
+    def declares_label_sets(lines: Iterable[str]) -> bool:
+        return any(map(_SET.match, lines))
 
     def _known_labels(self) -> list[str] | None:
         """The labels that sets are made of, unless this file is to tell."""
@@ -184,10 +186,6 @@ class Svmlight:
         if faulty.any():
             row = np.searchsorted(offsets, faulty.argmax(), "right") - 1
             raise InputError(problem, self._name, self._lines[row])
-
-
-def declares_label_sets(lines: Iterable[str]) -> bool:
-    return any(map(_SET.match, lines))
 
 
 def _load(fields: list[str]) -> Any:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latticework.data.io.output import StrPath
-from latticework.data.io.text import source_name, split_ending
+from latticework.data.io.text import split_ending
 from latticework.data.tables.arff.syntax import (
     QUOTED,
     cells,
@@ -24,8 +24,7 @@ from latticework.data.tables.arff.syntax import (
 from latticework.data.tables.grid import SKIPPED, Codes, Column, Grid
 from latticework.data.tables.labelling import truth_values
 from latticework.data.tables.roles import FOR_SETS, assign_roles, categorical_columns, find_column
-from latticework.data.tables.schema import Request, Table, is_number
-from latticework.data.tables.transcript import Transcript
+from latticework.data.tables.schema import Request, Table, TableReader, is_number
 from latticework.errors import InputError, faults_in
 
 _ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
@@ -41,10 +40,9 @@ class Attribute(NamedTuple):
     values: list[str] | None  # of a nominal attribute
 
 
-class Arff:
+class Arff(TableReader):
     def __init__(self, path: StrPath, encoding: str, request: Request) -> None:
-        self._name, self._request = source_name(path), request
-        self._text = Transcript(path, encoding, request.keep_text)
+        super().__init__(path, encoding, request)
         self._meka_labels = 0
         names, self._attributes = self._header(self._statements())
         with faults_in(self._name):
@@ -86,6 +84,11 @@ class Arff:
             filled = self._filled(data, line, values)
             text[line] = f"{content.replace(data, filled, 1)}{note}{ending}"
         return self._text.take(max(self._grid.lines, default=None))
+
+    @staticmethod
+    def declares_label_sets(lines: Iterable[str]) -> bool:
+        first = next(filter(None, map(without_comment, lines)), "")
+        return bool((match := _MEKA.match(first)) and abs(int(match[1])) > 1)
 
     def _statements(self) -> Iterator[tuple[int, str]]:
         for line, text in self._text:
@@ -186,7 +189,7 @@ class Arff:
         line, _, values = self._attributes[j]
         if values is None:
             return {label: quote(str(label)) for label in labels}
-        meanings: dict[Any, str] = {_as_number(value): value for value in values}
+        meanings: dict[Any, str] = {float(v) if is_number(v) else v: v for v in values}
         meanings |= {value.strip(): value for value in values}
         if self._roles.multilabel:
             meanings = dict(zip(truth_values(values).tolist(), values, strict=True))
@@ -205,15 +208,3 @@ class Arff:
             if label == (self._attributes[j].values or _BINARY)[0]:
                 del entries[j]
         return "{" + ",".join(f"{j} {entries[j]}" for j in sorted(entries)) + "}"
-
-
-def declares_label_sets(lines: Iterable[str]) -> bool:
-    first = next(filter(None, map(without_comment, lines)), "")
-    return bool((match := _MEKA.match(first)) and abs(int(match[1])) > 1)
-
-
-def _as_number(value: str) -> float | str:
-    try:
-        return float(value)
-    except ValueError:
-        return value
