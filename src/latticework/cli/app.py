@@ -1,4 +1,4 @@
-"""The table of commands. Only the one that is asked for is imported and built."""
+"""The list of commands. Only the one that is asked for is imported and built."""
 
 from collections.abc import Collection, Sequence
 from pkgutil import resolve_name
@@ -11,18 +11,12 @@ from latticework.cli.kinds import KINDS, kind_named
 from latticework.cli.messages import INTERRUPTED
 from latticework.cli.parameters import FunctionCommand
 
-_COMMANDS = {
-    "demo": "demo:demo",
-    "train": "train:train_command",
-    "predict": "predict:predict",
-    "evaluate": "evaluate:evaluate",
-    "score": "score:score",
-    "inspect": "inspect:inspect",
-    "compare": "compare:compare_command",
-    "convert": "convert:convert",
-    "compile": "compile:compile_command",
-}
-# These have a command for each kind of model: their help, and a flag that the kind must have.
+# Each is a module in `commands`, with a function named `command`.
+_COMMANDS = (
+    "demo", "train", "predict", "evaluate", "score", "inspect", "compare", "convert", "compile"
+)  # fmt: skip
+# These have a subcommand for each kind of model, which `command(kind)` builds. Each has its help
+# here, and a flag that the kind must have.
 _GROUPS = {
     "train": ("Train a model on a labelled file.", None),
     "compare": ("Race solvers on a labelled file.", "solver"),
@@ -31,7 +25,7 @@ _GROUPS = {
 
 class _Group(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        """In the order of the table, not of the alphabet."""
+        """In the order of our list, not of the alphabet."""
         return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -52,7 +46,7 @@ def app_for(arguments: Sequence[str]) -> click.Group:
 
 
 def _command(name: str, arguments: Sequence[str]) -> click.Command:
-    function = resolve_name(f"{__package__}.commands.{_COMMANDS[name]}")
+    function = resolve_name(f"{__package__}.commands.{name}:command")
     if name not in _GROUPS:
         return FunctionCommand(name, function)
     help, needed = _GROUPS[name]

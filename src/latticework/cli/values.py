@@ -10,8 +10,10 @@ from typing import Any
 
 def with_parts(settings: dict[str, Any]) -> dict[str, Any]:
     """Read the penalty, the constraint and the solver, which need no data."""
-    readers = {"penalty": _penalty, "constraint": _constraint, "solver": solver_from}
-    return settings | {k: read(settings[k]) for k, read in readers.items() if k in settings}
+    parts = {k: _part(k, settings[k]) for k in ("penalty", "constraint") if k in settings}
+    if "solver" in settings:
+        parts["solver"] = solver_from(settings["solver"])
+    return settings | parts
 
 
 def with_labels(settings: dict[str, Any], labels: Collection[Any]) -> dict[str, Any]:
@@ -53,14 +55,6 @@ def solver_from(text: str) -> Any:
         return name
     fields = [field for field in dataclasses.fields(solver) if field.name != "inner"]
     return dataclasses.replace(solver, **_settings(name, items, fields))
-
-
-def _penalty(text: str) -> Any:
-    return _part("penalty", text)
-
-
-def _constraint(text: str) -> Any:
-    return _part("constraint", text)
 
 
 def _part(flag: str, text: str) -> Any:

@@ -29,7 +29,7 @@ _Plot = Annotated[
 _Csv = Annotated[Path | None, Option("--csv", metavar="OUT", help="Write every run's history.")]
 
 
-def compare_command(kind: Kind) -> Callable[..., None]:
+def command(kind: Kind) -> Callable[..., None]:
     def compare(
         file: options.File,
         solvers: _Solvers,

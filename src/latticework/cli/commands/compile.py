@@ -5,7 +5,7 @@ import time
 from latticework.errors import InputError
 
 
-def compile_command() -> None:
+def command() -> None:
     """Compile the kernels that are not stored yet, on all cores, so that no later run waits."""
     from latticework._jit import ahead, machine, store
     from latticework.threads import thread_count

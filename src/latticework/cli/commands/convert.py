@@ -14,7 +14,7 @@ _Encoding = Annotated[
 ]
 
 
-def convert(
+def command(
     model: options.Model, output: options.ModelOutput, encoding: _Encoding = "utf-8"
 ) -> None:
     """Convert a model from CRFsuite's format, or to it if the output's name ends in .crfsuite."""

@@ -22,7 +22,7 @@ _NEXT = (
 )
 
 
-def demo() -> None:
+def command() -> None:
     """Train a tagger on a small built-in corpus of recipe lines, and show what it learnt."""
     from rich.console import Console
     from rich.padding import Padding

@@ -12,7 +12,7 @@ from latticework.progress.compiling import announce_compiling
 
 
 @options.with_flags(options.FOR_ANY_MODEL)
-def evaluate(
+def command(
     model: options.Model,
     file: options.File,
     as_json: options.Json = False,

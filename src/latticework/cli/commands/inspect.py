@@ -13,7 +13,7 @@ _Top = Annotated[
 ]
 
 
-def inspect(model: options.Model, top: _Top = 5, as_json: options.Json = False) -> None:
+def command(model: options.Model, top: _Top = 5, as_json: options.Json = False) -> None:
     """Show a model's kind, settings, size, labels, transitions and strongest features."""
     from latticework.report.overview import Overview
 

@@ -15,7 +15,7 @@ from latticework.progress.compiling import announce_compiling
 
 
 @options.with_flags(options.FOR_ANY_MODEL)
-def predict(
+def command(
     model: options.Model,
     file: options.File,
     output: Annotated[

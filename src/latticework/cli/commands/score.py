@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from latticework.cli import options
@@ -12,27 +13,20 @@ from latticework.data.corpora.blocks import chunks
 
 
 @options.with_flags(options.CORPUS)
-def score(file: options.File, as_json: options.Json = False, **values: Any) -> None:
+def command(file: options.File, as_json: options.Json = False, **values: Any) -> None:
     """Score a file whose last two columns are gold and predicted labels, as conlleval does."""
     reader = open_corpus(Source.of(file, values), has_labels=True)
-    pairs = _warning_if_unrelated(reader.read_annotated())
-    print_scores(tagging_scores(_in_parts(pairs), file), as_json)
+    print_scores(tagging_scores(_in_parts(reader.read_annotated()), file), as_json)
 
 
-def _in_parts(pairs: Iterable[tuple[list[Any], list[Any]]]) -> Iterator[Labels]:
-    for chunk in chunks(pairs, CHUNK_TOKENS, lambda pair: len(pair[0])):
-        yield [gold for gold, _ in chunk], [predicted for _, predicted in chunk]
-
-
-def _warning_if_unrelated(
-    pairs: Iterable[tuple[list[Any], list[Any]]],
-) -> Iterator[tuple[list[Any], list[Any]]]:
-    """The file most often given by mistake is one without predictions."""
+def _in_parts(sequences: Iterable[tuple[list[Any], list[Any]]]) -> Iterator[Labels]:
+    """Warns at the end if the file seems to have no predictions, which is the commonest mistake."""
     seen_gold: set[str] = set()
     seen_predicted: set[str] = set()
-    for gold, predicted in pairs:
-        seen_gold.update(map(str, gold))
-        seen_predicted.update(map(str, predicted))
+    for chunk in chunks(sequences, CHUNK_TOKENS, lambda sides: len(sides[0])):
+        gold, predicted = map(list, zip(*chunk, strict=True))
+        seen_gold.update(map(str, chain.from_iterable(gold)))
+        seen_predicted.update(map(str, chain.from_iterable(predicted)))
         yield gold, predicted
     if 10 * len(seen_gold & seen_predicted) < min(len(seen_gold), len(seen_predicted)):
         warnings.warn(

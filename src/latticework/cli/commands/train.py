@@ -19,7 +19,7 @@ from latticework.progress.compiling import announce_compiling
 from latticework.report.fit_record import figures_of, summary
 
 
-def train_command(kind: Kind) -> Callable[..., None]:
+def command(kind: Kind) -> Callable[..., None]:
     def train(
         file: options.File,
         output: options.ModelOutput,

@@ -60,8 +60,9 @@ class Tabular(Task):
         parts = chain([first], _parts(reader))
         return self._scores(self._measure(model, table, watcher) for table in parts)
 
-    @abstractmethod
-    def _labels(self, table: Table) -> Collection[Any]: ...
+    def _labels(self, table: Table) -> Collection[Any]:
+        """The distinct ones, of which a regression has none."""
+        return ()
 
     @abstractmethod
     def _measure(self, model: Any, table: Table, watcher: Watcher) -> Figures:
@@ -126,9 +127,6 @@ class Classification(Tabular):
 class Regression(Tabular):
     _subject = "a regressor"
     _target = "number"
-
-    def _labels(self, table: Table) -> Collection[Any]:
-        return ()
 
     def _measure(self, model: Any, table: Table, watcher: Watcher) -> Figures:
         watcher.numbers(table.y, predicted := model.predict(table.X))

@@ -118,10 +118,8 @@ def _decoded(model: Any, source: Source, pairs: list[Pair], k: int) -> list[Any]
     X = _side(pairs, "input", _split_for(model), source)
     with located(source, pairs):
         lists = model.predict_kbest(X, k) if pairs else []
-    for pair in [pair for pair, found in zip(pairs, lists, strict=True) if not found[0].finished][
-        :1
-    ]:
-        message = f"{source.name}, line {pair.line}: the output did not end, and was cut short"
+    if cut := [pair for pair, found in zip(pairs, lists, strict=True) if not found[0].finished]:
+        message = f"{source.name}, line {cut[0].line}: the output did not end, and was cut short"
         warnings.warn(message, stacklevel=1)
     return lists
 
