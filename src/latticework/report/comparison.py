@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, Self
 from latticework.data.io.cells import as_spreadsheet_text
 from latticework.data.io.output import StrPath
 from latticework.data.io.text import text_output
+from latticework.progress.terminal import columns
+from latticework.report.fit_record import finite
 from latticework.report.plotting import Curve, convergence_figure, save_figure
 
 _COLUMNS = ("solver", "seed", "passes", "seconds", "objective", "gap", "distance")
@@ -27,7 +29,7 @@ class Run(NamedTuple):
     @classmethod
     def of(cls, model: Any, solver: str, seed: int) -> Self:
         ending = bool(model.converged_), int(model.n_passes_), float(model.seconds_)
-        return cls(solver, seed, *ending, model.objective_, _finite(model.gap_), model.history_)
+        return cls(solver, seed, *ending, model.objective_, finite(model.gap_), model.history_)
 
 
 class Comparison:
@@ -92,17 +94,12 @@ class Comparison:
                     "-" if found["gap"] is None else f"{found['gap'] / self._scale:.1e}",
                 ]
             )
-        first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-        lines = [
-            "  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in rows
-        ]
         best = f"the lowest objective found, {self.optimum:.10g}, which is not certified"
         if self.optimum_gap is not None:
             within = self.optimum_gap / self._scale
             best = f"the optimum, {self.optimum:.10g}, which is certified to {within:.1e} of itself"
-        return "\n".join(
-            [*lines, "", "Medians over the seeds. Distance and gap are relative to", best]
-        )
+        note = "Medians over the seeds. Distance and gap are relative to"
+        return f"{columns(rows, '<>>>>>>')}\n\n{note}\n{best}"
 
     def __repr__(self) -> str:
         return str(self)
@@ -114,7 +111,7 @@ class Comparison:
         return [
             {"solver": run.solver, "seed": run.seed}
             | {key: record[key] for key in ("passes", "seconds", "objective")}
-            | {"gap": _finite(record["gap"]), "distance": self._distance(record["objective"])}
+            | {"gap": finite(record["gap"]), "distance": self._distance(record["objective"])}
             for record in run.history
             if math.isfinite(record["objective"])
         ]
@@ -137,7 +134,3 @@ class Comparison:
             "gap": None if None in gaps else median(gap or 0.0 for gap in gaps),
             "distance": self._distance(objective),
         }
-
-
-def _finite(gap: float | None) -> float | None:
-    return float(gap) if gap is not None and math.isfinite(gap) else None

@@ -4,6 +4,8 @@ import sys
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import partial
+from itertools import product
 from typing import Any
 
 from latticework.report.comparison import Comparison, Run
@@ -42,45 +44,37 @@ def compare(
     entrants = _named(solvers)
     first = estimator.random_state if isinstance(estimator.random_state, int) else 0
     all_seeds = range(first, first + check_count("seeds", seeds))
-    track = _Track(estimator, (X, y, sample_weight), verbose)
+    fit = partial(_fit_copy, estimator, (X, y, sample_weight))
     for solver in entrants.values():  # which also refuses a solver before the race, not during it
-        track.fit(solver=solver, max_passes=_WARM_UP_PASSES)
+        fit(solver=solver, max_passes=_WARM_UP_PASSES)
     # Solvers take turns, so that a busy spell of the machine falls on all of them.
-    runs = [
-        track.run(name, solver, seed) for seed in all_seeds for name, solver in entrants.items()
-    ]
+    runs = []
+    for seed, (name, solver) in product(all_seeds, entrants.items()):
+        runs.append(run := Run.of(fit(solver=solver, random_state=seed), name, seed))
+        if verbose:
+            outcome = "converged" if run.converged else "stopped short"
+            line = f"{name}, seed {seed}: {outcome} after {run.passes} passes, {run.seconds:.3g} s"
+            print(line, file=sys.stderr, flush=True)
+    # A reference fit with the fastest certified solver locates the optimum more closely.
     finished = [run for run in runs if run.converged and run.gap is not None]
-    guide = min(finished or runs, key=lambda run: run.seconds)
-    reference = track.fit(
-        solver=entrants[guide.solver] if finished else "auto",
+    fastest = min(finished or runs, key=lambda run: run.seconds)
+    reference = fit(
+        solver=entrants[fastest.solver] if finished else "auto",
         random_state=all_seeds.stop,
         tol=estimator.tol * _REFERENCE_TOL,
-        max_passes=_REFERENCE_PASSES * max(guide.passes, 10),
+        max_passes=_REFERENCE_PASSES * max(fastest.passes, 10),
     )
     return Comparison(runs, Run.of(reference, "reference", all_seeds.stop))
 
 
-class _Track:
-    def __init__(self, estimator: Any, data: tuple[Any, Any, Any], verbose: bool) -> None:
-        self._estimator, self._data, self._verbose = estimator, data, verbose
+def _fit_copy(estimator: Any, data: tuple[Any, Any, Any], **settings: Any) -> Any:
+    from sklearn.base import clone
+    from sklearn.exceptions import ConvergenceWarning
 
-    def fit(self, **settings: Any) -> Any:
-        from sklearn.base import clone
-        from sklearn.exceptions import ConvergenceWarning
-
-        model = clone(self._estimator).set_params(**settings, verbose=False)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # The table says it.
-            return model.fit(*self._data)
-
-    def run(self, name: str, solver: Any, seed: int) -> Run:
-        model = self.fit(solver=solver, random_state=seed)
-        run = Run.of(model, name, seed)
-        if self._verbose:
-            outcome = "converged" if run.converged else "stopped short"
-            line = f"{name}, seed {seed}: {outcome} after {run.passes} passes, {run.seconds:.3g} s"
-            print(line, file=sys.stderr, flush=True)
-        return run
+    model = clone(estimator).set_params(**settings, verbose=False)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # The table says it.
+        return model.fit(*data)
 
 
 def _named(solvers: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:
