@@ -9,7 +9,7 @@ from latticework.cli.options import Flags
 from latticework.models.kinds import estimator_type
 
 
-class Examples(NamedTuple):
+class LabelledData(NamedTuple):
     """A labelled file, as `fit` takes it."""
 
     X: Any
@@ -63,13 +63,13 @@ class Watcher(Protocol):
 class Task(Protocol):
     """How the files of one sort of problem are read, written and scored."""
 
-    def read(self, source: Source, start: Any = None) -> Examples:
+    def read(self, source: Source, start: Any = None) -> LabelledData:
         """A training file. `start` is the model of a warm start."""
 
-    def read_dev(self, path: str, source: Source, training: Examples) -> Examples:
+    def read_dev(self, path: str, source: Source, training: LabelledData) -> LabelledData:
         """A file like the training file, which came from `source`."""
 
-    def read_part(self, source: Source, whole: Examples) -> Examples:
+    def read_part(self, source: Source, whole: LabelledData) -> LabelledData:
         """One of several training files, once they have agreed on their columns."""
         return self.read_dev(source.path, source, whole)
 

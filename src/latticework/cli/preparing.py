@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from latticework.cli.files import Source
-from latticework.cli.kind import Examples, Kind, Task
+from latticework.cli.kind import Kind, LabelledData, Task
 from latticework.cli.messages import say
 from latticework.cli.values import with_labels, with_parts
 from latticework.data.io.text import count, source_name
@@ -19,7 +19,7 @@ def input_files(source: Source, values: dict[str, Any]) -> list[str | Path | Non
 
 def prepare(
     kind: Kind, sources: list[Source], values: dict[str, Any], quiet: bool, client: Any = None
-) -> tuple[Any, Examples]:
+) -> tuple[Any, LabelledData]:
     """The estimator that the flags describe, and its data. With a client, X holds the shards."""
     given = with_parts({k: v for k in kind.model_flags if (v := values.get(k)) is not None})
     start = _load_start(kind, given["warm_start"]) if "warm_start" in given else None
@@ -36,7 +36,7 @@ def prepare(
     return model.set_params(**with_labels(given, examples.labels)), examples
 
 
-def announce(path: str, examples: Examples, quiet: bool) -> None:
+def announce(path: str, examples: LabelledData, quiet: bool) -> None:
     """Enough to notice at once that the wrong column was taken for the labels."""
     if quiet:
         return
@@ -46,7 +46,9 @@ def announce(path: str, examples: Examples, quiet: bool) -> None:
     say(f"read {source_name(path)}: {examples.size}{listed}")
 
 
-def _several(task: Task, sources: list[Source], start: Any, quiet: bool, client: Any) -> Examples:
+def _several(
+    task: Task, sources: list[Source], start: Any, quiet: bool, client: Any
+) -> LabelledData:
     """Each file is read twice: to agree on the columns, and then for its examples."""
     outline = partial(_outline, task, start)
     if client is None:
@@ -67,16 +69,16 @@ def _several(task: Task, sources: list[Source], start: Any, quiet: bool, client:
     return whole._replace(X=shards) if client else _stacked(whole, [read() for read in shards])
 
 
-def _outline(task: Task, start: Any, source: Source) -> Examples:
+def _outline(task: Task, start: Any, source: Source) -> LabelledData:
     return task.read(source, start)._replace(X=None, y=None, weights=None)
 
 
-def _shard(task: Task, source: Source, whole: Examples) -> tuple[Any, Any, Any]:
+def _shard(task: Task, source: Source, whole: LabelledData) -> tuple[Any, Any, Any]:
     examples = task.read_part(source, whole)
     return examples.X, examples.y, examples.weights
 
 
-def _stacked(whole: Examples, shards: list[tuple[Any, Any, Any]]) -> Examples:
+def _stacked(whole: LabelledData, shards: list[tuple[Any, Any, Any]]) -> LabelledData:
     import numpy as np
     from scipy import sparse
 

@@ -27,10 +27,10 @@ def check_report(page: Path | None, *others: Any) -> None:
 def write_report(page: Path, model: Any, name: str, task: Task, scored: Source | None) -> None:
     from latticework.report.findings import Findings
     from latticework.report.overview import Overview
-    from latticework.report.page import Evaluation, write_page
+    from latticework.report.page import ScoredFile, write_page
 
     evaluation = None
     if scored is not None:
         figures = task.evaluate(model, scored, findings := Findings(with_mistakes=True)).figures
-        evaluation = Evaluation(scored.name, figures, findings)
+        evaluation = ScoredFile(scored.name, figures, findings)
     write_page(page, Overview.of_estimator(model, name), evaluation)

@@ -11,15 +11,15 @@ import numpy as np
 from latticework.arrays import Bools, Ints, narrowed
 from latticework.data.corpora.columns import informative_columns
 from latticework.errors import InputError
-from latticework.features.columns import read_columns
 from latticework.features.defaults import default_template, parse_recipe
 from latticework.features.expansion import Expander
 from latticework.features.matrix import TokenMatrix
-from latticework.features.numeric import read_dense, read_sparse, width_of
+from latticework.features.numeric import read_dense, read_sparse, shared_width
 from latticework.features.ready_made import ReadyMadeReader
 from latticework.features.sequences import DESCRIPTIONS, Kind, as_sequences, kind_of
 from latticework.features.strings import Strings
 from latticework.features.template import Template, parse_template, read_template
+from latticework.features.token_cells import read_columns
 from latticework.features.vocabulary import AttributeTable
 from latticework.settings import check_switch
 
@@ -213,7 +213,7 @@ class FeatureEncoder:
             return TokenMatrix.tidied(
                 *ReadyMadeReader(sequences, self.table, self.vector_sizes).read()
             )
-        self._match_width(width_of(sequences))
+        self._match_width(shared_width(sequences))
         if self.kind == "dense":
             return read_dense(sequences)
         return TokenMatrix.tidied(*read_sparse(sequences, self.table))

@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 
 from latticework.arrays import Ints, offsets_of
-from latticework.features.columns import Columns
 from latticework.features.kernels.template import (
     Program,
     Tokens,
@@ -16,6 +15,7 @@ from latticework.features.kernels.template import (
 from latticework.features.matrix import TokenMatrix
 from latticework.features.strings import Strings
 from latticework.features.template import Template
+from latticework.features.token_cells import TokenCells
 from latticework.features.views import Views
 from latticework.features.vocabulary import AttributeTable
 
@@ -49,7 +49,7 @@ class Expander:
     def _codes_row(self, column: int, view: str) -> int:
         return 0 if view == "x" else 1 + self.viewed_columns.index(column)
 
-    def expand(self, columns: Columns, table: AttributeTable) -> TokenMatrix:
+    def expand(self, columns: TokenCells, table: AttributeTable) -> TokenMatrix:
         tokens, views = self._prepare(columns)
         n_tokens, n_lines = len(columns.tokens), self.n_lines
         strings = self.literals
@@ -64,7 +64,7 @@ class Expander:
         indptr, dense = np.arange(n_tokens + 1, dtype=np.int64) * n_lines, np.empty((n_tokens, 0))
         return TokenMatrix.tidied(columns.offsets, indptr, ids, np.empty(0), dense)
 
-    def _prepare(self, columns: Columns) -> tuple[Tokens, list[Strings]]:
+    def _prepare(self, columns: TokenCells) -> tuple[Tokens, list[Strings]]:
         """Also returns the strings of the views, if there are any."""
         codes: list[Ints] = [np.arange(0, len(columns.keys), columns.width, dtype=np.int32)]
         of_column = {}

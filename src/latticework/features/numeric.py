@@ -11,7 +11,7 @@ from latticework.features.strings import Strings
 from latticework.features.vocabulary import AttributeTable
 
 
-def width_of(sequences: list[Any]) -> int:
+def shared_width(sequences: list[Any]) -> int:
     """The number of columns, which all sequences with a token must share."""
     width = None
     for index, sequence in enumerate(sequences):

@@ -57,14 +57,14 @@ def schemes_for(tags: TagSet) -> dict[str, Scheme]:
     return {name: scheme for name, scheme in SCHEMES.items() if (name == "GROBID") == is_grobid}
 
 
-class Fit(NamedTuple):
+class SchemeFit(NamedTuple):
     """The fewest tags that account for every breach of a scheme. Better fits sort first."""
 
     ruled_out: bool  # by breaches inside sequences, which a document window cannot cause
     faults: int  # those at the ends of sequences included
 
 
-class Tagging:
+class TaggedSpans:
     """Tagged sequences and their spans, to be held against any scheme.
 
     An unlabelled neighbour, the id -1, meets every demand.
@@ -98,7 +98,7 @@ class Tagging:
         """The span that holds each of these tokens, which must lie in spans."""
         return np.searchsorted(self.starts, positions, side="right") - 1
 
-    def fit(self, scheme: Scheme) -> Fit:
+    def fit(self, scheme: Scheme) -> SchemeFit:
         foreign, before, after = self._breaches(scheme)
         broken = np.append(before, False) | np.append(False, after)
         # A foreign tag is a fault already, and accounts for the boundaries on both its sides.
@@ -106,7 +106,7 @@ class Tagging:
         broken[1:] &= ~foreign
         n_foreign = int(np.count_nonzero(foreign))
         inner_faults = n_foreign + _tags_to_blame(broken & self._inner)
-        return Fit(inner_faults > self.tolerance, n_foreign + _tags_to_blame(broken))
+        return SchemeFit(inner_faults > self.tolerance, n_foreign + _tags_to_blame(broken))
 
     def _breaches(self, scheme: Scheme) -> tuple[Bools, Bools, Bools]:
         """The tokens with a prefix that the scheme lacks, and with a wrong neighbour each side."""
@@ -117,7 +117,7 @@ class Tagging:
         return foreign[ids], before, after
 
 
-def closest_scheme(gold: Tagging, predicted: Tagging) -> str:
+def closest_scheme(gold: TaggedSpans, predicted: TaggedSpans) -> str:
     """The scheme that fits the gold tags best. The predictions only break ties."""
     fits = {name: gold.fit(scheme) for name, scheme in schemes_for(gold.tags).items()}
     best, *tied = (name for name, fit in fits.items() if fit == min(fits.values()))

@@ -6,15 +6,15 @@ from latticework.arrays import Ints
 from latticework.metrics.alignment import Alignment
 from latticework.metrics.notations import ODD
 from latticework.metrics.report import Counts, SpanCounts
-from latticework.metrics.schemes import Tagging, closest_scheme, scheme_named
+from latticework.metrics.schemes import TaggedSpans, closest_scheme, scheme_named
 from latticework.metrics.tags import TagSet
 
 MODES = ("conlleval", "strict", "partial")
 
 
 def count_spans(alignment: Alignment, tags: TagSet, mode: str, scheme: str | None) -> SpanCounts:
-    gold = Tagging(tags, alignment.gold, alignment.offsets)
-    predicted = Tagging(tags, alignment.predicted, alignment.offsets)
+    gold = TaggedSpans(tags, alignment.gold, alignment.offsets)
+    predicted = TaggedSpans(tags, alignment.predicted, alignment.offsets)
     scheme = scheme or closest_scheme(gold, predicted)
     bad_gold = gold.ill_formed(scheme_named(scheme))
     bad_predicted = predicted.ill_formed(scheme_named(scheme))
@@ -40,7 +40,7 @@ def count_spans(alignment: Alignment, tags: TagSet, mode: str, scheme: str | Non
     )
 
 
-def _identical_pairs(gold: Tagging, predicted: Tagging) -> tuple[Ints, Ints]:
+def _identical_pairs(gold: TaggedSpans, predicted: TaggedSpans) -> tuple[Ints, Ints]:
     """The gold and predicted spans that have the same extent and type."""
     _, left, right = np.intersect1d(
         gold.starts, predicted.starts, assume_unique=True, return_indices=True
@@ -50,7 +50,7 @@ def _identical_pairs(gold: Tagging, predicted: Tagging) -> tuple[Ints, Ints]:
     return left[same], right[same]
 
 
-def _overlapping_pairs(gold: Tagging, predicted: Tagging) -> tuple[Ints, Ints]:
+def _overlapping_pairs(gold: TaggedSpans, predicted: TaggedSpans) -> tuple[Ints, Ints]:
     """A largest one-to-one matching of spans that share a type and a token.
 
     Spans on one side never overlap, so of the leftmost free pair at least one has no other partner.

@@ -13,8 +13,8 @@ def printable(text: object, keep: str = "") -> str:
     return _UNSAFE.sub(lambda m: m[0] if m[0] in keep else ascii(m[0])[1:-1], str(text))
 
 
-def columns(rows: Sequence[Sequence[object]], align: str) -> str:
-    """A table. `align` has < or > for each column."""
+def text_table(rows: Sequence[Sequence[object]], align: str) -> str:
+    """Rows as aligned text. `align` has < or > for each column."""
     cells = [list(map(printable, row)) for row in rows]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
 

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple, Self
 from latticework.data.io.cells import as_spreadsheet_text
 from latticework.data.io.output import StrPath
 from latticework.data.io.text import text_output
-from latticework.progress.terminal import columns
+from latticework.progress.terminal import text_table
 from latticework.report.fit_record import finite
 from latticework.report.plotting import Curve, convergence_figure, save_figure
 
 _COLUMNS = ("solver", "seed", "passes", "seconds", "objective", "gap", "distance")
 
 
-class Run(NamedTuple):
+class SolverRun(NamedTuple):
     solver: str
     seed: int
     converged: bool
@@ -42,8 +42,8 @@ class Comparison:
         optimum_gap: A certified bound on `optimum` minus the true one, or None if no run has a gap.
     """
 
-    def __init__(self, runs: list[Run], reference: Run) -> None:
-        self._runs: dict[str, list[Run]] = {}
+    def __init__(self, runs: list[SolverRun], reference: SolverRun) -> None:
+        self._runs: dict[str, list[SolverRun]] = {}
         for run in runs:
             self._runs.setdefault(run.solver, []).append(run)
         everything = [*runs, reference]
@@ -99,7 +99,7 @@ class Comparison:
             within = self.optimum_gap / self._scale
             best = f"the optimum, {self.optimum:.10g}, which is certified to {within:.1e} of itself"
         note = "Medians over the seeds. Distance and gap are relative to"
-        return f"{columns(rows, '<>>>>>>')}\n\n{note}\n{best}"
+        return f"{text_table(rows, '<>>>>>>')}\n\n{note}\n{best}"
 
     def __repr__(self) -> str:
         return str(self)
@@ -107,7 +107,7 @@ class Comparison:
     def _distance(self, objective: float) -> float:
         return float(objective - self.optimum) / self._scale
 
-    def _rows(self, run: Run) -> list[dict[str, Any]]:
+    def _rows(self, run: SolverRun) -> list[dict[str, Any]]:
         return [
             {"solver": run.solver, "seed": run.seed}
             | {key: record[key] for key in ("passes", "seconds", "objective")}
@@ -116,11 +116,11 @@ class Comparison:
             if math.isfinite(record["objective"])
         ]
 
-    def _curve(self, run: Run) -> Curve:
+    def _curve(self, run: SolverRun) -> Curve:
         rows = self._rows(run)
         return Curve(*([row[key] for row in rows] for key in Curve._fields))
 
-    def _summary(self, runs: list[Run]) -> dict[str, Any]:
+    def _summary(self, runs: list[SolverRun]) -> dict[str, Any]:
         seconds, gaps = [run.seconds for run in runs], [run.gap for run in runs]
         objective = float(median(run.objective for run in runs))
         return {

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latticework.metrics.report import Counts
-from latticework.progress.terminal import columns
+from latticework.progress.terminal import text_table
 
 _MISTAKES = 20
 _CONTEXT, _LONGEST_RUN = 7, 12  # tokens
@@ -41,8 +41,8 @@ class Findings:
         self.wants_confidences = self._with_mistakes = with_mistakes
         self.unit = ""
         self.points = np.zeros((0, 2))
-        self._pairs: Counter[tuple[Any, Any]] = Counter()
-        self._own_counts: dict[str, Any] = {}  # by label, where the pairs do not give them
+        self._counts: Counter[tuple[Any, Any]] = Counter()  # of each (gold, predicted)
+        self._own_counts: dict[str, Any] = {}  # by label, where `_counts` does not give them
         self._wrong_heads: Counter[str] = Counter()
         self._ranked: dict[Any, tuple[float, Mistake]] = {}
         self._least_rank = -np.inf
@@ -51,7 +51,7 @@ class Findings:
 
     def tags(self, line: int, tokens: Any, gold: Any, predicted: Any, confidences: Any) -> None:
         self.unit = "tags"
-        self._pairs.update(zip(gold, predicted, strict=True))
+        self._counts.update(zip(gold, predicted, strict=True))
         if not self._with_mistakes or gold == predicted:
             return
         for first, last in _wrong_runs(gold, predicted):
@@ -67,7 +67,7 @@ class Findings:
             if truth is None:
                 continue
             pair = _name(truth[1]), _name(guess[1])
-            self._pairs[pair] += 1
+            self._counts[pair] += 1
             self._wrong_heads[pair[0]] += pair[0] == pair[1] and truth[0] != guess[0]
             if self._with_mistakes and pair[0] != pair[1] and pair not in self._examples:
                 shown = [[_arc(arc, tokens)] for arc in (truth, guess)]
@@ -80,7 +80,7 @@ class Findings:
 
         self.unit, truth, guess = "outputs", list(map(str, gold)), list(map(str, predicted))
         for _, a, a_end, b, b_end in Levenshtein.opcodes(truth, guess).as_list():
-            self._pairs.update(zip_longest(truth[a:a_end], guess[b:b_end], fillvalue="(nothing)"))
+            self._counts.update(zip_longest(truth[a:a_end], guess[b:b_end], fillvalue="(nothing)"))
         if self._with_mistakes and truth != guess:
             shown = [
                 [side] if isinstance(side, str) else list(map(str, side))
@@ -93,7 +93,7 @@ class Findings:
     def classes(self, gold: Any, predicted: Any, confidences: Any) -> None:
         self.unit, first = "classes", self._advance(len(gold))
         pairs = list(zip(gold.tolist(), predicted.tolist(), strict=True))
-        self._pairs.update(pairs)
+        self._counts.update(pairs)
         for i, (truth, guess) in enumerate(pairs if self._with_mistakes else ()):
             if truth != guess:
                 confidence = None if confidences is None else float(confidences[i])
@@ -109,9 +109,9 @@ class Findings:
         counts = np.stack([side.sum(axis=0) for side in (truth, guess, truth & guess)], axis=1)
         for name, row in zip(names, counts, strict=True):
             self._own_counts[name] = self._own_counts.get(name, 0) + row
-            self._pairs[name, name] += int(row[2])
+            self._counts[name, name] += int(row[2])
         swaps = (truth & ~guess).T.astype(float) @ (guess & ~truth).astype(float)
-        self._pairs.update({(names[i], names[j]): int(swaps[i, j]) for i, j in np.argwhere(swaps)})
+        self._counts.update({(names[i], names[j]): int(swaps[i, j]) for i, j in np.argwhere(swaps)})
         for i, errors in self._worst((truth != guess).sum(axis=1)):
             sets = [[names[j] for j in np.flatnonzero(side[i])] for side in (truth, guess)]
             self._rank(first + i, errors, Mistake(_row(first + i), sets[0], sets[1]))
@@ -131,10 +131,10 @@ class Findings:
         return {"arcs": "relation", "outputs": "symbol"}.get(self.unit, "label")
 
     @property
-    def pairs(self) -> Counter[tuple[str, str]]:
+    def confusion_counts(self) -> Counter[tuple[str, str]]:
         """The count of each (gold, predicted)."""
         named: Counter[tuple[str, str]] = Counter()
-        for (truth, guess), n in self._pairs.items():
+        for (truth, guess), n in self._counts.items():
             if truth is not None:
                 named[_name(truth), _name(guess)] += n
         return named
@@ -144,19 +144,20 @@ class Findings:
         """The commonest first. A relation is correct only with the right head."""
         found = {name: Counts(*row.tolist()) for name, row in self._own_counts.items()}
         if not found:
-            pairs, gold, predicted = self.pairs, Counter[str](), Counter[str]()
-            for (truth, guess), n in pairs.items():
+            counts, gold, predicted = self.confusion_counts, Counter[str](), Counter[str]()
+            for (truth, guess), n in counts.items():
                 gold[truth] += n
                 predicted[guess] += n
             for name in gold | predicted:
-                correct = pairs[name, name] - self._wrong_heads[name]
+                correct = counts[name, name] - self._wrong_heads[name]
                 found[name] = Counts(gold[name], predicted[name], correct)
         return dict(sorted(found.items(), key=lambda item: (-item[1].gold, item[0])))
 
     @property
     def confusions(self) -> list[tuple[str, str, int]]:
         """(gold, predicted, count), the commonest first."""
-        wrong = [(truth, guess, n) for (truth, guess), n in self.pairs.items() if truth != guess]
+        counts = self.confusion_counts.items()
+        wrong = [(truth, guess, n) for (truth, guess), n in counts if truth != guess]
         return sorted(wrong, key=lambda item: (-item[2], item))
 
     @property
@@ -183,12 +184,12 @@ class Findings:
         rows: list[Any] = [(self.noun, "precision", "recall", "F1", "gold", "predicted", "correct")]
         for name, c in list(labels.items())[:_PRINTED_LABELS]:
             rows.append((name, f"{c.precision:.2%}", f"{c.recall:.2%}", f"{c.f1:.2%}", *c))
-        parts = [columns(rows, "<>>>>>>")]
+        parts = [text_table(rows, "<>>>>>>")]
         if len(labels) > _PRINTED_LABELS:
             parts[0] += f"\nand {len(labels) - _PRINTED_LABELS} rarer, which --json lists"
         if confusions := self.confusions[:_CONFUSIONS]:
             heads = ("missed", "added") if self.unit == "label sets" else ("gold", "predicted")
-            table = columns([(*heads, "count"), *confusions], "<<>")
+            table = text_table([(*heads, "count"), *confusions], "<<>")
             parts.append(f"commonest confusions\n{table}")
         return "\n\n".join(parts)
 

@@ -12,7 +12,7 @@ from latticework.errors import InputError
 from latticework.models.base import USER_CODE
 from latticework.models.loading import load
 from latticework.models.saved_settings import from_json
-from latticework.progress.terminal import columns, printable
+from latticework.progress.terminal import printable, text_table
 from latticework.report import weights
 from latticework.report.fit_record import fit_figures, fit_summary
 
@@ -129,7 +129,7 @@ class Overview:
             "tag scheme": [self.scheme] if self.scheme else [],
         }
         rows = [(key * (i == 0), line) for key in facts for i, line in enumerate(facts[key])]
-        return columns(rows, "<<")
+        return text_table(rows, "<<")
 
     def _transitions(self, top: int) -> list[str]:
         if not (transitions := self.weights.transitions):
@@ -138,7 +138,7 @@ class Overview:
         if transitions.of_sets:
             title, heads = "strongest pairs of labels", ("label", "with", "weight")
         rows = [(a, b, f"{weight:+.4g}") for a, b, weight in transitions.strongest(top)]
-        return [f"{title}\n{columns([heads, *rows], '<<>')}"]
+        return [f"{title}\n{text_table([heads, *rows], '<<>')}"]
 
     def _features(self, top: int) -> str:
         if not (features := self.weights.features):
@@ -149,7 +149,7 @@ class Overview:
             for label, found in by_label[:_PRINTED_LABELS]
             for i, (name, weight) in enumerate(found)
         ]
-        text = f"strongest features\n{columns([('label', 'weight', 'feature'), *rows], '<><')}"
+        text = f"strongest features\n{text_table([('label', 'weight', 'feature'), *rows], '<><')}"
         rest = len(by_label) - _PRINTED_LABELS
         return f"{text}\nand {rest} more labels, which --json lists" if rest > 0 else text
 

@@ -16,7 +16,7 @@ from latticework.report.page_plots import history_image, scatter_image
 
 _SIDE = 30  # labels in a matrix
 _LABELS, _FEATURES = 200, 8
-_SHARES = {
+_PERCENTAGES = {
     "f1": "F1",
     "precision": "precision",
     "recall": "recall",
@@ -30,19 +30,19 @@ _SHARES = {
 _NUMBERS = {"rmse": "RMSE", "mae": "mean absolute error", "r2": "R²"}
 
 
-class Evaluation(NamedTuple):
+class ScoredFile(NamedTuple):
     name: str
     figures: dict[str, Any]
     findings: Findings
 
 
-class Matrix(NamedTuple):
+class Heatmap(NamedTuple):
     labels: list[str]
     rows: list[list[tuple[str, float]]]  # each cell's text, and its shade from -1 to 1
     n_left_out: int
 
 
-def write_page(path: StrPath, model: Overview, evaluation: Evaluation | None) -> None:
+def write_page(path: StrPath, model: Overview, evaluation: ScoredFile | None) -> None:
     environment = jinja2.Environment(
         autoescape=True,
         finalize=_shown,
@@ -73,9 +73,9 @@ def _of_model(model: Overview) -> dict[str, Any]:
     }
 
 
-def _of_evaluation(evaluation: Evaluation) -> dict[str, Any]:
+def _of_evaluation(evaluation: ScoredFile) -> dict[str, Any]:
     _, figures, findings = evaluation
-    headline = {name: f"{figures[key]:.2%}" for key, name in _SHARES.items() if key in figures}
+    headline = {name: f"{figures[key]:.2%}" for key, name in _PERCENTAGES.items() if key in figures}
     headline |= {v: f"{figures[k]:.5g}" for k, v in _NUMBERS.items() if figures.get(k) is not None}
     types = {
         name or "(untyped)": Counts(row["gold"], row["predicted"], row["correct"])
@@ -90,20 +90,20 @@ def _of_evaluation(evaluation: Evaluation) -> dict[str, Any]:
     }
 
 
-def _confusion(findings: Findings) -> Matrix:
-    labels, pairs = list(findings.labels), findings.pairs
+def _confusion(findings: Findings) -> Heatmap:
+    labels, found = list(findings.labels), findings.confusion_counts
     shown = sorted(labels[:_SIDE], key=_by_type)
-    counts = np.array([[pairs[truth, guess] for guess in shown] for truth in shown])
+    counts = np.array([[found[truth, guess] for guess in shown] for truth in shown])
     wrong = counts * ~np.eye(len(shown), dtype=bool)
     shades = np.where(wrong, -np.sqrt(wrong / max(wrong.max(), 1)), 0.3 * (counts > 0))
     rows = [
         [(f"{n:,}" if n else "", shade) for n, shade in zip(*row, strict=True)]
         for row in zip(counts.tolist(), shades.tolist(), strict=True)
     ]
-    return Matrix(shown, rows, len(labels) - len(shown))
+    return Heatmap(shown, rows, len(labels) - len(shown))
 
 
-def _weights(labels: list[str], weights: Floats) -> Matrix:
+def _weights(labels: list[str], weights: Floats) -> Heatmap:
     """Of the labels with the largest weights."""
     sizes = np.abs(np.nan_to_num(weights))
     chosen = np.argsort(-(sizes.sum(axis=0) + sizes.sum(axis=1)), kind="stable")[:_SIDE]
@@ -113,7 +113,7 @@ def _weights(labels: list[str], weights: Floats) -> Matrix:
         [("", 0.0) if np.isnan(weight) else (f"{weight:.1f}", weight / scale) for weight in row]
         for row in weights[np.ix_(chosen, chosen)].tolist()
     ]
-    return Matrix([labels[i] for i in chosen], rows, len(labels) - len(chosen))
+    return Heatmap([labels[i] for i in chosen], rows, len(labels) - len(chosen))
 
 
 def _by_type(label: str) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import product
 from typing import Any
 
-from latticework.report.comparison import Comparison, Run
+from latticework.report.comparison import Comparison, SolverRun
 from latticework.settings import check_count, refuse_checkpoint
 
 _WARM_UP_PASSES = 3
@@ -50,7 +50,7 @@ def compare(
     # Solvers take turns, so that a busy spell of the machine falls on all of them.
     runs = []
     for seed, (name, solver) in product(all_seeds, entrants.items()):
-        runs.append(run := Run.of(fit(solver=solver, random_state=seed), name, seed))
+        runs.append(run := SolverRun.of(fit(solver=solver, random_state=seed), name, seed))
         if verbose:
             outcome = "converged" if run.converged else "stopped short"
             line = f"{name}, seed {seed}: {outcome} after {run.passes} passes, {run.seconds:.3g} s"
@@ -64,7 +64,7 @@ def compare(
         tol=estimator.tol * _REFERENCE_TOL,
         max_passes=_REFERENCE_PASSES * max(fastest.passes, 10),
     )
-    return Comparison(runs, Run.of(reference, "reference", all_seeds.stop))
+    return Comparison(runs, SolverRun.of(reference, "reference", all_seeds.stop))
 
 
 def _fit_copy(estimator: Any, data: tuple[Any, Any, Any], **settings: Any) -> Any:

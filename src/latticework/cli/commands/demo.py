@@ -5,7 +5,7 @@ from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 from latticework.cli.importing import import_scikit_learn
-from latticework.data.corpora.corpus import Corpus, describe, read_corpus
+from latticework.data.corpora.corpus import Corpus, describe_corpus, read_corpus
 from latticework.progress.compiling import announce_compiling
 from latticework.report.fit_record import summary
 
@@ -41,7 +41,7 @@ def command() -> None:
     training, held_out = _split(_read_recipes())
     section(
         "Corpus: recipe ingredient lines, model-labelled",
-        f"training: {describe(training)}\nheld out: {describe(held_out)}",
+        f"training: {describe_corpus(training)}\nheld out: {describe_corpus(held_out)}",
     )
     with announce_compiling():
         crf = CRF().fit(training.tokens, training.labels)

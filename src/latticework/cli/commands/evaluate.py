@@ -31,6 +31,6 @@ def command(
     print_scores(Scores(figures | findings.as_dict(), f"{text}\n\n{findings}".rstrip()), as_json)
     if report is not None:
         from latticework.report.overview import Overview
-        from latticework.report.page import Evaluation, write_page
+        from latticework.report.page import ScoredFile, write_page
 
-        write_page(report, Overview.of_file(model), Evaluation(source.name, figures, findings))
+        write_page(report, Overview.of_file(model), ScoredFile(source.name, figures, findings))

@@ -7,7 +7,7 @@ from typing import Any
 
 from latticework.cli import options
 from latticework.cli.files import Source
-from latticework.cli.tasks.scores import Labels, print_scores, tagging_scores
+from latticework.cli.tasks.scores import LabelBatch, print_scores, tagging_scores
 from latticework.cli.tasks.tagging import CHUNK_TOKENS, open_corpus
 from latticework.data.corpora.blocks import chunks
 
@@ -19,7 +19,7 @@ def command(file: options.File, as_json: options.Json = False, **values: Any) ->
     print_scores(tagging_scores(_in_parts(reader.read_annotated()), file), as_json)
 
 
-def _in_parts(sequences: Iterable[tuple[list[Any], list[Any]]]) -> Iterator[Labels]:
+def _in_parts(sequences: Iterable[tuple[list[Any], list[Any]]]) -> Iterator[LabelBatch]:
     """Warns at the end if the file seems to have no predictions, which is the commonest mistake."""
     seen_gold: set[str] = set()
     seen_predicted: set[str] = set()

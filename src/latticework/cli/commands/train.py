@@ -10,7 +10,7 @@ from typing import Any
 
 from latticework.cli import options
 from latticework.cli.files import Source, check_model_output, is_same_file
-from latticework.cli.kind import Examples, Kind
+from latticework.cli.kind import Kind, LabelledData
 from latticework.cli.messages import say, show
 from latticework.cli.preparing import announce, input_files, prepare
 from latticework.cli.reporting import check_report, write_report
@@ -121,7 +121,7 @@ def _fit_and_save(model: Any, fit: Callable[[], None], output: Path) -> bool:
     return bool(received)
 
 
-def _fit(model: Any, examples: Examples, dev: Examples | None, client: Any) -> None:
+def _fit(model: Any, examples: LabelledData, dev: LabelledData | None, client: Any) -> None:
     pair = None if dev is None else (dev.X, dev.y)
     weights = {} if examples.weights is None else {"sample_weight": examples.weights}
     with model._remembering(examples.metadata):

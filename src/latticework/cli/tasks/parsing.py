@@ -5,8 +5,8 @@ from typing import Any
 
 from latticework.cli import options
 from latticework.cli.files import Source
-from latticework.cli.kind import Examples, Scores, Watcher
-from latticework.cli.tasks.scores import Labels, labelled, pooled
+from latticework.cli.kind import LabelledData, Scores, Watcher
+from latticework.cli.tasks.scores import LabelBatch, labelled, pooled
 from latticework.cli.tasks.tagging import Tagging, open_corpus
 from latticework.data.corpora.blocks import Block, CorpusReader, Layout
 from latticework.data.io.text import count
@@ -32,8 +32,8 @@ class Parsing(Tagging):
             yield block
 
     def _examples(
-        self, source: Source, training: Examples | None = None, is_held_out: bool = False
-    ) -> Examples:
+        self, source: Source, training: LabelledData | None = None, is_held_out: bool = False
+    ) -> LabelledData:
         examples = super()._examples(source)
         relations = {relation for _, relation in examples.labels}
         return examples._replace(labels=relations, metadata={"format": "conllu"})
@@ -41,7 +41,7 @@ class Parsing(Tagging):
     def _watch(self, watcher: Watcher, block: Block, labels: Any, confidences: Any) -> None:
         watcher.arcs(block.line, block.tokens, block.labels, labels)
 
-    def _scores(self, parts: Iterator[Labels], path: str) -> Scores:
+    def _scores(self, parts: Iterator[LabelBatch], path: str) -> Scores:
         from latticework.metrics import attachment_scores
 
         scored = (attachment_scores(*part) for part in labelled(parts, path))

@@ -10,21 +10,21 @@ from latticework.cli.messages import show
 from latticework.data.corpora.corpus import require_labels
 
 Figures: TypeAlias = dict[str, Any]
-Labels: TypeAlias = tuple[list[Any], list[Any]]  # the gold and the predicted of some sequences
+LabelBatch: TypeAlias = tuple[list[Any], list[Any]]  # the gold and the predicted of some sequences
 
 
 def print_scores(scores: Scores, as_json: bool) -> None:
     show(json.dumps(scores.figures) if as_json else scores.text)
 
 
-def tagging_scores(parts: Iterable[Labels], path: str) -> Scores:
+def tagging_scores(parts: Iterable[LabelBatch], path: str) -> Scores:
     from latticework.metrics.scores import evaluate_chunks
 
     report = evaluate_chunks((_as_text(a), _as_text(b)) for a, b in labelled(parts, path))
     return Scores(report.as_dict(), str(report))
 
 
-def labelled(parts: Iterable[Labels], path: str) -> Iterator[Labels]:
+def labelled(parts: Iterable[LabelBatch], path: str) -> Iterator[LabelBatch]:
     """The same parts, and an error at the end if none had a gold label."""
     witness: list[Any] = []
     for gold, predicted in parts:

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from latticework.cli import options
 from latticework.cli.files import Source
-from latticework.cli.kind import Examples, Scores, Task, Wanted, Watcher
+from latticework.cli.kind import LabelledData, Scores, Task, Wanted, Watcher
 from latticework.cli.tasks.scores import Figures, pooled
 from latticework.data.formats import table_format_of
 from latticework.data.io.text import count
@@ -34,10 +34,10 @@ class Tabular(Task):
     _subject: str
     _target: Literal["class", "number", "sets"]
 
-    def read(self, source: Source, start: Any = None) -> Examples:
+    def read(self, source: Source, start: Any = None) -> LabelledData:
         return self._examples(source, {} if start is None else self._remembered(start))
 
-    def read_dev(self, path: str, source: Source, training: Examples) -> Examples:
+    def read_dev(self, path: str, source: Source, training: LabelledData) -> LabelledData:
         return self._examples(source.like(path), training.metadata)
 
     def joined(self, metadata: list[dict[str, Any]]) -> dict[str, Any]:
@@ -96,13 +96,13 @@ class Tabular(Task):
         )
         return open_table(source.path, _format(source, metadata), source.encoding, request)
 
-    def _examples(self, source: Source, metadata: dict[str, Any]) -> Examples:
+    def _examples(self, source: Source, metadata: dict[str, Any]) -> LabelledData:
         table = require_rows(self._open(source, metadata, has_labels=True).read(), source.path)
         size = describe_table(table)
         if len(table.label_names) == 1 and table._schema.has_header:
             size += f", target {table.label_names[0]!r}"
         remembered = {"format": _format(source, metadata), "table": table._schema._asdict()}
-        return Examples(table.X, table.y, size, self._labels(table), remembered, table.weights)
+        return LabelledData(table.X, table.y, size, self._labels(table), remembered, table.weights)
 
 
 class Classification(Tabular):

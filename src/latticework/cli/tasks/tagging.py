@@ -5,13 +5,13 @@ from typing import Any
 
 from latticework.cli import options
 from latticework.cli.files import Source
-from latticework.cli.kind import Examples, Scores, Task, Wanted, Watcher
-from latticework.cli.tasks.scores import Labels, tagging_scores
+from latticework.cli.kind import LabelledData, Scores, Task, Wanted, Watcher
+from latticework.cli.tasks.scores import LabelBatch, tagging_scores
 from latticework.cli.tasks.tagged import Tagged, annotations, has_probabilities, located, tagged
 from latticework.data.corpora.blocks import Block, CorpusReader, Layout, chunks
 from latticework.data.corpora.corpus import (
     collect,
-    describe,
+    describe_corpus,
     distinct_labels,
     open_reader,
     require_labels,
@@ -33,14 +33,14 @@ CHUNK_TOKENS = 50_000
 
 
 class Tagging(Task):
-    def read(self, source: Source, start: Any = None) -> Examples:
+    def read(self, source: Source, start: Any = None) -> LabelledData:
         return self._examples(source if start is None else _with_flags_of(start, source))
 
-    def read_dev(self, path: str, source: Source, training: Examples) -> Examples:
+    def read_dev(self, path: str, source: Source, training: LabelledData) -> LabelledData:
         dev = source if path == source.path else source.like(path)
         return self._examples(dev, training, is_held_out=True)
 
-    def read_part(self, source: Source, whole: Examples) -> Examples:
+    def read_part(self, source: Source, whole: LabelledData) -> LabelledData:
         return self._examples(source, whole)
 
     def joined(self, metadata: list[dict[str, Any]]) -> dict[str, Any]:
@@ -63,7 +63,7 @@ class Tagging(Task):
     def evaluate(self, model: Any, source: Source, watcher: Watcher) -> Scores:
         return self._scores(self._watched(model, source, watcher), source.path)
 
-    def _watched(self, model: Any, source: Source, watcher: Watcher) -> Iterator[Labels]:
+    def _watched(self, model: Any, source: Source, watcher: Watcher) -> Iterator[LabelBatch]:
         _, blocks = self._open_for(model, source, has_labels=True)
         with_confidences = watcher.wants_confidences and has_probabilities(model)
         word = like.used[0] if (like := columns_read_by(model)) else 0
@@ -89,12 +89,12 @@ class Tagging(Task):
     def _blocks(self, reader: CorpusReader, source: Source, layout: Layout) -> Iterator[Block]:
         return read_matched(reader, layout.like, source.name)
 
-    def _scores(self, parts: Iterator[Labels], path: str) -> Scores:
+    def _scores(self, parts: Iterator[LabelBatch], path: str) -> Scores:
         return tagging_scores(parts, path)
 
     def _examples(
-        self, source: Source, training: Examples | None = None, is_held_out: bool = False
-    ) -> Examples:
+        self, source: Source, training: LabelledData | None = None, is_held_out: bool = False
+    ) -> LabelledData:
         layout, format = _layout_of(source, True), format_of(source.path, source.format)
         if training is not None:
             layout = layout_like(training.metadata, training.labels, layout, format)
@@ -103,8 +103,8 @@ class Tagging(Task):
         require_labels(corpus.labels, source.path)
         labels = distinct_labels(corpus)
         metadata = remembered(origin_of(reader, format, layout), corpus.tokens, labels)
-        size = describe(corpus)
-        return Examples(corpus.tokens, corpus.labels, size, labels, metadata, corpus.weights)
+        size = describe_corpus(corpus)
+        return LabelledData(corpus.tokens, corpus.labels, size, labels, metadata, corpus.weights)
 
     def _open_for(
         self, model: Any, source: Source, has_labels: bool

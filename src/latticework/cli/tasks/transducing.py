@@ -7,11 +7,11 @@ from typing import Any
 
 from latticework.cli import options
 from latticework.cli.files import Source
-from latticework.cli.kind import Examples, Scores, Task, Wanted, Watcher
+from latticework.cli.kind import LabelledData, Scores, Task, Wanted, Watcher
 from latticework.cli.tasks.scores import Figures, pooled
 from latticework.cli.tasks.tagged import located
 from latticework.data.corpora.blocks import chunks
-from latticework.data.corpora.string_pairs import Pair, are_spaced_symbols, read_pairs
+from latticework.data.corpora.string_pairs import StringPair, are_spaced_symbols, read_pairs
 from latticework.data.io.text import count
 from latticework.errors import InputError
 from latticework.limits import SEQ2SEQ_STEPS
@@ -23,12 +23,12 @@ _SPLIT = {"none": (), "input": ("input",), "output": ("output",), "both": ("inpu
 class Transducing(Task):
     """A model's metadata lists, under "split", the sides on which spaces separate symbols."""
 
-    def read(self, source: Source, start: Any = None) -> Examples:
+    def read(self, source: Source, start: Any = None) -> LabelledData:
         if source.symbols not in (None, *_SPLIT):
             raise ValueError(f"--symbols is one of {', '.join(_SPLIT)}, not {source.symbols!r}")
         return _examples(source, None if source.symbols is None else _SPLIT[source.symbols])
 
-    def read_dev(self, path: str, source: Source, training: Examples) -> Examples:
+    def read_dev(self, path: str, source: Source, training: LabelledData) -> LabelledData:
         return _examples(source._replace(path=path), training.metadata["split"])
 
     def predict(self, model: Any, source: Source, wanted: Wanted) -> Iterator[str]:
@@ -51,7 +51,7 @@ class Transducing(Task):
 
     def evaluate(self, model: Any, source: Source, watcher: Watcher) -> Scores:
         """An input that is listed several times counts once, and any of its outputs is right."""
-        words: dict[str, list[Pair]] = {}
+        words: dict[str, list[StringPair]] = {}
         for row in _rows(source, True):
             if row.input is not None:
                 words.setdefault(row.input, []).append(row)
@@ -66,7 +66,7 @@ class Transducing(Task):
         return Scores(scores, "\n".join(lines))
 
 
-def _rows(source: Source, needs_outputs: bool, may_be_lexicon: bool = True) -> Iterator[Pair]:
+def _rows(source: Source, needs_outputs: bool, may_be_lexicon: bool = True) -> Iterator[StringPair]:
     source.allow_only((*options.TEXT, "symbols"), "pairs")
     if source.format not in (None, "tsv", "lexicon"):
         raise ValueError(f"a seq2seq model's format is tsv or lexicon, not {source.format!r}")
@@ -74,7 +74,7 @@ def _rows(source: Source, needs_outputs: bool, may_be_lexicon: bool = True) -> I
     return read_pairs(source.path, source.encoding, needs_outputs, is_lexicon)
 
 
-def _examples(source: Source, split: Any) -> Examples:
+def _examples(source: Source, split: Any) -> LabelledData:
     pairs = [row for row in _rows(source, True) if row.input is not None]
     if not pairs:
         raise _empty(source)
@@ -86,10 +86,10 @@ def _examples(source: Source, split: Any) -> Examples:
     n_words = len({pair.input for pair in pairs})
     size = count(len(pairs), "pair") + f" of {count(n_words, 'word')}" * (n_words < len(pairs))
     size += "".join(f", {side}s split at spaces" for side in split)
-    return Examples(X, y, size, (), {"format": "tsv", "split": list(split)})
+    return LabelledData(X, y, size, (), {"format": "tsv", "split": list(split)})
 
 
-def _side(pairs: list[Pair], side: str, split: Any, source: Source) -> list[Any]:
+def _side(pairs: list[StringPair], side: str, split: Any, source: Source) -> list[Any]:
     items = [
         getattr(pair, side).split() if side in split else getattr(pair, side) for pair in pairs
     ]
@@ -114,7 +114,7 @@ def _reads_spaces(model: Any) -> bool:
     return "input" in _split_for(model) or " " in model._fitted.spec["inputs"]
 
 
-def _decoded(model: Any, source: Source, pairs: list[Pair], k: int) -> list[Any]:
+def _decoded(model: Any, source: Source, pairs: list[StringPair], k: int) -> list[Any]:
     X = _side(pairs, "input", _split_for(model), source)
     with located(source, pairs):
         lists = model.predict_kbest(X, k) if pairs else []
@@ -124,7 +124,9 @@ def _decoded(model: Any, source: Source, pairs: list[Pair], k: int) -> list[Any]
     return lists
 
 
-def _measure(model: Any, source: Source, words: list[list[Pair]], watcher: Watcher) -> Figures:
+def _measure(
+    model: Any, source: Source, words: list[list[StringPair]], watcher: Watcher
+) -> Figures:
     from latticework.metrics.edits import closest, edit_scores
 
     split, gold, predicted = _split_for(model), [], []

@@ -36,7 +36,7 @@ class Corpus:
         return len(self.tokens)
 
     def __repr__(self) -> str:
-        return f"<Corpus of {describe(self)}>"
+        return f"<Corpus of {describe_corpus(self)}>"
 
 
 def read_corpus(
@@ -129,5 +129,5 @@ def require_labels(labels: list[list[Any]], path: StrPath) -> None:
         raise InputError(problem, source_name(path))
 
 
-def describe(corpus: Corpus) -> str:
+def describe_corpus(corpus: Corpus) -> str:
     return f"{count(len(corpus), 'sequence')}, {count(sum(map(len, corpus.tokens)), 'token')}"

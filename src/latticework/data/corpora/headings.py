@@ -24,7 +24,7 @@ _DOCUMENTS = "doc", "text", "review"
 _POSITION = re.compile(rf"((tok(en)?|word|row)_?)?{_NUMBER}|position|row|start|end|unnamed:_\d+|")
 
 
-class Columns(NamedTuple):
+class SheetRoles(NamedTuple):
     inputs: list[int]  # the token's first
     sentence: list[int]  # a sentence ends where one of these changes
     gaps_end_sentences: bool  # for want of an id finer than a document's
@@ -42,7 +42,7 @@ def is_header(cells: Sequence[str]) -> bool:
     return not set(TOKEN_HEADINGS).isdisjoint(map(heading, cells))
 
 
-def assign_columns(header: Sequence[str], rows: Sequence[list[str]], layout: Layout) -> Columns:
+def assign_columns(header: Sequence[str], rows: Sequence[list[str]], layout: Layout) -> SheetRoles:
     """`rows` are the first few below the header. A fault is a ValueError."""
     names, like = list(map(heading, header)), layout.like
     ignored = [_ignored(column, header) for column in layout.ignore]
@@ -82,7 +82,7 @@ def assign_columns(header: Sequence[str], rows: Sequence[list[str]], layout: Lay
     predicted = names.index("predicted") if "predicted" in names else None
     by_gaps = all(names[j].startswith(_DOCUMENTS) for j in sentence)
     label = None if layout.has_labels is False else label
-    return Columns(inputs, sentence, by_gaps, label, predicted, ignored, spare)
+    return SheetRoles(inputs, sentence, by_gaps, label, predicted, ignored, spare)
 
 
 def _ignored(wanted: str, header: Sequence[str]) -> int:

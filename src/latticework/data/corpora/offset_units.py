@@ -13,14 +13,14 @@ _WIDE = re.compile("[\U00010000-\U0010ffff]")
 _SPACING = re.compile(r"\s|\\n")  # Label Studio spells a line break in a span's text as \n.
 
 
-class Span(NamedTuple):
+class TextSpan(NamedTuple):
     start: int
     end: int  # exclusive
     label: str
     text: str | None = None  # what the file says that it covers
 
 
-def in_characters(text: str, spans: Iterable[Span], unit: str) -> list[Span]:
+def in_characters(text: str, spans: Iterable[TextSpan], unit: str) -> list[TextSpan]:
     """A span that leaves the text, or covers other words than it says, is a ValueError."""
     place = _to_characters(text) if unit == UTF16 else int
     found = []
@@ -45,12 +45,12 @@ def in_unit(text: str, offset: int, unit: str | None) -> int:
     return offset + len(_WIDE.findall(text, 0, offset)) if unit == UTF16 else offset
 
 
-def depends_on_unit(text: str, spans: Sequence[Span]) -> bool:
+def depends_on_unit(text: str, spans: Sequence[TextSpan]) -> bool:
     wide = _WIDE.search(text)
     return wide is not None and any(span.end > wide.start() for span in spans)
 
 
-def choose_unit(texts: Sequence[tuple[str, Sequence[Span]]], usual: str | None) -> str | None:
+def choose_unit(texts: Sequence[tuple[str, Sequence[TextSpan]]], usual: str | None) -> str | None:
     """The unit of all the texts, or None if nothing tells. `usual` is that of the file's tool.
 
     Spans that cannot be right rule a unit out. Then one wins if it puts clearly fewer spans off

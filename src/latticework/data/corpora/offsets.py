@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from latticework.data.corpora.blocks import Block, CorpusReader, Layout
-from latticework.data.corpora.offset_units import Span, in_unit
+from latticework.data.corpora.offset_units import TextSpan, in_unit
 from latticework.data.corpora.tokenising import token_offsets
 from latticework.data.io.output import StrPath
 from latticework.data.io.text import read_lines
@@ -31,7 +31,11 @@ def text_block(number: int, line: str, text: str) -> Block:
 
 
 def tagged_text(
-    block: Block, text: str, spans: Sequence[Span], outside: str | None, also_cut: Iterable[Span]
+    block: Block,
+    text: str,
+    spans: Sequence[TextSpan],
+    outside: str | None,
+    also_cut: Iterable[TextSpan],
 ) -> Block:
     """The block with IOB2 tags. A token is cut wherever a span begins or ends inside it."""
     edges = sorted({edge for span in (*spans, *also_cut) for edge in span[:2]})
@@ -50,7 +54,9 @@ def tagged_text(
     return cut._replace(labels=labels, uncut=uncut)
 
 
-def span_tags(block: Block, spans: Iterable[Span], outside: str | None = "O") -> list[str | None]:
+def span_tags(
+    block: Block, spans: Iterable[TextSpan], outside: str | None = "O"
+) -> list[str | None]:
     """White space at a span's edge belongs to no token. A fault is a ValueError."""
     tags = [outside] * len(block.tokens)
     for first, stop, label in sorted({(*tokens_of(block, s.start, s.end), s.label) for s in spans}):
@@ -70,9 +76,9 @@ def tokens_of(block: Block, start: int, end: int) -> tuple[int, int]:
     return first, bisect_left(offsets, end, key=itemgetter(0))
 
 
-def character_spans(block: Block, spans: Iterable[TokenSpan]) -> list[Span]:
+def character_spans(block: Block, spans: Iterable[TokenSpan]) -> list[TextSpan]:
     offsets = block.offsets or ()
-    return [Span(offsets[a][0], offsets[b - 1][1], label) for label, a, b, _ in spans]
+    return [TextSpan(offsets[a][0], offsets[b - 1][1], label) for label, a, b, _ in spans]
 
 
 def span_records(
@@ -86,7 +92,9 @@ def span_records(
     return records
 
 
-def _tags_on_uncut(block: Block, spans: Sequence[Span], outside: str | None) -> list[str | None]:
+def _tags_on_uncut(
+    block: Block, spans: Sequence[TextSpan], outside: str | None
+) -> list[str | None]:
     """A span that cuts a token gets a type of its own, so that no prediction matches it."""
     tags, offsets = [outside] * len(block.tokens), block.offsets or ()
     for span in spans:

@@ -26,7 +26,7 @@ _SEPARATOR = re.compile(r".[,;|:=]")
 _PROBABILITY = re.compile(r"[01]\.\d+")
 
 
-class Pair(NamedTuple):
+class StringPair(NamedTuple):
     line: int
     text: str  # the whole line
     input: str | None  # None on an empty line or a comment
@@ -36,7 +36,7 @@ class Pair(NamedTuple):
 
 def read_pairs(
     path: StrPath, encoding: str, needs_outputs: bool, is_lexicon: bool | None = None
-) -> Iterator[Pair]:
+) -> Iterator[StringPair]:
     """By default the first lines show whether it is a lexicon."""
     lines = read_lines(path, encoding)
     sample = list(islice(lines, _SAMPLE_LINES))
@@ -52,12 +52,12 @@ def read_pairs(
         yield pair
 
 
-def _rows(lines: Iterable[tuple[int, str]], name: str, needs_outputs: bool) -> Iterator[Pair]:
+def _rows(lines: Iterable[tuple[int, str]], name: str, needs_outputs: bool) -> Iterator[StringPair]:
     """Spaces belong to the strings."""
     previous = None
     for number, line in lines:
         if not line.strip(BLANKS):
-            yield Pair(number, line, None, None)
+            yield StringPair(number, line, None, None)
             continue
         first, *rest = line.rstrip("\r\n").split("\t")
         if any(rest[1:]):
@@ -71,13 +71,15 @@ def _rows(lines: Iterable[tuple[int, str]], name: str, needs_outputs: bool) -> I
             raise InputError(problem, name, number)
         if _VARIANT.sub("", first) != previous:
             previous = first
-        yield Pair(number, line, previous, rest[0] if rest else None)
+        yield StringPair(number, line, previous, rest[0] if rest else None)
 
 
-def _entries(lines: Iterable[tuple[int, str]], name: str, needs_outputs: bool) -> Iterator[Pair]:
+def _entries(
+    lines: Iterable[tuple[int, str]], name: str, needs_outputs: bool
+) -> Iterator[StringPair]:
     for number, line in lines:
         if not (fields := _fields(line)):
-            yield Pair(number, line, None, None)
+            yield StringPair(number, line, None, None)
             continue
         word, *symbols = fields
         if needs_outputs and not symbols:
@@ -85,7 +87,9 @@ def _entries(lines: Iterable[tuple[int, str]], name: str, needs_outputs: bool) -
         if symbols and _PROBABILITY.fullmatch(symbols[0]):
             problem = f"{symbols[0]} looks like a probability, not a symbol. Delete that column"
             raise InputError(problem, name, number)
-        yield Pair(number, line, _VARIANT.sub("", word), " ".join(symbols) or None, is_entry=True)
+        yield StringPair(
+            number, line, _VARIANT.sub("", word), " ".join(symbols) or None, is_entry=True
+        )
 
 
 def _fields(line: str) -> list[str]:
@@ -102,7 +106,7 @@ def _looks_like_lexicon(sample: list[str]) -> bool:
     return 2 * n_odd < len(rows) and are_spaced_symbols([" ".join(row[1:]) for row in rows])
 
 
-def _doubt_about_first(pair: Pair, needs_outputs: bool, sample: list[str]) -> str | None:
+def _doubt_about_first(pair: StringPair, needs_outputs: bool, sample: list[str]) -> str | None:
     if pair.input is None or pair.output is None:
         return None
     if heading(pair.input) in _HEADERS[0] and heading(pair.output) in _HEADERS[1]:

@@ -18,7 +18,7 @@ from latticework.data.tables.decimals import (
     possible_marks,
     shown_mark,
 )
-from latticework.data.tables.grid import SKIPPED, Codes, Column, Grid
+from latticework.data.tables.grid import SKIPPED, CellParser, Codes, Grid
 from latticework.data.tables.header_row import is_header
 from latticework.data.tables.roles import Roles, assign_roles, categorical_columns
 from latticework.data.tables.schema import MISSING, NOT_AVAILABLE, Request, Table, TableReader
@@ -133,7 +133,9 @@ class Csv(TableReader):
             return None if any("," in cell for cell in cells) else "."
         return None if request.like is None else request.like.decimal
 
-    def _columns(self, samples: dict[str, list[str]], categorical: set[str]) -> Iterator[Column]:
+    def _columns(
+        self, samples: dict[str, list[str]], categorical: set[str]
+    ) -> Iterator[CellParser]:
         request, mark = self._request, self._mark
         inputs, outputs = set(self._roles.inputs), set(self._roles.outputs)
         for name in self._roles.columns:
@@ -142,13 +144,13 @@ class Csv(TableReader):
             elif name in outputs:
                 yield self._label_column(samples[name], name in categorical)
             elif name in categorical:
-                yield Column.coded(Codes())
+                yield CellParser.coded(Codes())
             elif mark == "." and not any("," in cell for cell in samples[name]):
-                yield Column(float)
+                yield CellParser(float)
             else:
-                yield Column(partial(number, mark))
+                yield CellParser(partial(number, mark))
 
-    def _label_column(self, cells: list[str], is_categorical: bool) -> Column:
+    def _label_column(self, cells: list[str], is_categorical: bool) -> CellParser:
         """Numbers follow the file's mark. A name is spelled alike whatever the mark."""
         request, codes = self._request, Codes()
         as_text = None if request.like is None else request.like.text_labels
@@ -161,7 +163,7 @@ class Csv(TableReader):
             is_decimal = self._separator != "," and possible_marks(cell) == [","]
             return codes[plain(",", cell) if is_decimal else cell]
 
-        return Column(code, codes)
+        return CellParser(code, codes)
 
     def _spelled(self, value: Any) -> Any:
         is_decimal = self._mark == "," and isinstance(value, float)

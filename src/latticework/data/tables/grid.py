@@ -13,7 +13,7 @@ from scipy import sparse
 
 from latticework.arrays import Ints, offsets_from_lengths
 from latticework.data.io.text import count
-from latticework.data.tables.labelling import single_labels, truth_values, warn_of_twins
+from latticework.data.tables.labelling import single_labels, truth_values, warn_of_variants
 from latticework.data.tables.roles import Roles
 from latticework.data.tables.schema import MISSING, NOT_AVAILABLE, Request, Schema, Table
 from latticework.errors import InputError
@@ -30,7 +30,7 @@ class Codes(dict[str, int]):
         return self.setdefault(text, len(self))
 
 
-class Column(NamedTuple):
+class CellParser(NamedTuple):
     """How to read a cell. With `codes` it becomes the number of its text."""
 
     convert: Callable[[str], float]
@@ -38,18 +38,18 @@ class Column(NamedTuple):
     may_be_missing: bool = False  # whether ? is allowed
 
     @classmethod
-    def coded(cls, codes: dict[str, int]) -> "Column":
+    def coded(cls, codes: dict[str, int]) -> "CellParser":
         return cls(codes.__getitem__, codes)
 
 
-SKIPPED = Column(bool)
+SKIPPED = CellParser(bool)
 
 
 class Grid:
     """Collects the rows of a file. Either all of them are dense, or all are sparse."""
 
     def __init__(
-        self, name: str, roles: Roles, columns: Sequence[Column], categorical: Collection[str]
+        self, name: str, roles: Roles, columns: Sequence[CellParser], categorical: Collection[str]
     ) -> None:
         self._name, self._roles, self._columns = name, roles, columns
         self._categorical = categorical
@@ -179,7 +179,7 @@ class Grid:
         }
         if like is None:
             for column, values in coded.items():
-                warn_of_twins(values, f"{self._name}: in the column {column!r},")
+                warn_of_variants(values, f"{self._name}: in the column {column!r},")
             return coded
         for column in sorted(coded.keys() - (like.categories or {})):
             problem = f"the column {column!r} holds categories, but the model needs numbers there"

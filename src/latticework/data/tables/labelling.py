@@ -53,7 +53,7 @@ def single_labels(
     refuse(missing, f"the row has no label, which {{!r}} means among numbers. {remedy}")
     if are_names:
         if request.like is None:
-            warn_of_twins(texts, f"{name}: the labels")
+            warn_of_variants(texts, f"{name}: the labels")
         return np.array(texts, object)[codes], True
     numbers = np.array([float(text) if is_number(text) else math.nan for text in texts])
     faulty = [code for code in used if not math.isfinite(numbers[code])]
@@ -101,7 +101,7 @@ def _spelling(label: str) -> str:
     return label if are_text([label]) or float(label) % 1 != 0 else str(int(float(label)))
 
 
-def warn_of_twins(texts: Sequence[str], subject: str) -> None:
+def warn_of_variants(texts: Sequence[str], subject: str) -> None:
     """Values typed by hand often differ only in case, in Unicode form, or by a full stop."""
     seen: dict[str, str] = {}
     for text in texts:

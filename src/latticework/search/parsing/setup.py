@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latticework.arrays import Bools, Ints
-from latticework.features.columns import read_columns
 from latticework.features.matrix import TokenMatrix
 from latticework.features.sequences import as_sequences, flatten, kind_of, locate
+from latticework.features.token_cells import read_columns
 from latticework.features.views import Views
 from latticework.search.engine.python_task import string_key
 from latticework.search.engine.running import Workload

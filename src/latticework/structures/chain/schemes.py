@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latticework.arrays import Bools, Ints
-from latticework.metrics.schemes import SCHEMES, Tagging, scheme_named, schemes_for
+from latticework.metrics.schemes import SCHEMES, TaggedSpans, scheme_named, schemes_for
 from latticework.metrics.tags import TagSet
 
 
@@ -43,14 +43,14 @@ def infer_scheme(labels: Sequence[object], label_ids: Ints, offsets: Ints) -> st
     tags = TagSet(labels)
     if not tags.is_span_tagging or not tags.type_names:
         return None
-    tagging = Tagging(tags, label_ids, offsets)
+    tagging = TaggedSpans(tags, label_ids, offsets)
     name = _clear_winner(tagging)
     if name is None or _forbids_a_type(tagging, name) or not _fills_any_length(labels, name):
         return None
     return name
 
 
-def _clear_winner(tagging: Tagging) -> str | None:
+def _clear_winner(tagging: TaggedSpans) -> str | None:
     fits = {name: tagging.fit(scheme) for name, scheme in schemes_for(tagging.tags).items()}
     faults = {name: fit.faults for name, fit in fits.items() if not fit.ruled_out}
     if not faults:
@@ -69,7 +69,7 @@ def _demands(name: str) -> object:
     return SCHEMES[name].before, SCHEMES[name].after
 
 
-def _forbids_a_type(tagging: Tagging, name: str) -> bool:
+def _forbids_a_type(tagging: TaggedSpans, name: str) -> bool:
     """Whether a rare type is always written another way, so that it could never be predicted."""
     ill_formed = tagging.ill_formed(SCHEMES[name])
     counts = np.bincount(tagging.type_ids[ill_formed & tagging.is_whole])

@@ -17,7 +17,7 @@ from latticework.data.corpora.blocks import (
 )
 from latticework.data.corpora.columns import SAMPLE_TOKENS, token_from
 from latticework.data.corpora.conll.arranging import arrange
-from latticework.data.corpora.conll.rows import Rows, at_blanks
+from latticework.data.corpora.conll.rows import RowSplitter, at_blanks
 from latticework.data.corpora.lookalikes import lookalike, title_row
 from latticework.data.io.output import StrPath
 from latticework.data.io.text import (
@@ -55,7 +55,7 @@ class Conll(CorpusReader):
         super().__init__(path, encoding, layout)
         # The first sentences fix these for the whole file.
         self._first_line = 0
-        self._rows: Rows
+        self._rows: RowSplitter
         self._arrangement: Arrangement
         self._parse_row: Callable[[str], tuple[Any, Label]]
 
@@ -141,7 +141,7 @@ class Conll(CorpusReader):
         return Block(start, text, range(first, len(rows)), list(tokens), known)
 
     def _fix_columns(self, paragraphs: list[_Paragraph]) -> None:
-        self._rows = rows = Rows([paragraph.rows() for paragraph in paragraphs])
+        self._rows = rows = RowSplitter([paragraph.rows() for paragraph in paragraphs])
         sample, first_text = [], ""
         for paragraph in paragraphs:
             lines = paragraph.rows()
@@ -172,7 +172,7 @@ class Conll(CorpusReader):
         return InputError(problem, self._name, start + row)
 
 
-def _row_parser(rows: Rows, arrangement: Arrangement) -> Callable[[str], tuple[Any, Label]]:
+def _row_parser(rows: RowSplitter, arrangement: Arrangement) -> Callable[[str], tuple[Any, Label]]:
     (label, inputs), split, width = arrangement, rows.cells, rows.width
 
     # Most rows of a corpus repeat an earlier one. Sharing their objects saves time and memory.

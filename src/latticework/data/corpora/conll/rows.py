@@ -22,7 +22,7 @@ def at_tabs(row: str) -> list[str]:
     return list(filter(None, cells))
 
 
-class Rows:
+class RowSplitter:
     """Decided by the first sentences of a file, each given as its lines."""
 
     def __init__(self, sentences: Sequence[Sequence[str]]) -> None:

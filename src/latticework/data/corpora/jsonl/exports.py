@@ -6,7 +6,7 @@ A fault is a ValueError, to which the caller adds the place.
 from collections import defaultdict
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from latticework.data.corpora.offset_units import CHARACTERS, UTF16, Span
+from latticework.data.corpora.offset_units import CHARACTERS, UTF16, TextSpan
 
 Record: TypeAlias = dict[str, Any]
 # Whether the spans are all that the text has, only some of them, or not to be used.
@@ -20,7 +20,7 @@ _BOOKKEEPING = ("id", "annotator", "annotation_id", "created_at", "updated_at", 
 
 class LabelledText(NamedTuple):
     text: str
-    spans: list[Span] | None  # None if the record has no key for them
+    spans: list[TextSpan] | None  # None if the record has no key for them
     extent: Extent | None  # None if the record does not say that it was labelled
     unit: str | None  # in which its tool counts offsets, if the keys tell the tool
 
@@ -102,7 +102,7 @@ def _span_key(record: Record) -> str | None:
     return next(iter(filled + present), None)
 
 
-def spans_under(record: Record, key: str) -> list[Span]:
+def spans_under(record: Record, key: str) -> list[TextSpan]:
     """Without those that were rejected one by one, as Prodigy allows."""
     if not isinstance(spans := record.get(key), list):
         raise ValueError(f'"{key}" must be an array, which may be empty, and {_SHAPE}')
@@ -176,7 +176,7 @@ def _holds_spans(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and _span(value[0]) is not None
 
 
-def _span(span: Any) -> Span | None:
+def _span(span: Any) -> TextSpan | None:
     parts, text = span, None
     if isinstance(span, dict):
         label = span.get("label", span.get("labels", span.get("type")))
@@ -185,7 +185,7 @@ def _span(span: Any) -> Span | None:
         text = span.get("text")
     match parts:
         case [int(start), int(end), str(label) | int(label)] if label != "":
-            return Span(start, end, str(label), text if isinstance(text, str) else None)
+            return TextSpan(start, end, str(label), text if isinstance(text, str) else None)
     return None
 
 

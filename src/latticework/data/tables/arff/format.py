@@ -21,7 +21,7 @@ from latticework.data.tables.arff.syntax import (
     without_comment,
     words,
 )
-from latticework.data.tables.grid import SKIPPED, Codes, Column, Grid
+from latticework.data.tables.grid import SKIPPED, CellParser, Codes, Grid
 from latticework.data.tables.labelling import truth_values
 from latticework.data.tables.roles import FOR_SETS, assign_roles, categorical_columns, find_column
 from latticework.data.tables.schema import Request, Table, TableReader, is_number
@@ -139,7 +139,7 @@ class Arff(TableReader):
             )
         return request
 
-    def _columns(self) -> Iterator[Column]:
+    def _columns(self) -> Iterator[CellParser]:
         inputs, outputs = set(self._roles.inputs), set(self._roles.outputs)
         like = self._request.like
         for name, (line, kind, values) in zip(self._roles.columns, self._attributes, strict=True):
@@ -151,15 +151,15 @@ class Arff(TableReader):
                 declared = [*values, "?"] if name in outputs else values
                 codes = {value: code for code, value in enumerate(dict.fromkeys(declared))}
                 if name in inputs and values == _BINARY and name not in self._categorical:
-                    yield Column(codes.__getitem__, None, has_mean)
+                    yield CellParser(codes.__getitem__, None, has_mean)
                 else:
-                    yield Column(codes.__getitem__, codes, may_be_missing=True)
+                    yield CellParser(codes.__getitem__, codes, may_be_missing=True)
             elif kind in _NUMERIC and name in inputs and name not in self._categorical:
-                yield Column(float, None, has_mean)
+                yield CellParser(float, None, has_mean)
             elif kind in _NUMERIC:
-                yield Column.coded(Codes({"0": 0}))
+                yield CellParser.coded(Codes({"0": 0}))
             elif kind == "string" and (name in outputs or name in self._categorical):
-                yield Column.coded(Codes({"": 0}))
+                yield CellParser.coded(Codes({"": 0}))
             else:
                 problem = f"{name!r} is of the type {kind}, not numeric or nominal"
                 raise InputError(f"{problem}. Name it in --ignore", self._name, line)

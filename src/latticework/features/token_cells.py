@@ -9,7 +9,7 @@ from latticework.features.strings import Strings
 from latticework.features.vocabulary import number_keys
 
 
-class Columns(NamedTuple):
+class TokenCells(NamedTuple):
     tokens: list[Any]  # end to end
     offsets: Ints  # int64 (sequences + 1,)
     width: int
@@ -24,11 +24,11 @@ class Columns(NamedTuple):
         return codes, found if isinstance(found[0], str) else [token[column] for token in found]
 
 
-def read_columns(sequences: list[Any]) -> Columns:
+def read_columns(sequences: list[Any]) -> TokenCells:
     """There must be a token."""
     tokens, offsets = flatten(sequences)
     cells = _cells(tokens, offsets)
-    return Columns(tokens, offsets, cells.size // len(tokens), cells, *cells.hashes())
+    return TokenCells(tokens, offsets, cells.size // len(tokens), cells, *cells.hashes())
 
 
 def _cells(tokens: list[Any], offsets: Ints) -> Strings:
