@@ -46,8 +46,9 @@ class FeatureEncoder:
     ) -> tuple[Self, TokenMatrix]:
         """Learn the attributes of X, numbered in order of first appearance, and encode it.
 
-        Default features read the columns `used`, or else those that tell something in X. The
-        names that one sequence of words alone gives would spell it out, so they are not saved.
+        Default features read the columns `used`, or else those that are neither constant nor a
+        running number. Unless `keep_names`, an attribute of just one sequence is saved by its hash
+        alone, since such names would spell that sequence out.
         """
         parsed = None if template is None else read_template(template)
         sequences = as_sequences(X)
@@ -99,7 +100,7 @@ class FeatureEncoder:
 
     @property
     def tokens_at_once(self) -> int:
-        """Few stay in the cache, but views are worked out for each call's distinct words."""
+        """A batch size. Small fits the CPU cache, but large repeats fewer views of one word."""
         return 2**18 if self.template and self._expander.viewed_columns else 2**12
 
     @property
@@ -144,7 +145,7 @@ class FeatureEncoder:
     def anonymous(self) -> tuple[Self, Ints]:
         """The encoder to save, and the id here of each of its attributes.
 
-        It lacks the rare names, and its order is that of the keys, which owes nothing to the text.
+        It lacks the rare names, and is sorted by hash, so that its order reveals none of the text.
         """
         order = np.argsort(self.table.keys)
         is_named = self.is_named[order]

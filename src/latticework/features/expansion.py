@@ -23,7 +23,10 @@ _BLOCK = 2**15  # (token, line) pairs expanded at a time, whose keys stay in the
 
 
 class Expander:
-    """The strings are the template's own, then the cells, then the views of distinct cells."""
+    """A template compiled for the kernels, which build each attribute from numbered strings.
+
+    The numbering is: the template's literals, the tokens' cells, then views of the distinct cells.
+    """
 
     def __init__(self, template: Template) -> None:
         macros = [macro for line in template.lines for macro in line.macros]

@@ -10,6 +10,8 @@ from latticework.features.vocabulary import number_keys
 
 
 class TokenCells(NamedTuple):
+    """The strings of all tokens, packed and hashed. See `kernels.hashing` for keys and powers."""
+
     tokens: list[Any]  # end to end
     offsets: Ints  # int64 (sequences + 1,)
     width: int
@@ -25,7 +27,7 @@ class TokenCells(NamedTuple):
 
 
 def read_columns(sequences: list[Any]) -> TokenCells:
-    """There must be a token."""
+    """At least one sequence must have a token."""
     tokens, offsets = flatten(sequences)
     cells = _cells(tokens, offsets)
     return TokenCells(tokens, offsets, cells.size // len(tokens), cells, *cells.hashes())

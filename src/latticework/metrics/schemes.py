@@ -8,7 +8,7 @@ from latticework.arrays import Bools, Ints
 from latticework.metrics.notations import GROBID
 from latticework.metrics.tags import TagSet, at_boundaries
 
-# One fault is always put down to a slip, and in larger data so is this share of the spans.
+# A scheme still fits with one annotation error, or with errors in this fraction of the spans.
 _NOISE = 0.05
 
 
@@ -65,7 +65,7 @@ class SchemeFit(NamedTuple):
 
 
 class TaggedSpans:
-    """Tagged sequences and their spans, to be held against any scheme.
+    """Tagged sequences and their spans, which can be checked against any scheme.
 
     An unlabelled neighbour, the id -1, meets every demand.
     """

@@ -76,8 +76,8 @@ def _score_table(scores: dict[str, Any], colours: dict[str, str]) -> "Table":
     table.caption = f"token accuracy {scores['accuracy']:.1%}"
     table.caption_justify = "left"
     for name, row in [*scores["types"].items(), ("all", scores)]:
-        shares = (f"{row[key]:.1%}" for key in ("precision", "recall", "f1"))
-        table.add_row(name, *shares, str(row["gold"]), style=colours.get(name, "bold"))
+        percentages = (f"{row[key]:.1%}" for key in ("precision", "recall", "f1"))
+        table.add_row(name, *percentages, str(row["gold"]), style=colours.get(name, "bold"))
     return table
 
 

@@ -77,10 +77,10 @@ def _check_files(
 
 
 def _check_flags(model: Any, values: dict[str, Any], has_dev: bool) -> None:
-    """A flag that gives the default value is a request too, which the estimator cannot see."""
+    """Refuse a flag without effect. The estimator would miss one that gives the default value."""
     from latticework.settings import default_of, idle_settings, refuse_idle
 
-    # What a warm start's model brought along is no request, and no flag could take it back.
+    # Idle settings that came with a warm start's model are reset, since no flag could unset them.
     unasked = [name for name in idle_settings(model, has_dev) if values.get(name) is None]
     model.set_params(**{name: default_of(model, name) for name in unasked})
     refuse_idle(model, has_dev, given=[name for name, value in values.items() if value])
@@ -115,7 +115,9 @@ def _fit_and_save(model: Any, fit: Callable[[], None], output: Path) -> bool:
                 raise
             if not isinstance(stop, Interrupted) or stop.result.status == "interrupted":
                 _save(model, unfinished := _unused_name(output))
-                say(f"wrote the best weights so far to {unfinished}{_way_on(model, unfinished)}")
+                say(
+                    f"wrote the best weights so far to {unfinished}{_how_to_resume(model, unfinished)}"
+                )
                 raise
         _save(model, output)
     return bool(received)
@@ -131,7 +133,7 @@ def _fit(model: Any, examples: LabelledData, dev: LabelledData | None, client: A
             model.fit_shards(client, examples.X, dev=pair)
 
 
-def _way_on(model: Any, unfinished: Path) -> str:
+def _how_to_resume(model: Any, unfinished: Path) -> str:
     checkpoint = getattr(model, "checkpoint", None)
     if checkpoint and Path(checkpoint).is_file() and Path(checkpoint).stat().st_size:
         return ". The same command goes on from the checkpoint"

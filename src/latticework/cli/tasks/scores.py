@@ -26,7 +26,7 @@ def tagging_scores(parts: Iterable[LabelBatch], path: str) -> Scores:
 
 def labelled(parts: Iterable[LabelBatch], path: str) -> Iterator[LabelBatch]:
     """The same parts, and an error at the end if none had a gold label."""
-    witness: list[Any] = []
+    witness: list[Any] = []  # the gold labels of one part: the first that has any
     for gold, predicted in parts:
         if not any(label is not None for label in witness):
             witness = [label for labels in gold for label in labels] or witness
@@ -35,7 +35,7 @@ def labelled(parts: Iterable[LabelBatch], path: str) -> Iterator[LabelBatch]:
 
 
 def pooled(parts: Iterable[Figures], **means: str) -> Figures:
-    """Figures add up, but for `means`, each of which names the count that it is a mean over."""
+    """Sums the parts' figures. A keyword such as uas="tokens" makes one a mean, weighted so."""
     totals: Figures = defaultdict(int)
     for figures in parts:
         for name, value in figures.items():

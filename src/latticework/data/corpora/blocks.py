@@ -22,12 +22,12 @@ class Block(NamedTuple):
     labels: list[Any]  # One for each token; None where the file gives none.
     offsets: Sequence[tuple[int, int]] | None = None  # Of each token, if it was cut from a text.
     weight: float = 1.0
-    # If gold spans cut some tokens of a text: the text as a model gets it, which knows no gold.
+    # Set if gold spans split some tokens: the same text as the tokeniser alone would cut it.
     uncut: "Block | None" = None
 
 
 class Layout(NamedTuple):
-    """What the caller knows about a file. None leaves a matter to the format and the file."""
+    """The options for reading a corpus. None leaves one to the format's default or to a guess."""
 
     label_column: int | str | None = None
     has_labels: bool | None = None

@@ -11,13 +11,15 @@ from typing import Any, NamedTuple, Self
 SAMPLE_TOKENS = 2000
 
 _N_SHAPES = 8
-_MARGIN = 0.4  # Words and parts of speech are about 1.2 apart, and two languages' words up to 1.
+# In `Profile.distance`, words and parts of speech are about 1.2 apart, and two languages' words up
+# to 1. A column has moved only if it is nearer to another training column by this margin.
+_MARGIN = 0.4
 
 
 class Profile(NamedTuple):
-    """Shares of a column's cells."""
+    """Statistics that tell one column from another, each a fraction of its cells."""
 
-    shapes: list[float]
+    shapes: list[float]  # that have each word shape of `_shape`
     repeats: float  # that came earlier in their sequence, as tags do far more often than words
     labels: float  # that are labels, of those that are no punctuation
 
@@ -30,8 +32,8 @@ class Profile(NamedTuple):
             n_labels += times * (shape > 0 and cell in labels)
         total = max(cells.total(), 1)
         repeats = cells.total() - sum(len(set(sequence)) for sequence in sequences)
-        shares = [round(n / total, 2) for n in (*shapes, repeats)]
-        return cls(shares[:-1], shares[-1], round(n_labels / max(total - shapes[0], 1), 2))
+        fractions = [round(n / total, 2) for n in (*shapes, repeats)]
+        return cls(fractions[:-1], fractions[-1], round(n_labels / max(total - shapes[0], 1), 2))
 
     @classmethod
     def checked(cls, shapes: Any, repeats: Any, labels: Any) -> Self:
@@ -70,8 +72,11 @@ class InputColumns(NamedTuple):
         return list(zip(*(cells.get(j, blank) for j in range(self.width)), strict=True))
 
     def places_in(self, names: Sequence[str]) -> list[int]:
-        """Where these named columns have the model's, or else those that it reads. The token's is
-        first under any name, and columns of one name go by their order. Raises ValueError."""
+        """The position in `names` of each training column, or failing that of each one in use.
+
+        The token's column is first under any name, and repeated names match in order. A missing
+        column is a ValueError.
+        """
         own, found = _numbered(self.names or ()), _numbered(names)
         for wanted in (own, [own[j] for j in self.used]):
             if not (absent := [name for name, _ in set(wanted) - set(found)]):
@@ -116,8 +121,10 @@ class InputColumns(NamedTuple):
         return len(words.intersection(self.labels)) > 1
 
     def _takes_the_place(self, j: int, k: int, found: dict[int, Profile]) -> bool:
-        """Whether column j is far more like the training file's k than like its own, and than the
-        file's k is. So words are never refused while the other columns are as they were."""
+        """Whether column j resembles training column k far more than j or k resembles its own.
+
+        Testing k too means that unusual words are never refused while the other columns fit.
+        """
         if self.profiles is None or k not in self.used:
             return False
         own = min(found[i].distance(self.profiles[i]) for i in (j, k))

@@ -95,9 +95,8 @@ class Conllu(CorpusReader):
         waiting, value = [], None
         for block in blocks:
             waiting.append(block)
-            if value := next(
-                (label for label in block.labels if label not in (None, _ABSENT)), None
-            ):
+            values = (label for label in block.labels if label not in (None, _ABSENT))
+            if value := next(values, None):
                 break
         if value is None and any(block.rows for block in waiting):
             raise InputError(

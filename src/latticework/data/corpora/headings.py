@@ -25,13 +25,13 @@ _POSITION = re.compile(rf"((tok(en)?|word|row)_?)?{_NUMBER}|position|row|start|e
 
 
 class SheetRoles(NamedTuple):
-    inputs: list[int]  # the token's first
+    inputs: list[int]  # the token's column comes first
     sentence: list[int]  # a sentence ends where one of these changes
     gaps_end_sentences: bool  # for want of an id finer than a document's
     label: int | None
     predicted: int | None
     ignored: list[int]
-    unknown: list[int]  # to the model
+    unknown: list[int]  # columns that the training file lacked
 
 
 def heading(cell: str) -> str:
@@ -73,11 +73,10 @@ def assign_columns(header: Sequence[str], rows: Sequence[list[str]], layout: Lay
     if inputs is None:
         inputs, spare = [token, *spare], []
     if like and len(inputs) not in like.widths:
+        remedy = ", or leave others out with --ignore" * (len(inputs) > like.width)
         raise ValueError(
             f"the model needs {count(like.width, 'input column')}, not "
-            f"{', '.join(header[j] for j in inputs)}. Give the columns of the training file"
-            + ", or leave others out with --ignore"
-            * (len(inputs) > like.width)
+            f"{', '.join(header[j] for j in inputs)}. Give the columns of the training file{remedy}"
         )
     predicted = names.index("predicted") if "predicted" in names else None
     by_gaps = all(names[j].startswith(_DOCUMENTS) for j in sentence)

@@ -39,7 +39,7 @@ def has_origin(X: Any) -> bool:
 
 
 def origin_of(reader: CorpusReader, format: str, layout: Layout) -> dict[str, Any]:
-    """How a file with some tokens has been read."""
+    """The format and the columns with which a file was read. It must have had a token."""
     label = None if layout.label_column is None else str(layout.label_column)
     names, ignored = None, list(layout.ignore)
     if isinstance(reader, Headed):
@@ -82,7 +82,8 @@ def layout_like(
     format: str,
     reads_all: bool = True,
 ) -> Layout:
-    """Where the labels are is taken over only from a file of the same format."""
+    """Completes a layout from a training file's metadata. The label column is copied only
+    between files of one format."""
     like = known_columns(metadata, labels)
     if like and reads_all:
         like = like._replace(used=range(like.width))

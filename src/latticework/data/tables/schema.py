@@ -45,7 +45,7 @@ class Schema(NamedTuple):
 
 
 class Request(NamedTuple):
-    """What the caller knows about a file. None leaves a matter to `like`, and then to the file."""
+    """The options for reading a table. None takes one from `like`, or else guesses it."""
 
     label_column: int | str | None = None
     labels: StrPath | int | Sequence[str] | None = None

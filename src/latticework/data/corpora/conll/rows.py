@@ -23,7 +23,7 @@ def at_tabs(row: str) -> list[str]:
 
 
 class RowSplitter:
-    """Decided by the first sentences of a file, each given as its lines."""
+    """Infers the number of columns from a file's first sentences, each given as its lines."""
 
     def __init__(self, sentences: Sequence[Sequence[str]]) -> None:
         sure = [row for lines in sentences for row in lines[_count_hashes(lines) :]]
