@@ -10,10 +10,10 @@ from typing import Any
 
 def with_parts(settings: dict[str, Any]) -> dict[str, Any]:
     """Read the penalty, the constraint and the solver, which need no data."""
-    parts = {k: _part(k, settings[k]) for k in ("penalty", "constraint") if k in settings}
-    if "solver" in settings:
-        parts["solver"] = solver_from(settings["solver"])
-    return settings | parts
+    given = [k for k in settings if k in ("penalty", "constraint", "solver")]
+    return settings | {
+        k: solver_from(settings[k]) if k == "solver" else _part(k, settings[k]) for k in given
+    }
 
 
 def with_labels(settings: dict[str, Any], labels: Collection[Any]) -> dict[str, Any]:
