@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from latticework.arrays import Ints, offsets_of
+from latticework.features.sequences import locate
 
 Label: TypeAlias = str | int
 Sequences: TypeAlias = Iterable[Iterable[Label | None]]
@@ -39,20 +40,37 @@ class Alignment(NamedTuple):
 
 
 def align(gold: Sequences, predicted: Sequences) -> Alignment:
-    gold_rows, predicted_rows = _rows(gold, "gold"), _rows(predicted, "predicted")
-    offsets = _shared_offsets(gold_rows, predicted_rows)
+    gold_rows, predicted_rows, offsets = matched_rows(gold, predicted)
     numbers: dict[Any, int] = defaultdict(count().__next__, {None: -1})
     gold_ids = _encode(gold_rows, numbers, "gold")
     if UNLABELLED in numbers:
         gold_ids[gold_ids == numbers[UNLABELLED]] = -1
     predicted_ids = _encode(predicted_rows, numbers, "predicted")
     predicted_ids[gold_ids < 0] = -1
-    _refuse_missing(np.flatnonzero((predicted_ids < 0) & (gold_ids >= 0)), offsets)
+    if len(missing := np.flatnonzero((predicted_ids < 0) & (gold_ids >= 0))):
+        place = locate(offsets, missing[0])
+        raise ValueError(f"predicted {place} is None; only gold labels may be missing")
     labels = [label.item() if isinstance(label, np.generic) else label for label in numbers][1:]
     return _without_unused(Alignment(labels, gold_ids, predicted_ids, offsets))
 
 
-def _rows(sequences: Sequences, side: str) -> list[Sequence[Any]]:
+def matched_rows(
+    gold: Iterable[Iterable[object]], predicted: Iterable[Iterable[object]]
+) -> tuple[list[Sequence[Any]], list[Sequence[Any]], Ints]:
+    """Both sides as lists, and the offsets of their sequences, whose lengths must agree."""
+    truths, guesses = _rows(gold, "gold"), _rows(predicted, "predicted")
+    if len(truths) != len(guesses):
+        raise ValueError(f"there are {len(truths)} gold sequences but {len(guesses)} predicted")
+    offsets = offsets_of(truths)
+    if len(differing := np.flatnonzero(offsets != offsets_of(guesses))):
+        i = differing[0] - 1
+        raise ValueError(
+            f"sequence {i} has {len(truths[i])} gold labels but {len(guesses[i])} predicted"
+        )
+    return truths, guesses, offsets
+
+
+def _rows(sequences: Iterable[Iterable[object]], side: str) -> list[Sequence[Any]]:
     expected = f"{side} must hold one list of labels per sequence, such as [['B-PER', 'O'], ['O']]"
     if not _is_ordered(sequences):
         raise TypeError(f"{expected}, but it is of type {type(sequences).__name__}")
@@ -69,20 +87,6 @@ def _rows(sequences: Sequences, side: str) -> list[Sequence[Any]]:
 
 def _is_ordered(items: object) -> bool:
     return isinstance(items, Iterable) and not isinstance(items, str | bytes | Mapping | Set)
-
-
-def _shared_offsets(gold: list[Sequence[Any]], predicted: list[Sequence[Any]]) -> Ints:
-    if len(gold) != len(predicted):
-        raise ValueError(f"there are {len(gold)} gold sequences but {len(predicted)} predicted")
-    offsets = offsets_of(gold)
-    differing = np.flatnonzero(offsets != offsets_of(predicted))
-    if len(differing):
-        index = differing[0] - 1
-        raise ValueError(
-            f"sequence {index} has {len(gold[index])} gold labels "
-            f"but {len(predicted[index])} predicted"
-        )
-    return offsets
 
 
 def _encode(rows: list[Sequence[Any]], numbers: dict[Any, int], side: str) -> Ints:
@@ -104,15 +108,6 @@ def _refuse_other_types(rows: list[Sequence[Any]], side: str) -> None:
                     f"{side} sequence {index}, token {position}: "
                     f"a label must be a string or an integer, not {label!r:.60}"
                 ) from None
-
-
-def _refuse_missing(positions: Ints, offsets: Ints) -> None:
-    if len(positions):
-        index = np.searchsorted(offsets, positions[0], side="right") - 1
-        raise ValueError(
-            f"predicted sequence {index}, token {positions[0] - offsets[index]} is None; "
-            "only gold labels may be missing"
-        )
 
 
 def _without_unused(alignment: Alignment) -> Alignment:

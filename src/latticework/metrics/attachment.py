@@ -1,20 +1,22 @@
 """Scores for dependency trees, whose labels are (head, relation) pairs."""
 
+from collections.abc import Iterable
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
-from latticework.metrics.alignment import _rows, _shared_offsets
+from latticework.metrics.alignment import Label, matched_rows
 from latticework.metrics.report import fraction
 
+Trees: TypeAlias = Iterable[Iterable[tuple[int, Label] | None]]
 
-def attachment_scores(gold: Any, predicted: Any, *, subtypes: bool = False) -> dict[str, Any]:
+
+def attachment_scores(gold: Trees, predicted: Trees, *, subtypes: bool = False) -> dict[str, float]:
     """`uas` and `las`, the fractions of the `tokens` with the right head, and the right pair.
 
     As in the Universal Dependencies scorer, punctuation counts, and `nmod:poss` matches `nmod`
     unless `subtypes` is set. A token whose gold label is None is left out.
     """
-    gold_rows, predicted_rows = _rows(gold, "gold"), _rows(predicted, "predicted")
-    _shared_offsets(gold_rows, predicted_rows)
+    gold_rows, predicted_rows, _ = matched_rows(gold, predicted)
     tokens = attached = labelled = 0
     for i, rows in enumerate(zip(gold_rows, predicted_rows, strict=True)):
         for t, (truth, guess) in enumerate(zip(*rows, strict=True)):

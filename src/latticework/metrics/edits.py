@@ -1,14 +1,18 @@
 """Scores for outputs whose length may differ from the gold one's."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, TypeAlias
 
 from rapidfuzz.distance import Levenshtein
 
 from latticework.metrics.report import fraction
 
+Outputs: TypeAlias = Iterable[Iterable[Hashable]]  # each a string, or a list or array of symbols
 
-def edit_scores(gold: Any, predicted: Any, *, inputs: Any = None) -> dict[str, Any]:
+
+def edit_scores(
+    gold: Outputs, predicted: Outputs, *, inputs: Iterable[object] | None = None
+) -> dict[str, Any]:
     """`wer`, the fraction of the `sequences` with any error, and `per`, the summed edit distance
     over the number of gold `symbols`, which can exceed 1.
 
@@ -32,7 +36,7 @@ def edit_scores(gold: Any, predicted: Any, *, inputs: Any = None) -> dict[str, A
 
 
 def one_for_each_input(
-    inputs: Any, gold: Sequence[Any], predicted: Sequence[Any]
+    inputs: Iterable[object], gold: Sequence[Any], predicted: Sequence[Any]
 ) -> tuple[list[Any], list[Any]]:
     """For each distinct input, its first prediction and the gold output that is closest to that."""
     keys = list(map(_key, inputs))

@@ -1,13 +1,19 @@
 """Scores for sets of labels, given as 0/1 matrices with a row per example."""
 
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from latticework.arrays import Bools
 
+if TYPE_CHECKING:
+    from scipy.sparse import sparray, spmatrix
 
-def multilabel_scores(gold: Any, predicted: Any) -> dict[str, Any]:
+LabelMatrix: TypeAlias = "ArrayLike | sparray | spmatrix"
+
+
+def multilabel_scores(gold: LabelMatrix, predicted: LabelMatrix) -> dict[str, float]:
     """`precision`, `recall` and `f1`, each a mean over the `examples`; `accuracy`, the fraction of
     sets that are exactly right; and `hamming_loss`, the fraction of wrong cells.
 
@@ -29,7 +35,7 @@ def multilabel_scores(gold: Any, predicted: Any) -> dict[str, Any]:
     return means | {"examples": len(truth)}
 
 
-def label_matrix(labels: Any, name: str) -> Bools:
+def label_matrix(labels: LabelMatrix, name: str) -> Bools:
     """A dense or sparse 0/1 matrix (examples, labels), checked."""
     expected = f"{name} must be a 0/1 matrix with a row per example and a column per label"
     try:

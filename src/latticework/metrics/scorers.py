@@ -1,5 +1,6 @@
 """Cross-validation with scikit-learn. The values for `scoring=` are functions, so they pickle."""
 
+from collections.abc import Iterable
 from typing import Any, Protocol
 
 from latticework.metrics.alignment import Sequences
@@ -7,18 +8,18 @@ from latticework.metrics.scores import span_f1
 from latticework.metrics.tokens import accuracy
 
 
-class Predictor(Protocol):
+class SupportsPredict(Protocol):
     def predict(self, X: Any, /) -> Sequences: ...
 
 
-def accuracy_scorer(estimator: Predictor, X: Any, y: Sequences) -> float:
+def accuracy_scorer(estimator: SupportsPredict, X: Iterable[object], y: Sequences) -> float:
     """The token accuracy of `estimator.predict(X)`."""
     return accuracy(y, estimator.predict(X))
 
 
 def span_f1_scorer(
-    estimator: Predictor,
-    X: Any,
+    estimator: SupportsPredict,
+    X: Iterable[object],
     y: Sequences,
     *,
     mode: str = "conlleval",
@@ -29,7 +30,12 @@ def span_f1_scorer(
 
 
 def cross_val_predict(
-    estimator: Predictor, X: Any, y: Any, *, method: str = "predict", **options: Any
+    estimator: SupportsPredict,
+    X: Iterable[object],
+    y: Iterable[object],
+    *,
+    method: str = "predict",
+    **options: object,
 ) -> list[Any]:
     """For each sequence, what `method` gives when the sequence's fold is left out of training.
 

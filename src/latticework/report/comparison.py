@@ -4,7 +4,7 @@ import csv
 import io
 import math
 from statistics import median
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from latticework.data.io.cells import as_spreadsheet_text
 from latticework.data.io.output import StrPath
@@ -12,6 +12,9 @@ from latticework.data.io.text import text_output
 from latticework.progress.terminal import text_table
 from latticework.report.fit_record import finite
 from latticework.report.plotting import Curve, convergence_figure, save_figure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _COLUMNS = ("solver", "seed", "passes", "seconds", "objective", "gap", "distance")
 
@@ -71,10 +74,10 @@ class Comparison:
         with text_output(path, "utf-8") as write:
             write(text.getvalue())
 
-    def plot(self, path: StrPath | None = None) -> Any:
+    def plot(self, path: StrPath | None = None) -> "Figure":
         """A Matplotlib figure of distance against passes and seconds. `path` saves it too."""
         curves = {name: list(map(self._curve, runs)) for name, runs in self._runs.items()}
-        figure = convergence_figure(curves, (self.optimum_gap or 0.0) / self._scale)
+        figure: Figure = convergence_figure(curves, (self.optimum_gap or 0.0) / self._scale)
         if path is not None:
             save_figure(figure, path)
         return figure

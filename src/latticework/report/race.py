@@ -6,10 +6,16 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import partial
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from latticework.report.comparison import Comparison, SolverRun
 from latticework.settings import check_count, refuse_checkpoint
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+    from sklearn.base import BaseEstimator
+
+    from latticework.optim.driver import Solver
 
 _WARM_UP_PASSES = 3
 # The reference fit asks for a gap this much smaller, and gets this many times the passes.
@@ -17,13 +23,13 @@ _REFERENCE_TOL, _REFERENCE_PASSES = 1e-3, 5
 
 
 def compare(
-    estimator: Any,
-    X: Any,
-    y: Any,
-    solvers: Iterable[Any] | Mapping[str, Any],
+    estimator: "BaseEstimator",
+    X: object,
+    y: object,
+    solvers: "Iterable[str | Solver] | Mapping[str, str | Solver]",
     *,
     seeds: int = 3,
-    sample_weight: Any = None,
+    sample_weight: "ArrayLike | None" = None,
     verbose: bool = False,
 ) -> Comparison:
     """Fit copies of the estimator with each solver and seed, one at a time.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 from latticework.collector import collector_paused
 from latticework.data.corpora.blocks import Block, CorpusReader, Layout
@@ -19,6 +19,13 @@ from latticework.data.formats import CORPUS_FORMATS, format_of
 from latticework.data.io.output import StrPath
 from latticework.data.io.text import count, source_name
 from latticework.errors import InputError
+
+
+class HasColumns(Protocol):
+    """An estimator or a predictor, as far as reading a file for it goes."""
+
+    @property
+    def n_columns_(self) -> int | None: ...
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,7 +56,7 @@ def read_corpus(
     unlabelled: str | int | None = None,
     offsets: str | None = None,
     ignore: Sequence[int | str] | int | str = (),
-    like: Any = None,
+    like: Corpus | HasColumns | None = None,
 ) -> Corpus:
     """Read a file of sequences. A fault in it is an InputError with the line and the remedy.
 
@@ -59,9 +66,8 @@ def read_corpus(
             name, or else "conll".
         encoding: The text encoding.
         label_column: In CoNLL a number from 0, by default the last column. In CoNLL-U a name, by
-            default "UPOS", or a key such as "MISC:name";
-            "HEAD" gives (FORM, UPOS) tokens and (head, relation) labels. In JSON
-            Lines a key, by default "labels". In CSV a heading.
+            default "UPOS", or a key such as "MISC:name"; "HEAD" gives (FORM, UPOS) tokens and
+            (head, relation) labels. In JSON Lines a key, by default "labels". In CSV a heading.
         has_labels: False reads no labels, so that every CoNLL column is input. True refuses a file
             with no labelled token. By default, labels are read if the first row has room for one.
         unlabelled: A label, such as "?", that marks an unlabelled token. Among integers, -100 does.

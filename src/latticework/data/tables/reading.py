@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from latticework.data.formats import TABLE_FORMATS, table_format_of
 from latticework.data.io.output import StrPath
 from latticework.data.io.text import read_lines, source_name
 from latticework.data.tables.schema import Request, Schema, Table, TableReader, schema_of
 from latticework.errors import InputError
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
 
 _NOT_FOR_EVERY_FORMAT = "label_column", "first_index", "header", "categorical", "ignore", "decimal"
 
@@ -18,7 +21,7 @@ def read_table(
     *,
     format: str | None = None,
     encoding: str = "utf-8",
-    like: Any = None,
+    like: "Table | BaseEstimator | None" = None,
     label_column: int | str | None = None,
     labels: StrPath | int | Sequence[str] | None = None,
     has_labels: bool | None = None,
@@ -64,7 +67,7 @@ def read_table(
     return require_rows(table, path) if has_labels else table
 
 
-def _schema_like(like: Any) -> Schema:
+def _schema_like(like: object) -> Schema:
     if (schema := like._schema if isinstance(like, Table) else schema_of(like)) is None:
         raise ValueError(f"like must be a table, or a model fitted on one, not {like!r:.60}")
     return schema
