@@ -11,10 +11,8 @@ from latticework.cli.kinds import KINDS, kind_named
 from latticework.cli.messages import INTERRUPTED
 from latticework.cli.parameters import FunctionCommand
 
-# Each is a module in `commands`, with a function named `command`.
-_COMMANDS = (
-    "demo", "train", "predict", "evaluate", "score", "inspect", "compare", "convert", "compile"
-)  # fmt: skip
+# Each command is a module in `commands`, with a function named `command`.
+_NAMES = "demo", "train", "predict", "evaluate", "score", "inspect", "compare", "convert", "compile"
 # These have a subcommand for each kind of model, which `command(kind)` builds. Each has its help
 # here, and a flag that the kind must have.
 _GROUPS = {
@@ -38,7 +36,7 @@ class _Group(click.Group):
 def app_for(arguments: Sequence[str]) -> click.Group:
     """An app with the command that the arguments name, or else with all, for help and hints."""
     app = _Group(
-        commands=[_command(name, arguments[1:]) for name in _chosen(_COMMANDS, arguments)],
+        commands=[_command(name, arguments[1:]) for name in _chosen(_NAMES, arguments)],
         help="Fast structured prediction, with a certificate for each convex fit.",
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )

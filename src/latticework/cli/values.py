@@ -3,17 +3,20 @@
 import dataclasses
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 
 def with_parts(settings: dict[str, Any]) -> dict[str, Any]:
     """Read the penalty, the constraint and the solver, which need no data."""
-    given = [k for k in settings if k in ("penalty", "constraint", "solver")]
-    return settings | {
-        k: solver_from(settings[k]) if k == "solver" else _part(k, settings[k]) for k in given
+    readers: dict[str, Callable[[str], Any]] = {
+        "penalty": partial(_part, "penalty"),
+        "constraint": partial(_part, "constraint"),
+        "solver": solver_from,
     }
+    return settings | {k: read(settings[k]) for k, read in readers.items() if k in settings}
 
 
 def with_labels(settings: dict[str, Any], labels: Collection[Any]) -> dict[str, Any]:

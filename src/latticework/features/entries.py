@@ -6,11 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latticework.arrays import Floats, Ints
-from latticework.features.kernels.python_tokens import (
-    ADDRESSES,
-    STATE_SIZE,
-    read_tokens,
-)
+from latticework.features.kernels.python_tokens import ADDRESSES, STATE_SIZE, read_tokens
 from latticework.features.strings import Strings
 
 # The kernel relies on 64-bit CPython, and on the GIL to keep other threads off the tokens.

@@ -5,13 +5,7 @@ from functools import partial
 import numpy as np
 
 from latticework.arrays import Ints, offsets_of
-from latticework.features.kernels.template import (
-    Program,
-    Tokens,
-    line_keys,
-    name_parts,
-    pad_codes,
-)
+from latticework.features.kernels.template import Program, Tokens, line_keys, name_parts, pad_codes
 from latticework.features.matrix import TokenMatrix
 from latticework.features.strings import Strings
 from latticework.features.template import Template

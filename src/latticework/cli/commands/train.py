@@ -115,9 +115,8 @@ def _fit_and_save(model: Any, fit: Callable[[], None], output: Path) -> bool:
                 raise
             if not isinstance(stop, Interrupted) or stop.result.status == "interrupted":
                 _save(model, unfinished := _unused_name(output))
-                say(
-                    f"wrote the best weights so far to {unfinished}{_how_to_resume(model, unfinished)}"
-                )
+                advice = _how_to_resume(model, unfinished)
+                say(f"wrote the best weights so far to {unfinished}{advice}")
                 raise
         _save(model, output)
     return bool(received)
