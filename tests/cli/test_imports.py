@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 
@@ -30,9 +31,20 @@ TRAINING = {
     "dicts.jsonl": '{"tokens": [{"w": "Ada"}, {"w": "left"}], "labels": ["B-PER", "O"]}\n',
 }
 HEAVY = {
-    *("compat", "distributed", "nn", "optim", "report", "search", "_jit.compiler", "models.base"),
-    *("cli.training", "cli.tabular", "cli.flags", "data.schema", "data.sheet", "data.conllu"),
+    *("compat", "distributed", "linear", "losses", "nn", "optim", "report", "search"),
+    *("_jit.compiler", "models.base", "cli.commands.train", "cli.tasks.tabular", "cli.flags"),
+    *("data.tables", "data.corpora.sheet", "data.corpora.conllu"),
 }
+NOT_FOR_A_CRF = {"cli.tasks.tabular", "data.corpora.jsonl.format", "models.svm"}
+
+
+def ours(names):
+    return {f"latticework.{name}" for name in names}
+
+
+def test_the_modules_that_must_not_be_imported_exist():
+    """A stale name would make its check pass for ever."""
+    assert [name for name in ours(HEAVY | NOT_FOR_A_CRF) if find_spec(name) is None] == []
 
 
 def libraries(modules):
@@ -55,17 +67,13 @@ def test_what_predict_imports(imported_by, run, write, kind, file, arguments):
     assert run("train", kind, write(file, TRAINING[file]), "-o", "m.lw").status == 0
     modules = imported_by("predict", "m.lw", *arguments.split())
     assert libraries(modules) == {"click", "latticework", "lazy_loader", "llvmlite", "numpy"}
-    assert not modules & {"numpy.random", *(f"latticework.{name}" for name in HEAVY)}
+    assert not modules & {"numpy.random", *ours(HEAVY)}
 
 
 def test_training_a_crf_imports_no_statistics_and_no_other_learner(imported_by):
     modules = imported_by("train", "crf", "train.conll", "-o", "m.lw", "--quiet")
     assert {"sklearn.base", "latticework.models.crf"} <= modules
-    others = {
-        "latticework.cli.tasks.tabular",
-        "latticework.data.corpora.jsonl.format",
-        "latticework.models.svm",
-    }
+    others = ours(NOT_FOR_A_CRF)
     assert not modules & {"scipy.stats", "numba", "rapidfuzz", "rich", "torch", *others}
 
 

@@ -4,7 +4,7 @@ import pytest
 
 import latticework as lw
 from latticework.cli.tasks import transducing
-from tests.data.test_pairs import LEXICON
+from tests.data.corpora.test_string_pairs import LEXICON
 
 VARIANTS = "tomo\tt o m o\ntomo\tt ɔ m o\nmata\tm a t a\n"
 SMALL = "--hidden-size", 16, "--embedding-size", 8, "--learning-rate", 0.03, "--dropout", 0

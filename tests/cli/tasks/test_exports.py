@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import latticework as lw
-from tests.data.test_exports import AMBIGUOUS, SPANS, TEXTS, TOOLS, lines
+from tests.data.corpora.jsonl.test_exports import AMBIGUOUS, SPANS, TEXTS, TOOLS, lines
 
 KOREAN = ["서울에서 비가 온다", "부산에는 배가 많다", "대구 친구가 간다"]
 COUNTS = ("gold", "predicted", "correct")

@@ -16,7 +16,7 @@ from latticework.data.modelfile import container
 from tests.cli.conftest import CORPUS
 from tests.cli.files import CASES, FILES
 
-SAMPLES = Path(__file__).parent / "checkpoints"
+SAMPLES = Path(__file__).parents[1] / "checkpoints"
 _KINDS = {name for name in KINDS if "checkpoint" in kind_named(name).model_flags}
 WITH_CHECKPOINT = [name for name, case in CASES.items() if case[0] in _KINDS]
 
