@@ -3,8 +3,9 @@
 import dataclasses
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from latticework.settings import parsed_settings, parsed_value
@@ -12,7 +13,11 @@ from latticework.settings import parsed_settings, parsed_value
 
 def with_parts(settings: dict[str, Any]) -> dict[str, Any]:
     """Read the penalty, the constraint and the solver, which need no data."""
-    readers = {"penalty": _penalty, "constraint": _constraint, "solver": solver_from}
+    readers: dict[str, Callable[[str], Any]] = {
+        "penalty": partial(_part, "penalty"),
+        "constraint": partial(_part, "constraint"),
+        "solver": solver_from,
+    }
     return settings | {k: read(settings[k]) for k, read in readers.items() if k in settings}
 
 
@@ -55,14 +60,6 @@ def solver_from(text: str) -> Any:
         return name
     fields = [field for field in dataclasses.fields(solver) if field.name != "inner"]
     return dataclasses.replace(solver, **parsed_settings(name, items, fields))
-
-
-def _penalty(text: str) -> Any:
-    return _part("penalty", text)
-
-
-def _constraint(text: str) -> Any:
-    return _part("constraint", text)
 
 
 def _part(flag: str, text: str) -> Any:

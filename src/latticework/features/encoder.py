@@ -11,15 +11,15 @@ import numpy as np
 from latticework.arrays import Bools, Ints, narrowed
 from latticework.data.corpora.columns import informative_columns
 from latticework.errors import InputError
-from latticework.features.columns import read_columns
 from latticework.features.defaults import default_template, parse_recipe
 from latticework.features.expansion import Expander
 from latticework.features.matrix import TokenMatrix
-from latticework.features.numeric import read_dense, read_sparse, width_of
+from latticework.features.numeric import read_dense, read_sparse, shared_width
 from latticework.features.ready_made import ReadyMadeReader
 from latticework.features.sequences import DESCRIPTIONS, Kind, as_sequences, kind_of
 from latticework.features.strings import Strings
 from latticework.features.template import Template, parse_template, read_template
+from latticework.features.token_cells import read_columns
 from latticework.features.vocabulary import AttributeTable
 from latticework.settings import check_switch
 
@@ -46,8 +46,9 @@ class FeatureEncoder:
     ) -> tuple[Self, TokenMatrix]:
         """Learn the attributes of X, numbered in order of first appearance, and encode it.
 
-        Default features read the columns `used`, or else those that tell something in X. The
-        names that one sequence of words alone gives would spell it out, so they are not saved.
+        Default features read the columns `used`, or else those that are neither constant nor a
+        running number. Unless `keep_names`, an attribute of just one sequence is saved by its hash
+        alone, since such names would spell that sequence out.
         """
         parsed = None if template is None else read_template(template)
         sequences = as_sequences(X)
@@ -99,7 +100,7 @@ class FeatureEncoder:
 
     @property
     def tokens_at_once(self) -> int:
-        """Few stay in the cache, but views are worked out for each call's distinct words."""
+        """A batch size. Small fits the CPU cache, but large repeats fewer views of one word."""
         return 2**18 if self.template and self._expander.viewed_columns else 2**12
 
     @property
@@ -118,8 +119,7 @@ class FeatureEncoder:
     @property
     def is_named(self) -> Bools:
         """Whether a saved model has each attribute's name."""
-        has_name = np.arange(self.n_attributes) < self.table.names.size
-        return has_name if self.is_rare is None else has_name & ~self.is_rare
+        return self._has_name(np.arange(self.n_attributes))
 
     def attribute_names(self) -> list[str]:
         """One that was saved by its key alone is called # and that key, in hexadecimal."""
@@ -127,10 +127,7 @@ class FeatureEncoder:
 
     def saved_names(self, ids: Ints) -> list[str]:
         """What a saved model calls these attributes."""
-        has_name = ids < self.table.names.size
-        if self.is_rare is not None:
-            has_name &= ~self.is_rare[ids]
-        names = np.empty(len(ids), object)
+        names, has_name = np.empty(len(ids), object), self._has_name(ids)
         names[has_name] = self.table.names.take(ids[has_name].astype(np.int64)).unpack()
         names[~has_name] = _key_names(self.table.keys[ids[~has_name]])
         return names.tolist()
@@ -148,7 +145,7 @@ class FeatureEncoder:
     def anonymous(self) -> tuple[Self, Ints]:
         """The encoder to save, and the id here of each of its attributes.
 
-        It lacks the rare names, and its order is that of the keys, which owes nothing to the text.
+        It lacks the rare names, and is sorted by hash, so that its order reveals none of the text.
         """
         order = np.argsort(self.table.keys)
         is_named = self.is_named[order]
@@ -201,6 +198,10 @@ class FeatureEncoder:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_expander"}
 
+    def _has_name(self, ids: Ints) -> Bools:
+        has_name = ids < self.table.names.size
+        return has_name if self.is_rare is None else has_name & ~self.is_rare[ids]
+
     def _encode(self, sequences: list[Any]) -> TokenMatrix:
         if self.kind == "columns":
             columns = read_columns(sequences)
@@ -213,7 +214,7 @@ class FeatureEncoder:
             return TokenMatrix.tidied(
                 *ReadyMadeReader(sequences, self.table, self.vector_sizes).read()
             )
-        self._match_width(width_of(sequences))
+        self._match_width(shared_width(sequences))
         if self.kind == "dense":
             return read_dense(sequences)
         return TokenMatrix.tidied(*read_sparse(sequences, self.table))

@@ -73,8 +73,6 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         metadata_: A dict of JSON values that is saved with the model.
     """
 
-    _kind = "classifier"
-
     loss: str = "logistic"
     class_weight: Mapping[Any, float] | str | None = None
 

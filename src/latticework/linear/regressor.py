@@ -32,8 +32,6 @@ class LinearRegressor(RegressorMixin, LinearEstimator):  # type: ignore[misc]
     The other arguments and attributes are those of `LinearClassifier`.
     """
 
-    _kind = "regressor"
-
     loss: str = "squared"
     huber_delta: float = 1.0
 

@@ -55,7 +55,6 @@ class CRF(PenalisedEstimator, Probabilities):
         metadata_: A dict of JSON values that is saved with the model.
     """
 
-    _kind = "crf"
     _loss_type = LogLoss
 
     tol: float = 2e-4

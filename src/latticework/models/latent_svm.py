@@ -44,7 +44,6 @@ class LatentSVM(StructuredSVM):
         history_: A dict for each round of the kept run, with the `objective` and the `inner_gap`.
     """
 
-    _kind = "latent-svm"
     _is_latent = True
 
     n_states: int = 3

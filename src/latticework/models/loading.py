@@ -1,21 +1,17 @@
 """Opening a model file of any kind."""
 
 import os
-from importlib import import_module
 from typing import Any, BinaryIO
 
-from latticework import models
 from latticework.data.modelfile.container import StoredModel, opened, parse_model, starts_with
 from latticework.data.modelfile.crfsuite.layout import MAGIC as CRFSUITE_MAGIC
 from latticework.errors import InputError
+from latticework.models.kinds import ESTIMATORS, estimator_type
 from latticework.models.prediction import CRFPredictor, StructuredPredictor
 from latticework.models.structured_model import StructuredModel
 from latticework.structures.chain.structure import Chain
 
 _CHAIN_KINDS = ("crf", "svm", "perceptron", "latent-svm")
-_KINDS = {kind: name for name, (_, kind) in models.ESTIMATORS.items()}
-# These live in a package above this one, which is imported only for a model that needs torch.
-_NEURAL_KINDS = {"neural": "NeuralTagger", "energy": "EnergyNetwork", "seq2seq": "Seq2Seq"}
 
 
 def load(
@@ -80,7 +76,7 @@ def load_crfsuite(content: bytes, name: str, encoding: str = "utf-8") -> Any:
     """The `CRF` that tags as CRFsuite does with this file. It has no record of its fit."""
     from latticework.models.crfsuite import read_crfsuite
 
-    crf: Any = models.CRF(tag_constraints=False)
+    crf: Any = estimator_type("crf")(tag_constraints=False)
     crf._model, crf.metadata_, crf.history_ = read_crfsuite(content, name, encoding), {}, []
     crf.objective_ = crf.gap_ = crf.n_passes_ = crf.converged_ = crf.seconds_ = None
     return crf
@@ -100,10 +96,8 @@ def _predictor(stored: StoredModel) -> Any:
 
 
 def _estimator_type(stored: StoredModel) -> Any:
-    if stored.kind in _KINDS:
-        return getattr(models, _KINDS[stored.kind])
-    if stored.kind in _NEURAL_KINDS:
-        return getattr(import_module("latticework.nn"), _NEURAL_KINDS[stored.kind])
+    if stored.kind in ESTIMATORS:
+        return estimator_type(stored.kind)
     problem = f"this release has no model of kind {stored.kind!r}. Upgrade latticework"
     if stored.kind == "checkpoint":
         problem = "this is a checkpoint, not a model. Run the same training again to finish it"

@@ -30,8 +30,6 @@ class StructuredPerceptron(MarginEstimator):
         converged_: Whether a pass had no mistake. Real data seldom allows one, so nothing warns.
     """
 
-    _kind = "perceptron"
-
     average: bool = True
     cost: Cost = None
     max_passes: int = 20

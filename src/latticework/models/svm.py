@@ -32,8 +32,6 @@ class StructuredSVM(MarginEstimator, PenalisedEstimator):
     hinge itself, whichever solver ran.
     """
 
-    _kind = "svm"
-
     tol: float = 0.01
     max_passes: int = 2000
 

@@ -4,17 +4,22 @@ import csv
 import io
 import math
 from statistics import median
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from latticework.data.io.cells import as_spreadsheet_text
 from latticework.data.io.output import StrPath
 from latticework.data.io.text import text_output
+from latticework.progress.terminal import text_table
+from latticework.report.fit_record import finite
 from latticework.report.plotting import Curve, convergence_figure, save_figure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _COLUMNS = ("solver", "seed", "passes", "seconds", "objective", "gap", "distance")
 
 
-class Run(NamedTuple):
+class SolverRun(NamedTuple):
     solver: str
     seed: int
     converged: bool
@@ -27,7 +32,7 @@ class Run(NamedTuple):
     @classmethod
     def of(cls, model: Any, solver: str, seed: int) -> Self:
         ending = bool(model.converged_), int(model.n_passes_), float(model.seconds_)
-        return cls(solver, seed, *ending, model.objective_, _finite(model.gap_), model.history_)
+        return cls(solver, seed, *ending, model.objective_, finite(model.gap_), model.history_)
 
 
 class Comparison:
@@ -40,8 +45,8 @@ class Comparison:
         optimum_gap: A certified bound on `optimum` minus the true one, or None if no run has a gap.
     """
 
-    def __init__(self, runs: list[Run], reference: Run) -> None:
-        self._runs: dict[str, list[Run]] = {}
+    def __init__(self, runs: list[SolverRun], reference: SolverRun) -> None:
+        self._runs: dict[str, list[SolverRun]] = {}
         for run in runs:
             self._runs.setdefault(run.solver, []).append(run)
         everything = [*runs, reference]
@@ -69,10 +74,10 @@ class Comparison:
         with text_output(path, "utf-8") as write:
             write(text.getvalue())
 
-    def plot(self, path: StrPath | None = None) -> Any:
+    def plot(self, path: StrPath | None = None) -> "Figure":
         """A Matplotlib figure of distance against passes and seconds. `path` saves it too."""
         curves = {name: list(map(self._curve, runs)) for name, runs in self._runs.items()}
-        figure = convergence_figure(curves, (self.optimum_gap or 0.0) / self._scale)
+        figure: Figure = convergence_figure(curves, (self.optimum_gap or 0.0) / self._scale)
         if path is not None:
             save_figure(figure, path)
         return figure
@@ -92,17 +97,12 @@ class Comparison:
                     "-" if found["gap"] is None else f"{found['gap'] / self._scale:.1e}",
                 ]
             )
-        first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-        lines = [
-            "  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in rows
-        ]
         best = f"the lowest objective found, {self.optimum:.10g}, which is not certified"
         if self.optimum_gap is not None:
             within = self.optimum_gap / self._scale
             best = f"the optimum, {self.optimum:.10g}, which is certified to {within:.1e} of itself"
-        return "\n".join(
-            [*lines, "", "Medians over the seeds. Distance and gap are relative to", best]
-        )
+        note = "Medians over the seeds. Distance and gap are relative to"
+        return f"{text_table(rows, '<>>>>>>')}\n\n{note}\n{best}"
 
     def __repr__(self) -> str:
         return str(self)
@@ -110,20 +110,20 @@ class Comparison:
     def _distance(self, objective: float) -> float:
         return float(objective - self.optimum) / self._scale
 
-    def _rows(self, run: Run) -> list[dict[str, Any]]:
+    def _rows(self, run: SolverRun) -> list[dict[str, Any]]:
         return [
             {"solver": run.solver, "seed": run.seed}
             | {key: record[key] for key in ("passes", "seconds", "objective")}
-            | {"gap": _finite(record["gap"]), "distance": self._distance(record["objective"])}
+            | {"gap": finite(record["gap"]), "distance": self._distance(record["objective"])}
             for record in run.history
             if math.isfinite(record["objective"])
         ]
 
-    def _curve(self, run: Run) -> Curve:
+    def _curve(self, run: SolverRun) -> Curve:
         rows = self._rows(run)
         return Curve(*([row[key] for row in rows] for key in Curve._fields))
 
-    def _summary(self, runs: list[Run]) -> dict[str, Any]:
+    def _summary(self, runs: list[SolverRun]) -> dict[str, Any]:
         seconds, gaps = [run.seconds for run in runs], [run.gap for run in runs]
         objective = float(median(run.objective for run in runs))
         return {
@@ -137,7 +137,3 @@ class Comparison:
             "gap": None if None in gaps else median(gap or 0.0 for gap in gaps),
             "distance": self._distance(objective),
         }
-
-
-def _finite(gap: float | None) -> float | None:
-    return float(gap) if gap is not None and math.isfinite(gap) else None

@@ -4,10 +4,18 @@ import sys
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Any
+from functools import partial
+from itertools import product
+from typing import TYPE_CHECKING, Any
 
-from latticework.report.comparison import Comparison, Run
+from latticework.report.comparison import Comparison, SolverRun
 from latticework.settings import check_count, refuse_checkpoint
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+    from sklearn.base import BaseEstimator
+
+    from latticework.optim.driver import Solver
 
 _WARM_UP_PASSES = 3
 # The reference fit asks for a gap this much smaller, and gets this many times the passes.
@@ -15,13 +23,13 @@ _REFERENCE_TOL, _REFERENCE_PASSES = 1e-3, 5
 
 
 def compare(
-    estimator: Any,
-    X: Any,
-    y: Any,
-    solvers: Iterable[Any] | Mapping[str, Any],
+    estimator: "BaseEstimator",
+    X: object,
+    y: object,
+    solvers: "Iterable[str | Solver] | Mapping[str, str | Solver]",
     *,
     seeds: int = 3,
-    sample_weight: Any = None,
+    sample_weight: "ArrayLike | None" = None,
     verbose: bool = False,
 ) -> Comparison:
     """Fit copies of the estimator with each solver and seed, one at a time.
@@ -42,45 +50,37 @@ def compare(
     entrants = _named(solvers)
     first = estimator.random_state if isinstance(estimator.random_state, int) else 0
     all_seeds = range(first, first + check_count("seeds", seeds))
-    track = _Track(estimator, (X, y, sample_weight), verbose)
+    fit = partial(_fit_copy, estimator, (X, y, sample_weight))
     for solver in entrants.values():  # which also refuses a solver before the race, not during it
-        track.fit(solver=solver, max_passes=_WARM_UP_PASSES)
+        fit(solver=solver, max_passes=_WARM_UP_PASSES)
     # Solvers take turns, so that a busy spell of the machine falls on all of them.
-    runs = [
-        track.run(name, solver, seed) for seed in all_seeds for name, solver in entrants.items()
-    ]
-    finished = [run for run in runs if run.converged and run.gap is not None]
-    guide = min(finished or runs, key=lambda run: run.seconds)
-    reference = track.fit(
-        solver=entrants[guide.solver] if finished else "auto",
-        random_state=all_seeds.stop,
-        tol=estimator.tol * _REFERENCE_TOL,
-        max_passes=_REFERENCE_PASSES * max(guide.passes, 10),
-    )
-    return Comparison(runs, Run.of(reference, "reference", all_seeds.stop))
-
-
-class _Track:
-    def __init__(self, estimator: Any, data: tuple[Any, Any, Any], verbose: bool) -> None:
-        self._estimator, self._data, self._verbose = estimator, data, verbose
-
-    def fit(self, **settings: Any) -> Any:
-        from sklearn.base import clone
-        from sklearn.exceptions import ConvergenceWarning
-
-        model = clone(self._estimator).set_params(**settings, verbose=False)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # The table says it.
-            return model.fit(*self._data)
-
-    def run(self, name: str, solver: Any, seed: int) -> Run:
-        model = self.fit(solver=solver, random_state=seed)
-        run = Run.of(model, name, seed)
-        if self._verbose:
+    runs = []
+    for seed, (name, solver) in product(all_seeds, entrants.items()):
+        runs.append(run := SolverRun.of(fit(solver=solver, random_state=seed), name, seed))
+        if verbose:
             outcome = "converged" if run.converged else "stopped short"
             line = f"{name}, seed {seed}: {outcome} after {run.passes} passes, {run.seconds:.3g} s"
             print(line, file=sys.stderr, flush=True)
-        return run
+    # A reference fit with the fastest certified solver locates the optimum more closely.
+    finished = [run for run in runs if run.converged and run.gap is not None]
+    fastest = min(finished or runs, key=lambda run: run.seconds)
+    reference = fit(
+        solver=entrants[fastest.solver] if finished else "auto",
+        random_state=all_seeds.stop,
+        tol=estimator.tol * _REFERENCE_TOL,
+        max_passes=_REFERENCE_PASSES * max(fastest.passes, 10),
+    )
+    return Comparison(runs, SolverRun.of(reference, "reference", all_seeds.stop))
+
+
+def _fit_copy(estimator: Any, data: tuple[Any, Any, Any], **settings: Any) -> Any:
+    from sklearn.base import clone
+    from sklearn.exceptions import ConvergenceWarning
+
+    model = clone(estimator).set_params(**settings, verbose=False)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # The table says it.
+        return model.fit(*data)
 
 
 def _named(solvers: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:

@@ -14,15 +14,14 @@ _Encoding = Annotated[
 ]
 
 
-def convert(
+def command(
     model: options.Model, output: options.ModelOutput, encoding: _Encoding = "utf-8"
 ) -> None:
     """Convert a model from CRFsuite's format, or to it if the output's name ends in .crfsuite."""
     from latticework.data.modelfile.container import read_content
     from latticework.data.modelfile.crfsuite.layout import MAGIC
-    from latticework.models import load
     from latticework.models.crfsuite import export_crfsuite
-    from latticework.models.loading import load_crfsuite
+    from latticework.models.loading import load, load_crfsuite
 
     check_encoding(encoding)
     check_model_output(output, model)

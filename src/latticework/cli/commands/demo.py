@@ -5,7 +5,7 @@ from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 from latticework.cli.importing import import_scikit_learn
-from latticework.data.corpora.corpus import Corpus, describe, read_corpus
+from latticework.data.corpora.corpus import Corpus, describe_corpus, read_corpus
 from latticework.progress.compiling import announce_compiling
 from latticework.report.fit_record import summary
 
@@ -22,7 +22,7 @@ _NEXT = (
 )
 
 
-def demo() -> None:
+def command() -> None:
     """Train a tagger on a small built-in corpus of recipe lines, and show what it learnt."""
     from rich.console import Console
     from rich.padding import Padding
@@ -30,7 +30,7 @@ def demo() -> None:
     from latticework.metrics import evaluate
 
     import_scikit_learn()
-    from latticework.models import CRF
+    from latticework.models.crf import CRF
 
     console = Console(markup=False, highlight=False, emoji=False)
 
@@ -41,7 +41,7 @@ def demo() -> None:
     training, held_out = _split(_read_recipes())
     section(
         "Corpus: recipe ingredient lines, model-labelled",
-        f"training: {describe(training)}\nheld out: {describe(held_out)}",
+        f"training: {describe_corpus(training)}\nheld out: {describe_corpus(held_out)}",
     )
     with announce_compiling():
         crf = CRF().fit(training.tokens, training.labels)
@@ -76,8 +76,8 @@ def _score_table(scores: dict[str, Any], colours: dict[str, str]) -> "Table":
     table.caption = f"token accuracy {scores['accuracy']:.1%}"
     table.caption_justify = "left"
     for name, row in [*scores["types"].items(), ("all", scores)]:
-        shares = (f"{row[key]:.1%}" for key in ("precision", "recall", "f1"))
-        table.add_row(name, *shares, str(row["gold"]), style=colours.get(name, "bold"))
+        percentages = (f"{row[key]:.1%}" for key in ("precision", "recall", "f1"))
+        table.add_row(name, *percentages, str(row["gold"]), style=colours.get(name, "bold"))
     return table
 
 

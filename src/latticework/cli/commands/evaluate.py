@@ -12,7 +12,7 @@ from latticework.progress.compiling import announce_compiling
 
 
 @options.with_flags(options.FOR_ANY_MODEL)
-def evaluate(
+def command(
     model: options.Model,
     file: options.File,
     as_json: options.Json = False,
@@ -31,6 +31,6 @@ def evaluate(
     print_scores(Scores(figures | findings.as_dict(), f"{text}\n\n{findings}".rstrip()), as_json)
     if report is not None:
         from latticework.report.overview import Overview
-        from latticework.report.page import Evaluation, write_page
+        from latticework.report.page import ScoredFile, write_page
 
-        write_page(report, Overview.of_file(model), Evaluation(source.name, figures, findings))
+        write_page(report, Overview.of_file(model), ScoredFile(source.name, figures, findings))

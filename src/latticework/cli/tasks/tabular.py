@@ -11,16 +11,16 @@ from typing import Any, Literal
 
 from latticework.cli import options
 from latticework.cli.files import Source
-from latticework.cli.kind import Examples, Scores, Task, Wanted, Watcher
+from latticework.cli.kind import LabelledData, Scores, Task, Wanted, Watcher
 from latticework.cli.tasks.scores import Figures, pooled
-from latticework.data.corpora.blocks import count
 from latticework.data.formats import table_format_of
+from latticework.data.io.text import count
 from latticework.data.tables.reading import open_table, require_rows
 from latticework.data.tables.schema import (
     Request,
     Schema,
     Table,
-    TableFormat,
+    TableReader,
     describe_table,
     joined_schema,
     schema_of,
@@ -34,10 +34,10 @@ class Tabular(Task):
     _subject: str
     _target: Literal["class", "number", "sets"]
 
-    def read(self, source: Source, start: Any = None) -> Examples:
+    def read(self, source: Source, start: Any = None) -> LabelledData:
         return self._examples(source, {} if start is None else self._remembered(start))
 
-    def read_dev(self, path: str, source: Source, training: Examples) -> Examples:
+    def read_dev(self, path: str, source: Source, training: LabelledData) -> LabelledData:
         return self._examples(source.like(path), training.metadata)
 
     def joined(self, metadata: list[dict[str, Any]]) -> dict[str, Any]:
@@ -60,8 +60,9 @@ class Tabular(Task):
         parts = chain([first], _parts(reader))
         return self._scores(self._measure(model, table, watcher) for table in parts)
 
-    @abstractmethod
-    def _labels(self, table: Table) -> Collection[Any]: ...
+    def _labels(self, table: Table) -> Collection[Any]:
+        """The distinct ones, of which a regression has none."""
+        return ()
 
     @abstractmethod
     def _measure(self, model: Any, table: Table, watcher: Watcher) -> Figures:
@@ -78,7 +79,7 @@ class Tabular(Task):
             return dict(model.metadata_)
         return {**model.metadata_, "table": schema._asdict()}
 
-    def _open(self, source: Source, metadata: dict[str, Any], has_labels: bool) -> TableFormat:
+    def _open(self, source: Source, metadata: dict[str, Any], has_labels: bool) -> TableReader:
         source.allow_only(self._flags, self._subject)
         request = Request(
             source.label_column,
@@ -95,13 +96,13 @@ class Tabular(Task):
         )
         return open_table(source.path, _format(source, metadata), source.encoding, request)
 
-    def _examples(self, source: Source, metadata: dict[str, Any]) -> Examples:
+    def _examples(self, source: Source, metadata: dict[str, Any]) -> LabelledData:
         table = require_rows(self._open(source, metadata, has_labels=True).read(), source.path)
         size = describe_table(table)
         if len(table.label_names) == 1 and table._schema.has_header:
             size += f", target {table.label_names[0]!r}"
         remembered = {"format": _format(source, metadata), "table": table._schema._asdict()}
-        return Examples(table.X, table.y, size, self._labels(table), remembered, table.weights)
+        return LabelledData(table.X, table.y, size, self._labels(table), remembered, table.weights)
 
 
 class Classification(Tabular):
@@ -126,9 +127,6 @@ class Classification(Tabular):
 class Regression(Tabular):
     _subject = "a regressor"
     _target = "number"
-
-    def _labels(self, table: Table) -> Collection[Any]:
-        return ()
 
     def _measure(self, model: Any, table: Table, watcher: Watcher) -> Figures:
         watcher.numbers(table.y, predicted := model.predict(table.X))
@@ -184,7 +182,7 @@ class MultiLabel(Tabular):
         return Scores(scores, "\n".join(lines).format(**scores))
 
 
-def _parts(reader: TableFormat) -> Iterator[Table]:
+def _parts(reader: TableReader) -> Iterator[Table]:
     while len(table := reader.read(CHUNK_ROWS)):
         yield table
 

@@ -5,11 +5,17 @@ from typing import Any
 
 from latticework.cli import options
 from latticework.cli.files import Source
-from latticework.cli.kind import Examples, Scores, Task, Wanted, Watcher
-from latticework.cli.tasks.scores import Labels, tagging_scores
+from latticework.cli.kind import LabelledData, Scores, Task, Wanted, Watcher
+from latticework.cli.tasks.scores import LabelBatch, tagging_scores
 from latticework.cli.tasks.tagged import Tagged, annotations, has_probabilities, located, tagged
-from latticework.data.corpora.blocks import Block, Format, Layout, chunks
-from latticework.data.corpora.corpus import collect, describe, distinct_labels, require_labels
+from latticework.data.corpora.blocks import Block, CorpusReader, Layout, chunks
+from latticework.data.corpora.corpus import (
+    collect,
+    describe_corpus,
+    distinct_labels,
+    open_reader,
+    require_labels,
+)
 from latticework.data.corpora.matching import (
     columns_read_by,
     known_columns,
@@ -20,21 +26,21 @@ from latticework.data.corpora.matching import (
     remembered,
 )
 from latticework.data.corpora.offsets import character_spans, span_tags, tokens_of
-from latticework.data.formats import format_of, open_reader
+from latticework.data.formats import format_of
 from latticework.errors import InputError
 
 CHUNK_TOKENS = 50_000
 
 
 class Tagging(Task):
-    def read(self, source: Source, start: Any = None) -> Examples:
+    def read(self, source: Source, start: Any = None) -> LabelledData:
         return self._examples(source if start is None else _with_flags_of(start, source))
 
-    def read_dev(self, path: str, source: Source, training: Examples) -> Examples:
+    def read_dev(self, path: str, source: Source, training: LabelledData) -> LabelledData:
         dev = source if path == source.path else source.like(path)
         return self._examples(dev, training, is_held_out=True)
 
-    def read_part(self, source: Source, whole: Examples) -> Examples:
+    def read_part(self, source: Source, whole: LabelledData) -> LabelledData:
         return self._examples(source, whole)
 
     def joined(self, metadata: list[dict[str, Any]]) -> dict[str, Any]:
@@ -57,7 +63,7 @@ class Tagging(Task):
     def evaluate(self, model: Any, source: Source, watcher: Watcher) -> Scores:
         return self._scores(self._watched(model, source, watcher), source.path)
 
-    def _watched(self, model: Any, source: Source, watcher: Watcher) -> Iterator[Labels]:
+    def _watched(self, model: Any, source: Source, watcher: Watcher) -> Iterator[LabelBatch]:
         _, blocks = self._open_for(model, source, has_labels=True)
         with_confidences = watcher.wants_confidences and has_probabilities(model)
         word = like.used[0] if (like := columns_read_by(model)) else 0
@@ -73,22 +79,22 @@ class Tagging(Task):
     def _watch(self, watcher: Watcher, block: Block, labels: Any, confidences: Any) -> None:
         watcher.tags(block.line, block.tokens, block.labels, labels, confidences)
 
-    def _open(self, source: Source, layout: Layout) -> Format:
+    def _open(self, source: Source, layout: Layout) -> CorpusReader:
         source.allow_only(options.CORPUS, "sequences of tokens")
         is_conllu = format_of(source.path, source.format) == "conllu"
         if is_conllu and str(layout.label_column).upper() == "HEAD":
             raise ValueError("heads are not tags. Use `latticework train parser` for trees")
         return open_reader(source.path, source.format, source.encoding, layout)
 
-    def _blocks(self, reader: Format, source: Source, layout: Layout) -> Iterator[Block]:
+    def _blocks(self, reader: CorpusReader, source: Source, layout: Layout) -> Iterator[Block]:
         return read_matched(reader, layout.like, source.name)
 
-    def _scores(self, parts: Iterator[Labels], path: str) -> Scores:
+    def _scores(self, parts: Iterator[LabelBatch], path: str) -> Scores:
         return tagging_scores(parts, path)
 
     def _examples(
-        self, source: Source, training: Examples | None = None, is_held_out: bool = False
-    ) -> Examples:
+        self, source: Source, training: LabelledData | None = None, is_held_out: bool = False
+    ) -> LabelledData:
         layout, format = _layout_of(source, True), format_of(source.path, source.format)
         if training is not None:
             layout = layout_like(training.metadata, training.labels, layout, format)
@@ -97,12 +103,12 @@ class Tagging(Task):
         require_labels(corpus.labels, source.path)
         labels = distinct_labels(corpus)
         metadata = remembered(origin_of(reader, format, layout), corpus.tokens, labels)
-        size = describe(corpus)
-        return Examples(corpus.tokens, corpus.labels, size, labels, metadata, corpus.weights)
+        size = describe_corpus(corpus)
+        return LabelledData(corpus.tokens, corpus.labels, size, labels, metadata, corpus.weights)
 
     def _open_for(
         self, model: Any, source: Source, has_labels: bool
-    ) -> tuple[Format, Iterator[Block]]:
+    ) -> tuple[CorpusReader, Iterator[Block]]:
         """A reader that takes the file as the model's training file was taken, and its blocks."""
         has_words = model.n_columns_ is not None
         usual = "conll" if has_words or model.metadata_.get("format") == "jsonl" else "crfsuite"
@@ -124,7 +130,7 @@ def _layout_of(source: Source, has_labels: bool | None) -> Layout:
     return Layout(source.label_column, has_labels, source.unlabelled, None, ignore, source.offsets)
 
 
-def open_corpus(source: Source, has_labels: bool | None) -> Format:
+def open_corpus(source: Source, has_labels: bool | None) -> CorpusReader:
     return open_reader(source.path, source.format, source.encoding, _layout_of(source, has_labels))
 
 

@@ -1,10 +1,12 @@
 """What every corpus format has in common: a file is a stream of blocks."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from latticework.data.corpora.columns import InputColumns
 from latticework.data.io.output import StrPath
+from latticework.data.io.text import count, source_name
 
 T = TypeVar("T")
 Label: TypeAlias = str | int | None
@@ -20,12 +22,12 @@ class Block(NamedTuple):
     labels: list[Any]  # One for each token; None where the file gives none.
     offsets: Sequence[tuple[int, int]] | None = None  # Of each token, if it was cut from a text.
     weight: float = 1.0
-    # If gold spans cut some tokens of a text: the text as a model gets it, which knows no gold.
+    # Set if gold spans split some tokens: the same text as the tokeniser alone would cut it.
     uncut: "Block | None" = None
 
 
 class Layout(NamedTuple):
-    """What the caller knows about a file. None leaves a matter to the format and the file."""
+    """The options for reading a corpus. None leaves one to the format's default or to a guess."""
 
     label_column: int | str | None = None
     has_labels: bool | None = None
@@ -35,18 +37,30 @@ class Layout(NamedTuple):
     offsets: str | None = None  # The unit of the offsets of spans.
 
 
-class Format(Protocol):
-    """The reader and writer of one file."""
+class Arrangement(NamedTuple):
+    """The numbers of a row's columns, by their role."""
 
-    def __init__(self, path: StrPath, encoding: str, layout: Layout) -> None: ...
+    label: int | None
+    inputs: list[int]
 
+
+class CorpusReader(ABC):
+    """Reads one file as blocks, and writes them again with predictions. A subclass is a format."""
+
+    def __init__(self, path: StrPath, encoding: str, layout: Layout) -> None:
+        self._path, self._encoding, self._layout = path, encoding, layout
+        self._name = source_name(path)
+
+    @abstractmethod
     def read(self) -> Iterator[Block]: ...
 
+    @abstractmethod
     def annotate(
         self, block: Block, predicted: Sequence[Any], confidences: Sequence[float] | None = None
     ) -> str:
         """The block's text with predictions added: labels, or spans if the block has offsets."""
 
+    @abstractmethod
     def read_annotated(self) -> Iterator[tuple[list[Any], list[Any]]]:
         """The gold and the predicted labels of each sequence of an annotated file."""
 
@@ -91,6 +105,22 @@ def column_number(column: int | str, width: int) -> int:
         raise ValueError(problem) from None
 
 
+def split_columns(
+    width: int, ignore: Sequence[str], has_labels: bool = False, label: int | str | None = None
+) -> Arrangement:
+    """The label is by default the last column that is not ignored. A fault is a ValueError."""
+    ignored = {column_number(column, width) for column in ignore}
+    kept, at = [j for j in range(width) if j not in ignored], None
+    if has_labels and kept:
+        at = kept[-1] if label is None else column_number(label, width)
+        if at in ignored:
+            raise ValueError(f"column {at} holds the labels. Take it out of --ignore")
+        kept.remove(at)
+    if not kept:
+        raise ValueError("no input column is left. Ignore fewer")
+    return Arrangement(at, kept)
+
+
 def without_marker(labels: list[Any], marker: str | None) -> list[Any]:
     """None in place of the marker, and of -100 among integers, as PyTorch's losses read it."""
     if marker is not None:
@@ -102,17 +132,3 @@ def without_marker(labels: list[Any], marker: str | None) -> list[Any]:
 
 def _is_integer(label: Label) -> bool:
     return str(label).removeprefix("-").isdecimal()
-
-
-def check_writable_labels(labels: Iterable[Label], separators: str, format_name: str) -> None:
-    """Refuse a label that would shift the columns of its row."""
-    for label in set(labels):
-        if label == "" or any(separator in str(label) for separator in separators):
-            raise ValueError(
-                f"the label {label!r} cannot be a {format_name} column. "
-                "Use a JSON Lines file, or for a label with a space, tabs between the columns"
-            )
-
-
-def count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"

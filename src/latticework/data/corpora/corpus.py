@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 from latticework.collector import collector_paused
-from latticework.data.corpora.blocks import Block, Layout, count
+from latticework.data.corpora.blocks import Block, CorpusReader, Layout
 from latticework.data.corpora.matching import (
     FileTokens,
     layout_for,
@@ -14,10 +14,18 @@ from latticework.data.corpora.matching import (
     read_matched,
     remembered,
 )
-from latticework.data.formats import format_of, open_reader
+from latticework.data.corpora.offset_units import UNITS
+from latticework.data.formats import CORPUS_FORMATS, format_of
 from latticework.data.io.output import StrPath
-from latticework.data.io.text import source_name
+from latticework.data.io.text import count, source_name
 from latticework.errors import InputError
+
+
+class HasColumns(Protocol):
+    """An estimator or a predictor, as far as reading a file for it goes."""
+
+    @property
+    def n_columns_(self) -> int | None: ...
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,7 +43,7 @@ class Corpus:
         return len(self.tokens)
 
     def __repr__(self) -> str:
-        return f"<Corpus of {describe(self)}>"
+        return f"<Corpus of {describe_corpus(self)}>"
 
 
 def read_corpus(
@@ -48,7 +56,7 @@ def read_corpus(
     unlabelled: str | int | None = None,
     offsets: str | None = None,
     ignore: Sequence[int | str] | int | str = (),
-    like: Any = None,
+    like: Corpus | HasColumns | None = None,
 ) -> Corpus:
     """Read a file of sequences. A fault in it is an InputError with the line and the remedy.
 
@@ -58,9 +66,8 @@ def read_corpus(
             name, or else "conll".
         encoding: The text encoding.
         label_column: In CoNLL a number from 0, by default the last column. In CoNLL-U a name, by
-            default "UPOS", or a key such as "MISC:name";
-            "HEAD" gives (FORM, UPOS) tokens and (head, relation) labels. In JSON
-            Lines a key, by default "labels". In CSV a heading.
+            default "UPOS", or a key such as "MISC:name"; "HEAD" gives (FORM, UPOS) tokens and
+            (head, relation) labels. In JSON Lines a key, by default "labels". In CSV a heading.
         has_labels: False reads no labels, so that every CoNLL column is input. True refuses a file
             with no labelled token. By default, labels are read if the first row has room for one.
         unlabelled: A label, such as "?", that marks an unlabelled token. Among integers, -100 does.
@@ -92,6 +99,19 @@ def read_corpus(
     return replace(corpus, tokens=tokens)
 
 
+def open_reader(path: StrPath, format: str | None, encoding: str, layout: Layout) -> CorpusReader:
+    found = CORPUS_FORMATS[name := format_of(path, format)]
+    if layout.offsets not in (None, *UNITS):
+        raise ValueError(f"offsets count {' or '.join(UNITS)}, not {layout.offsets!r}")
+    if layout.offsets is not None and "offsets" not in found.options:
+        raise ValueError(f"the format {name} has no offsets. Leave --offsets out")
+    if layout.ignore and "ignore" not in found.options:
+        problem = f"the format {name} has no input columns to choose from"
+        raise ValueError(f"{problem}. Leave --ignore out")
+    reader: CorpusReader = found.reader_type()(path, encoding, layout)
+    return reader
+
+
 def distinct_labels(corpus: Corpus) -> set[Any]:
     return set().union(*corpus.labels) - {None}
 
@@ -115,5 +135,5 @@ def require_labels(labels: list[list[Any]], path: StrPath) -> None:
         raise InputError(problem, source_name(path))
 
 
-def describe(corpus: Corpus) -> str:
+def describe_corpus(corpus: Corpus) -> str:
     return f"{count(len(corpus), 'sequence')}, {count(sum(map(len, corpus.tokens)), 'token')}"

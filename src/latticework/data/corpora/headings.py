@@ -6,7 +6,8 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
-from latticework.data.corpora.blocks import Layout, count
+from latticework.data.corpora.blocks import Layout
+from latticework.data.io.text import count
 
 TOKEN_HEADINGS = ("token", "tokens", "word", "words", "form", "text")
 _ADDED = ("predicted", "confidence")
@@ -23,14 +24,14 @@ _DOCUMENTS = "doc", "text", "review"
 _POSITION = re.compile(rf"((tok(en)?|word|row)_?)?{_NUMBER}|position|row|start|end|unnamed:_\d+|")
 
 
-class Columns(NamedTuple):
-    inputs: list[int]  # the token's first
+class SheetRoles(NamedTuple):
+    inputs: list[int]  # the token's column comes first
     sentence: list[int]  # a sentence ends where one of these changes
     gaps_end_sentences: bool  # for want of an id finer than a document's
     label: int | None
     predicted: int | None
     ignored: list[int]
-    unknown: list[int]  # to the model
+    unknown: list[int]  # columns that the training file lacked
 
 
 def heading(cell: str) -> str:
@@ -41,7 +42,7 @@ def is_header(cells: Sequence[str]) -> bool:
     return not set(TOKEN_HEADINGS).isdisjoint(map(heading, cells))
 
 
-def assign_columns(header: Sequence[str], rows: Sequence[list[str]], layout: Layout) -> Columns:
+def assign_columns(header: Sequence[str], rows: Sequence[list[str]], layout: Layout) -> SheetRoles:
     """`rows` are the first few below the header. A fault is a ValueError."""
     names, like = list(map(heading, header)), layout.like
     ignored = [_ignored(column, header) for column in layout.ignore]
@@ -72,16 +73,15 @@ def assign_columns(header: Sequence[str], rows: Sequence[list[str]], layout: Lay
     if inputs is None:
         inputs, spare = [token, *spare], []
     if like and len(inputs) not in like.widths:
+        remedy = ", or leave others out with --ignore" * (len(inputs) > like.width)
         raise ValueError(
             f"the model needs {count(like.width, 'input column')}, not "
-            f"{', '.join(header[j] for j in inputs)}. Give the columns of the training file"
-            + ", or leave others out with --ignore"
-            * (len(inputs) > like.width)
+            f"{', '.join(header[j] for j in inputs)}. Give the columns of the training file{remedy}"
         )
     predicted = names.index("predicted") if "predicted" in names else None
     by_gaps = all(names[j].startswith(_DOCUMENTS) for j in sentence)
     label = None if layout.has_labels is False else label
-    return Columns(inputs, sentence, by_gaps, label, predicted, ignored, spare)
+    return SheetRoles(inputs, sentence, by_gaps, label, predicted, ignored, spare)
 
 
 def _ignored(wanted: str, header: Sequence[str]) -> int:

@@ -8,9 +8,8 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
-from latticework.data.io.cells import SEPARATORS, with_cells
+from latticework.data.io.cells import SEPARATORS, guess_separator, with_cells
 from latticework.data.io.output import StrPath
-from latticework.data.io.text import source_name
 from latticework.data.tables.decimals import (
     MARKS,
     is_figure,
@@ -19,12 +18,11 @@ from latticework.data.tables.decimals import (
     possible_marks,
     shown_mark,
 )
-from latticework.data.tables.grid import SKIPPED, Codes, Column, Grid
+from latticework.data.tables.grid import SKIPPED, CellParser, Codes, Grid
 from latticework.data.tables.header_row import is_header
 from latticework.data.tables.roles import Roles, assign_roles, categorical_columns
-from latticework.data.tables.schema import MISSING, NOT_AVAILABLE, Request, Table
-from latticework.data.tables.transcript import Transcript
-from latticework.errors import InputError
+from latticework.data.tables.schema import MISSING, NOT_AVAILABLE, Request, Table, TableReader
+from latticework.errors import InputError, faults_in
 from latticework.settings import check_choice
 
 _SAMPLE_ROWS = 1000  # These decide what each column holds.
@@ -32,14 +30,12 @@ _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*')  # Excel's own way to name it.
 _NO_CATEGORY = MISSING | {"na", "n/a", "nan", "null", "inf", "-inf"}
 
 
-class Csv:
+class Csv(TableReader):
     def __init__(self, path: StrPath, encoding: str, request: Request) -> None:
-        self._name, self._request = source_name(path), request
-        self._text = Transcript(path, encoding, request.keep_text)
+        super().__init__(path, encoding, request)
         start, first = next(((n, line) for n, line in self._text if line.strip()), (0, ""))
         named = _SEPARATOR_LINE.fullmatch(first)
-        unquoted = re.sub(r'"[^"]*"', "", first)
-        self._separator = named[1] if named else next((s for s in SEPARATORS if s in unquoted), ",")
+        self._separator = named[1] if named else guess_separator(first, ",")
         lines = chain([] if named else [first], (line for _, line in self._text))
         self._rows = self._parse(lines, start if named else start - 1)
         self._read_start()
@@ -76,15 +72,11 @@ class Csv:
         if not sample:
             raise InputError("there are no rows in it", self._name)
         cells = [cells for _, _, cells in sample]
-        try:
+        with faults_in(self._name, sample[0][0]):
             self._roles = roles = self._assign_roles(cells)
             rows = [row for row in cells[roles.has_header :] if len(row) == len(roles.columns)]
             samples = {name: [row[j] for row in rows] for j, name in enumerate(roles.columns)}
             categorical = categorical_columns(self._request, roles)
-        except InputError:
-            raise
-        except ValueError as error:
-            raise InputError(str(error), self._name, sample[0][0]) from None
         if self._request.like is None:
             categorical |= {name for name in roles.inputs if _are_categories(samples[name])}
         numeric = [*roles.inputs, *(roles.outputs if self._request.target != "class" else ())]
@@ -141,7 +133,9 @@ class Csv:
             return None if any("," in cell for cell in cells) else "."
         return None if request.like is None else request.like.decimal
 
-    def _columns(self, samples: dict[str, list[str]], categorical: set[str]) -> Iterator[Column]:
+    def _columns(
+        self, samples: dict[str, list[str]], categorical: set[str]
+    ) -> Iterator[CellParser]:
         request, mark = self._request, self._mark
         inputs, outputs = set(self._roles.inputs), set(self._roles.outputs)
         for name in self._roles.columns:
@@ -150,13 +144,13 @@ class Csv:
             elif name in outputs:
                 yield self._label_column(samples[name], name in categorical)
             elif name in categorical:
-                yield Column.coded(Codes())
+                yield CellParser.coded(Codes())
             elif mark == "." and not any("," in cell for cell in samples[name]):
-                yield Column(float)
+                yield CellParser(float)
             else:
-                yield Column(partial(number, mark))
+                yield CellParser(partial(number, mark))
 
-    def _label_column(self, cells: list[str], is_categorical: bool) -> Column:
+    def _label_column(self, cells: list[str], is_categorical: bool) -> CellParser:
         """Numbers follow the file's mark. A name is spelled alike whatever the mark."""
         request, codes = self._request, Codes()
         as_text = None if request.like is None else request.like.text_labels
@@ -169,7 +163,7 @@ class Csv:
             is_decimal = self._separator != "," and possible_marks(cell) == [","]
             return codes[plain(",", cell) if is_decimal else cell]
 
-        return Column(code, codes)
+        return CellParser(code, codes)
 
     def _spelled(self, value: Any) -> Any:
         is_decimal = self._mark == "," and isinstance(value, float)

@@ -1,26 +1,19 @@
 """Reading a file that has a row of features for each example."""
 
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from latticework.data.formats import table_format_of
+from latticework.data.formats import TABLE_FORMATS, table_format_of
 from latticework.data.io.output import StrPath
 from latticework.data.io.text import read_lines, source_name
-from latticework.data.tables.schema import Request, Schema, Table, TableFormat, schema_of
+from latticework.data.tables.schema import Request, Schema, Table, TableReader, schema_of
 from latticework.errors import InputError
 
-# For each format: its module, which loads SciPy, its class, and the options that it has no use for.
-_READERS = {
-    "svmlight": (
-        "svmlight",
-        "Svmlight",
-        ("label_column", "header", "categorical", "ignore", "decimal"),
-    ),
-    "csv": ("delimited", "Csv", ("first_index",)),
-    "arff": ("arff.format", "Arff", ("first_index", "header", "decimal")),
-}
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
+_NOT_FOR_EVERY_FORMAT = "label_column", "first_index", "header", "categorical", "ignore", "decimal"
 
 
 def read_table(
@@ -28,7 +21,7 @@ def read_table(
     *,
     format: str | None = None,
     encoding: str = "utf-8",
-    like: Any = None,
+    like: "Table | BaseEstimator | None" = None,
     label_column: int | str | None = None,
     labels: StrPath | int | Sequence[str] | None = None,
     has_labels: bool | None = None,
@@ -74,30 +67,26 @@ def read_table(
     return require_rows(table, path) if has_labels else table
 
 
-def _schema_like(like: Any) -> Schema:
+def _schema_like(like: object) -> Schema:
     if (schema := like._schema if isinstance(like, Table) else schema_of(like)) is None:
         raise ValueError(f"like must be a table, or a model fitted on one, not {like!r:.60}")
     return schema
 
 
-def open_table(path: StrPath, format: str | None, encoding: str, request: Request) -> TableFormat:
-    format = table_format_of(path, format)
-    module, name, unused = _READERS[format]
-    for option in unused:
-        if (value := getattr(request, option)) is not None and value not in ((), []):
-            problem = f"--{option.replace('_', '-')} does not apply to {format}"
+def open_table(path: StrPath, format: str | None, encoding: str, request: Request) -> TableReader:
+    found = TABLE_FORMATS[name := table_format_of(path, format)]
+    for option in _NOT_FOR_EVERY_FORMAT:
+        if option not in found.options and getattr(request, option) not in (None, (), []):
+            problem = f"--{option.replace('_', '-')} does not apply to {name}"
             raise InputError(f"{problem}. Leave it out, or give --format", source_name(path))
-    reader: type[TableFormat] = getattr(import_module(f"{__package__}.{module}"), name)
-    return reader(path, encoding, request)
+    reader: TableReader = found.reader_type()(path, encoding, request)
+    return reader
 
 
 def has_label_sets(path: StrPath, format: str | None, encoding: str) -> bool:
     """Whether a table says so itself. A stream cannot be read twice, and so says nothing."""
-    module = _READERS[table_format_of(path, format)][0]
-    if module == "delimited" or not Path(path).is_file():
-        return False
-    test = import_module(f"{__package__}.{module}").declares_label_sets
-    return bool(test(read_lines(path, encoding)))
+    reader: type[TableReader] = TABLE_FORMATS[table_format_of(path, format)].reader_type()
+    return Path(path).is_file() and reader.declares_label_sets(read_lines(path, encoding))
 
 
 def require_rows(table: Table, path: StrPath) -> Table:

@@ -40,7 +40,6 @@ class SearchTagger(SearchEstimator[TaggerModel], SearchPredictor):
     wrong tags.
     """
 
-    _kind = "search"
     _model_type = TaggerModel
 
     template: str | os.PathLike[str] | None = None

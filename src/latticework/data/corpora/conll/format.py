@@ -7,21 +7,28 @@ from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 from latticework.data.corpora.blocks import (
+    Arrangement,
     Block,
+    CorpusReader,
     Label,
     Layout,
-    check_writable_labels,
-    count,
     first_few,
     without_marker,
 )
 from latticework.data.corpora.columns import SAMPLE_TOKENS, token_from
-from latticework.data.corpora.conll.columns import Arrangement, arrange
-from latticework.data.corpora.conll.rows import Rows, at_blanks
+from latticework.data.corpora.conll.arranging import arrange
+from latticework.data.corpora.conll.rows import RowSplitter, at_blanks
 from latticework.data.corpora.lookalikes import lookalike, title_row
 from latticework.data.io.output import StrPath
-from latticework.data.io.text import BLANKS, lines_of, read_paragraphs, source_name, split_ending
-from latticework.errors import InputError
+from latticework.data.io.text import (
+    BLANKS,
+    check_writable_labels,
+    count,
+    lines_of,
+    read_paragraphs,
+    split_ending,
+)
+from latticework.errors import InputError, faults_in
 
 _DOCUMENT_START = "-DOCSTART-"
 _BOUNDARY = "-X-"  # As a word, it ends a sentence for conlleval.
@@ -43,13 +50,12 @@ class _Paragraph(NamedTuple):
         return self.text.removesuffix("\n").split("\n") if self.text and not self.is_marker else []
 
 
-class Conll:
+class Conll(CorpusReader):
     def __init__(self, path: StrPath, encoding: str, layout: Layout) -> None:
-        self._path, self._encoding, self._layout = path, encoding, layout
-        self._name = source_name(path)
+        super().__init__(path, encoding, layout)
         # The first sentences fix these for the whole file.
         self._first_line = 0
-        self._rows: Rows
+        self._rows: RowSplitter
         self._arrangement: Arrangement
         self._parse_row: Callable[[str], tuple[Any, Label]]
 
@@ -135,7 +141,7 @@ class Conll:
         return Block(start, text, range(first, len(rows)), list(tokens), known)
 
     def _fix_columns(self, paragraphs: list[_Paragraph]) -> None:
-        self._rows = rows = Rows([paragraph.rows() for paragraph in paragraphs])
+        self._rows = rows = RowSplitter([paragraph.rows() for paragraph in paragraphs])
         sample, first_text = [], ""
         for paragraph in paragraphs:
             lines = paragraph.rows()
@@ -145,14 +151,12 @@ class Conll:
                 sample.append(list(map(rows.cells, lines[first:][:SAMPLE_TOKENS])))
         if not sample:
             return
-        try:
+        with faults_in(self._name, self._first_line):
             problem = lookalike(sample[0][:20], self._layout, "\t" in first_text)
             if problem := problem or title_row(sample, self._layout.unlabelled):
                 raise ValueError(problem)
             regular = [[row for row in each if len(row) == rows.width] for each in sample]
             self._arrangement = arrange(rows.width, regular, self._layout)
-        except ValueError as error:
-            raise InputError(str(error), self._name, self._first_line) from None
         self._parse_row = _row_parser(rows, self._arrangement)
 
     def _ragged(self, start: int, lines: list[str]) -> InputError:
@@ -168,7 +172,7 @@ class Conll:
         return InputError(problem, self._name, start + row)
 
 
-def _row_parser(rows: Rows, arrangement: Arrangement) -> Callable[[str], tuple[Any, Label]]:
+def _row_parser(rows: RowSplitter, arrangement: Arrangement) -> Callable[[str], tuple[Any, Label]]:
     (label, inputs), split, width = arrangement, rows.cells, rows.width
 
     # Most rows of a corpus repeat an earlier one. Sharing their objects saves time and memory.

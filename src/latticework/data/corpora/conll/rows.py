@@ -22,8 +22,8 @@ def at_tabs(row: str) -> list[str]:
     return list(filter(None, cells))
 
 
-class Rows:
-    """Decided by the first sentences of a file, each given as its lines."""
+class RowSplitter:
+    """Infers the number of columns from a file's first sentences, each given as its lines."""
 
     def __init__(self, sentences: Sequence[Sequence[str]]) -> None:
         sure = [row for lines in sentences for row in lines[_count_hashes(lines) :]]

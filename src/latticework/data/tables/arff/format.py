@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latticework.data.io.output import StrPath
-from latticework.data.io.text import source_name, split_ending
+from latticework.data.io.text import split_ending
 from latticework.data.tables.arff.syntax import (
     QUOTED,
     cells,
@@ -21,12 +21,11 @@ from latticework.data.tables.arff.syntax import (
     without_comment,
     words,
 )
-from latticework.data.tables.grid import SKIPPED, Codes, Column, Grid
+from latticework.data.tables.grid import SKIPPED, CellParser, Codes, Grid
 from latticework.data.tables.labelling import truth_values
 from latticework.data.tables.roles import FOR_SETS, assign_roles, categorical_columns, find_column
-from latticework.data.tables.schema import Request, Table, is_number
-from latticework.data.tables.transcript import Transcript
-from latticework.errors import InputError
+from latticework.data.tables.schema import Request, Table, TableReader, is_number
+from latticework.errors import InputError, faults_in
 
 _ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
 # MEKA's options follow a colon in the relation's name. -C counts labels from the first attribute.
@@ -41,19 +40,14 @@ class Attribute(NamedTuple):
     values: list[str] | None  # of a nominal attribute
 
 
-class Arff:
+class Arff(TableReader):
     def __init__(self, path: StrPath, encoding: str, request: Request) -> None:
-        self._name, self._request = source_name(path), request
-        self._text = Transcript(path, encoding, request.keep_text)
+        super().__init__(path, encoding, request)
         self._meka_labels = 0
         names, self._attributes = self._header(self._statements())
-        try:
+        with faults_in(self._name):
             self._roles = assign_roles(names, True, self._completed(request, names), self._name)
             self._categorical = categorical_columns(request, self._roles)
-        except InputError:
-            raise
-        except ValueError as error:
-            raise InputError(str(error), self._name) from None
         self._grid = Grid(self._name, self._roles, list(self._columns()), self._categorical)
 
     def read(self, n_rows: int | None = None) -> Table:
@@ -90,6 +84,11 @@ class Arff:
             filled = self._filled(data, line, values)
             text[line] = f"{content.replace(data, filled, 1)}{note}{ending}"
         return self._text.take(max(self._grid.lines, default=None))
+
+    @staticmethod
+    def declares_label_sets(lines: Iterable[str]) -> bool:
+        first = next(filter(None, map(without_comment, lines)), "")
+        return bool((match := _MEKA.match(first)) and abs(int(match[1])) > 1)
 
     def _statements(self) -> Iterator[tuple[int, str]]:
         for line, text in self._text:
@@ -140,7 +139,7 @@ class Arff:
             )
         return request
 
-    def _columns(self) -> Iterator[Column]:
+    def _columns(self) -> Iterator[CellParser]:
         inputs, outputs = set(self._roles.inputs), set(self._roles.outputs)
         like = self._request.like
         for name, (line, kind, values) in zip(self._roles.columns, self._attributes, strict=True):
@@ -152,15 +151,15 @@ class Arff:
                 declared = [*values, "?"] if name in outputs else values
                 codes = {value: code for code, value in enumerate(dict.fromkeys(declared))}
                 if name in inputs and values == _BINARY and name not in self._categorical:
-                    yield Column(codes.__getitem__, None, has_mean)
+                    yield CellParser(codes.__getitem__, None, has_mean)
                 else:
-                    yield Column(codes.__getitem__, codes, may_be_missing=True)
+                    yield CellParser(codes.__getitem__, codes, may_be_missing=True)
             elif kind in _NUMERIC and name in inputs and name not in self._categorical:
-                yield Column(float, None, has_mean)
+                yield CellParser(float, None, has_mean)
             elif kind in _NUMERIC:
-                yield Column.coded(Codes({"0": 0}))
+                yield CellParser.coded(Codes({"0": 0}))
             elif kind == "string" and (name in outputs or name in self._categorical):
-                yield Column.coded(Codes({"": 0}))
+                yield CellParser.coded(Codes({"": 0}))
             else:
                 problem = f"{name!r} is of the type {kind}, not numeric or nominal"
                 raise InputError(f"{problem}. Name it in --ignore", self._name, line)
@@ -190,7 +189,7 @@ class Arff:
         line, _, values = self._attributes[j]
         if values is None:
             return {label: quote(str(label)) for label in labels}
-        meanings: dict[Any, str] = {_as_number(value): value for value in values}
+        meanings: dict[Any, str] = {float(v) if is_number(v) else v: v for v in values}
         meanings |= {value.strip(): value for value in values}
         if self._roles.multilabel:
             meanings = dict(zip(truth_values(values).tolist(), values, strict=True))
@@ -209,15 +208,3 @@ class Arff:
             if label == (self._attributes[j].values or _BINARY)[0]:
                 del entries[j]
         return "{" + ",".join(f"{j} {entries[j]}" for j in sorted(entries)) + "}"
-
-
-def declares_label_sets(lines: Iterable[str]) -> bool:
-    first = next(filter(None, map(without_comment, lines)), "")
-    return bool((match := _MEKA.match(first)) and abs(int(match[1])) > 1)
-
-
-def _as_number(value: str) -> float | str:
-    try:
-        return float(value)
-    except ValueError:
-        return value
