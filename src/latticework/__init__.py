@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from latticework import _pickles as _pickles  # installs the import hook that pickles need
+
 if TYPE_CHECKING:
     from latticework import metrics, nn, optim, search
     from latticework.data import Corpus, Table, read_corpus, read_table

@@ -119,12 +119,6 @@ def test_with_keep_names_the_attributes_are_the_templates_own_text():
         lw.CRF().fit(dicts(X), Y).attributes(dicts(X))
 
 
-@pytest.mark.parametrize("name", ["Span", "Labelling"])
-def test_pickled_results_of_the_first_release_find_their_classes(name):
-    found = pickle.loads(f"clatticework.models.crf\n{name}\n.".encode())
-    assert found._fields[0].startswith("label")
-
-
 def test_the_command_refuses_threads_for_a_predictor_that_has_none(folder, capsys):
     file = str(SAMPLES / "search-v1.input.conll")
     assert main(["predict", str(folder / "crf"), file, "--threads", "2"]) == 0

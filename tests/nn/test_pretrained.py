@@ -1,4 +1,5 @@
 import io
+import pickle
 import shutil
 
 import numpy as np
@@ -13,6 +14,7 @@ transformers = pytest.importorskip("transformers")
 from tokenizers import pre_tokenizers  # noqa: E402
 
 from latticework.nn.tagger.pretrained import windows  # noqa: E402
+from tests.pickles.test_new import inner_names, names_in  # noqa: E402
 
 SIZES = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
 PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *"abc[]", "##a", "##b", "##c"]
@@ -148,3 +150,13 @@ def test_hidden_size_is_for_the_layers_on_frozen_vectors(bert):
     with pytest.raises(ValueError, match=r"hidden_size has no effect .* Turn fine_tune off"):
         model.fit(X, Y)
     assert model.set_params(fine_tune=False).fit(X, Y)._fitted.encoder.width == 2 * 3
+
+
+@pytest.mark.parametrize("fine_tune", [False, True])
+def test_a_pickle_needs_nothing_of_transformers_but_its_data(bert, fine_tune):
+    tagger = lw.nn.NeuralTagger(bert[0], fine_tune=fine_tune, max_passes=1).fit(X, Y)
+    content = pickle.dumps(tagger, 3)
+    modules = {module for module, _ in names_in(content)}
+    assert not any(each.startswith(("transformers", "tokenizers", "torch")) for each in modules)
+    assert not inner_names(tagger)
+    assert pickle.loads(content).predict_marginals(X) == tagger.predict_marginals(X)

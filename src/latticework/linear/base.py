@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.utils.validation import check_array
 
 from latticework._jit import clock
+from latticework._pickles import pickled_model
 from latticework.arrays import Floats
 from latticework.data.modelfile.container import StoredModel
 from latticework.limits import check_memory
@@ -77,6 +78,9 @@ class LinearModel:
         if (names := header["names"]) is not None and len(names) != coef.shape[1]:
             raise ValueError("it does not have a name for each feature")
         return cls(coef, intercept, classes, names)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickled_model(self)
 
 
 @dataclass(frozen=True)

@@ -10,15 +10,13 @@ from latticework._jit import clock
 from latticework.losses.chain_likelihood import ChainLikelihood
 from latticework.models.fitting import Fit
 from latticework.models.linear_chain import LinearChain
-from latticework.models.prediction import CRFPredictor, Labelling, Span
+from latticework.models.prediction import CRFPredictor
 from latticework.models.tagger import ChainTagger
 from latticework.models.training_data import prepare_training, scaling_hint
 from latticework.optim import Constraint, Penalty
 from latticework.optim.driver import Result, Solver
 from latticework.optim.problem import Problem
 from latticework.settings import check_switch
-
-__all__ = ["CRF", "Labelling", "Span"]  # pickled results name the last two here
 
 _DEFAULT_L2 = 0.3
 

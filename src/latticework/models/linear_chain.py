@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from latticework._pickles import pickled_model
 from latticework.arrays import Floats, Ints, narrowed, offsets_from_lengths
 from latticework.features.encoder import FeatureEncoder
 from latticework.features.matrix import TokenMatrix
@@ -187,8 +188,7 @@ class LinearChain:
         return cls(encoder, classes, header["scheme"], layout, weights)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # A pickle holds what a file holds, and none of the tables derived from it.
-        return type(self).from_state, self.state()
+        return pickled_model(self)
 
 
 def _by_name(rows: list[Any], columns: list[Label], weights: Floats) -> dict[Any, float]:

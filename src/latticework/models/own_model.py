@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from latticework._pickles import pickled_model
 from latticework.arrays import Floats
 from latticework.losses.joint.oracles import Oracles, Output, items_of
 
@@ -59,6 +60,12 @@ class OwnModel:
         is_exact, signature = bool(header.get("is_exact", True)), header.get("signature")
         signature = None if signature is None else float(signature)
         return cls(None, bool(header["is_latent"]), weights, is_exact, signature)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickled_model(self, structure=self.structure)
+
+    def with_objects(self, structure: Any) -> Self:
+        return replace(self, structure=structure)
 
 
 def true_outputs(oracles: Oracles, y: Any) -> list[Any]:

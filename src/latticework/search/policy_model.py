@@ -1,8 +1,11 @@
 """What the fitted models of learning to search share."""
 
+from dataclasses import replace
 from typing import Any
 
+from latticework._pickles import pickled_model
 from latticework.limits import check_labels
+from latticework.search.engine.linear import NO_TABLE
 from latticework.search.engine.policy import Tables
 from latticework.settings import check_count
 from latticework.structures.labels import Label
@@ -11,14 +14,21 @@ _WIDEST_BEAM = 1000  # A step takes time in proportion to its square.
 
 
 class PolicyModel:
-    """A fitted model with a policy. It pickles as its file, without the zeros, where it can."""
+    """A fitted model with a policy. A pickle has scikit-learn's regressors beside its state."""
 
     policy: Any
 
-    def __reduce_ex__(self: Any, protocol: Any) -> Any:
+    def __reduce__(self: Any) -> tuple[Any, ...]:
         if isinstance(self.policy, Tables):
-            return type(self).from_state, self.state()
-        return object.__reduce_ex__(self, protocol)
+            return pickled_model(self)
+        models, bounds = self.policy
+        blank = replace(self, policy=NO_TABLE.blank())
+        return pickled_model(blank, regressors=list(map(tuple, models)), bounds=bounds)
+
+    def with_objects(self: Any, regressors: list[tuple[Any, ...]], bounds: Any) -> Any:
+        from latticework.search.engine.regressors import CostModel, Regressors
+
+        return replace(self, policy=Regressors(list(map(CostModel._make, regressors)), bounds))
 
 
 def check_beam_size(beam_size: object) -> int:

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from latticework.compat.pycrfsuite.dataset import Dataset
+import numpy as np
+
+from latticework.compat.pycrfsuite.dataset import Dataset, Instance
 from latticework.compat.pycrfsuite.log import TrainingLog
 from latticework.compat.pycrfsuite.parameters import (
     ALGORITHMS,
@@ -13,6 +15,8 @@ from latticework.compat.pycrfsuite.parameters import (
 )
 from latticework.compat.pycrfsuite.training import Training
 from latticework.data.io.output import StrPath
+from latticework.features.strings import Strings
+from latticework.features.vocabulary import AttributeTable
 from latticework.settings import check_choice
 
 
@@ -44,6 +48,18 @@ class BaseTrainer:
         if params is not None:
             self.set_params(params)
         self.verbose = verbose
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The sequences as plain arrays and lists, so that a pickle names no inner class."""
+        names = tuple(self._data.encoder().table.names)
+        return {**vars(self), "_data": (names, list(map(tuple, self._data._instances)))}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if isinstance(self._data, tuple):
+            (names, instances), self._data = state["_data"], Dataset()
+            self._data._table = AttributeTable(Strings(*map(np.array, names)))
+            self._data._instances = list(map(Instance._make, instances))
 
     def message(self, message: str) -> None:
         if self.verbose:

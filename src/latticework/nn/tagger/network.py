@@ -1,11 +1,12 @@
 """An encoder under a chain."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from latticework._pickles import pickled_model
 from latticework.arrays import Ints, offsets_from_lengths, ranges
 from latticework.nn.layers.blocks import Dropout
 from latticework.nn.layers.chain.crf import ChainCRF
@@ -13,7 +14,7 @@ from latticework.nn.tagger.encoders import Encoder, ImageEncoder, OwnEncoder, Sp
 from latticework.nn.tagger.word_encoder import WordEncoder
 from latticework.nn.training.batches import sorted_batches
 from latticework.nn.training.inputs import Batch
-from latticework.nn.training.network import Network, check_symbols
+from latticework.nn.training.network import Network, check_symbols, to_arrays
 from latticework.settings import check_count
 from latticework.structures.chain.batch import Chains
 
@@ -41,6 +42,18 @@ class TaggerNetwork(Network):
             are_valid = [type(j) is int and j in every for j in spec["used"]]
             if not all(are_valid) or len(are_valid) != spec["form"]["columns"]:
                 raise ValueError("the columns that are read do not fit the input")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if not isinstance(self.encoder, OwnEncoder):
+            return pickled_model(self)
+        # The user's module is pickled whole, so the state is that of the layers above it.
+        above = {k: v for k, v in self.state_dict().items() if not k.startswith("encoder.")}
+        state = self.spec | {"module": nn.Identity()}, to_arrays(above)
+        return pickled_model(self, state, module=self.encoder.module)
+
+    def with_objects(self, module: nn.Module) -> Self:
+        self.encoder = OwnEncoder(module, self.encoder.width)
+        return self
 
     @property
     def form(self) -> dict[str, Any]:

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from latticework._pickles import pickled_model
 from latticework.settings import check_count
 
 _DEEPEST = 1000  # layers, or steps of a descent
@@ -41,6 +43,9 @@ class Network(nn.Module):
             raise ValueError(" ".join(str(error).split())[:300]) from error
         return network.eval()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickled_model(self)
+
     @classmethod
     def _check_stored(cls, spec: Mapping[str, Any]) -> None:
         """Raises ValueError for a value that building the network would not show to be wrong."""
@@ -66,7 +71,8 @@ def to_arrays(tensors: Mapping[str, Tensor]) -> dict[str, Any]:
 
 
 def to_tensors(arrays: Mapping[str, Any]) -> dict[str, Tensor]:
-    return {name: torch.from_numpy(array) for name, array in arrays.items()}
+    # joblib may hand over read-only maps, which torch does not take.
+    return {name: torch.from_numpy(np.require(a, requirements="W")) for name, a in arrays.items()}
 
 
 @contextmanager
