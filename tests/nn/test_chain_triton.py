@@ -8,10 +8,10 @@ import pytest
 torch = pytest.importorskip("torch")
 triton = pytest.importorskip("triton")
 
-from latticework.nn.layers.chain import triton_kernels as layer_triton  # noqa: E402
 from triton.backends.compiler import GPUTarget  # noqa: E402
 from triton.compiler import ASTSource  # noqa: E402
 
+from latticework.nn.layers.chain import triton_kernels as layer_triton  # noqa: E402
 from latticework.nn.layers.chain.crf import ChainCRF  # noqa: E402
 from latticework.nn.layers.chain.on_triton import MAX_LABELS, launch_options  # noqa: E402
 

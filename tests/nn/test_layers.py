@@ -2,7 +2,8 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from latticework.nn.layers.blocks import BiLSTM, Dropout, Standardise  # noqa: E402
+from latticework.nn.layers.elementwise import Dropout, Standardise  # noqa: E402
+from latticework.nn.tagger.encoders import BiLSTM  # noqa: E402
 
 
 def test_the_bilstm_equals_torchs_on_each_row_alone():

@@ -12,7 +12,7 @@ from latticework.metrics.multilabel import label_matrix, multilabel_scores
 from latticework.models.column_names import as_in_training, by_name, column_names, names_array
 from latticework.nn.energy.decision import Rule, best_rule
 from latticework.nn.energy.network import Energy
-from latticework.nn.layers.row_layer import checked_rows, is_mostly_zero
+from latticework.nn.energy.row_layer import checked_rows, is_mostly_zero
 from latticework.nn.training.estimator import NeuralEstimator
 from latticework.nn.training.loop import Task
 from latticework.nn.training.network import check_depth, evaluating

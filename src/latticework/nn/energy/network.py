@@ -15,8 +15,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from latticework.arrays import Bools, Floats
-from latticework.nn.layers.blocks import Dropout
-from latticework.nn.layers.row_layer import RowLayer
+from latticework.nn.energy.row_layer import RowLayer
+from latticework.nn.layers.elementwise import Dropout
 from latticework.nn.training.network import Network, check_depth
 from latticework.settings import check_number
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from latticework.arrays import Ints, offsets_of, ranges
 from latticework.limits import SEQ2SEQ_STEPS
-from latticework.nn.training.inputs import read_tokens
+from latticework.nn.tagger.inputs import read_tokens
 
 FORMS = ("NFD", "NFC", "NFKD", "NFKC", "none")
 

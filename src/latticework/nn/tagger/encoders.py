@@ -9,11 +9,51 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from latticework.nn.layers.blocks import BiLSTM, Dropout, Standardise, cnn, mlp
+from latticework.nn.layers.elementwise import Dropout, Standardise
+from latticework.nn.tagger.inputs import Batch, Tokens, describe
 from latticework.nn.training.batches import padded
-from latticework.nn.training.inputs import Batch, Tokens, describe
 
 Spec: TypeAlias = Mapping[str, Any]
+
+
+class BiLSTM(nn.Module):
+    """Two one-way LSTMs on padded rows: torch's fused CPU kernel takes no packed sequences."""
+
+    def __init__(self, n_inputs: int, size: int) -> None:
+        super().__init__()
+        self.ahead = nn.LSTM(n_inputs, size, batch_first=True)
+        self.back = nn.LSTM(n_inputs, size, batch_first=True)
+
+    def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
+        ahead = self.ahead(padded(tokens, mask))[0][mask]
+        # Reversing all the tokens reverses each row, and the order of the rows.
+        mask = mask.flip(0)
+        back = self.back(padded(tokens.flip(0), mask))[0][mask].flip(0)
+        return torch.cat([ahead, back], 1)
+
+
+def mlp(n_inputs: int, size: int, dropout: float) -> nn.Module:
+    first, second = nn.Linear(n_inputs, size), nn.Linear(size, size)
+    return nn.Sequential(nn.Flatten(), first, nn.ReLU(), Dropout(dropout), second, nn.ReLU())
+
+
+def cnn(channels: int, height: int, width: int, size: int, dropout: float) -> nn.Module:
+    """Pooled 3x3 convolutions: two, and more until at most 16 positions are left."""
+    layers: list[nn.Module] = []
+    depth = 0
+    while depth < 2 or height * width > 16:
+        wider = min(32 << depth, 128)
+        layers += [nn.Conv2d(channels, wider, 3, padding=1), nn.MaxPool2d(2, ceil_mode=True)]
+        layers.append(nn.ReLU())
+        channels, height, width, depth = wider, (height + 1) // 2, (width + 1) // 2, depth + 1
+    layers += [
+        nn.Flatten(),
+        Dropout(dropout),
+        nn.Linear(channels * height * width, size),
+        nn.ReLU(),
+    ]
+    network: nn.Module = nn.Sequential(*layers).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network
 
 
 class Encoder(nn.Module):

@@ -16,10 +16,10 @@ from latticework.errors import InputError
 from latticework.features.sequences import locate
 from latticework.models.base import USER_CODE
 from latticework.models.likelihood import log_probabilities
+from latticework.nn.tagger.inputs import Tokens, read_tokens
 from latticework.nn.tagger.network import TaggerNetwork
 from latticework.nn.tagger.setup import RECIPES, batch_loss, encoder_kind, encoder_spec, rates
 from latticework.nn.training.estimator import NeuralEstimator
-from latticework.nn.training.inputs import Tokens, read_tokens
 from latticework.nn.training.loop import Task
 from latticework.nn.training.settings import Plan, check_fraction
 from latticework.optim.driver import Record

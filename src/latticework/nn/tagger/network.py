@@ -8,12 +8,12 @@ from torch import Tensor, nn
 
 from latticework._pickles import pickled_model
 from latticework.arrays import Ints, offsets_from_lengths, ranges
-from latticework.nn.layers.blocks import Dropout
 from latticework.nn.layers.chain.crf import ChainCRF
+from latticework.nn.layers.elementwise import Dropout
 from latticework.nn.tagger.encoders import Encoder, ImageEncoder, OwnEncoder, Spec, VectorEncoder
+from latticework.nn.tagger.inputs import Batch
 from latticework.nn.tagger.word_encoder import WordEncoder
 from latticework.nn.training.batches import sorted_batches
-from latticework.nn.training.inputs import Batch
 from latticework.nn.training.network import Network, check_symbols, to_arrays
 from latticework.settings import check_count
 from latticework.structures.chain.batch import Chains
@@ -82,8 +82,7 @@ def _encoder(spec: Spec) -> Encoder:
     if kind == "own":
         return OwnEncoder(spec["module"], spec["width"])
     if kind in ("frozen", "tuned"):
-        from latticework.nn.tagger.pretrained import Pretrained
-        from latticework.nn.tagger.transformer_encoders import FrozenEncoder, TunedEncoder
+        from latticework.nn.tagger.pretrained import FrozenEncoder, Pretrained, TunedEncoder
 
         pretrained = spec.get("module") or Pretrained(spec["pretrained"])
         return (FrozenEncoder if kind == "frozen" else TunedEncoder)(spec, pretrained)

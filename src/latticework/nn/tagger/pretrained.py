@@ -12,8 +12,9 @@ from torch import Tensor, nn
 
 from latticework.arrays import Ints, offsets_from_lengths, offsets_of, ranges
 from latticework.extras import needs_extra
+from latticework.nn.tagger.encoders import Encoder, Spec, VectorEncoder
+from latticework.nn.tagger.inputs import Batch, Tokens, distinct
 from latticework.nn.training.batches import length_mask, padded, sorted_batches
-from latticework.nn.training.inputs import Batch, Tokens, distinct
 
 with needs_extra("a pretrained encoder"):
     import transformers  # isort: skip
@@ -51,7 +52,7 @@ class Window(NamedTuple):
 class Pretrained(nn.Module):
     """`spec` holds the configuration and the tokenizer as data, so no code comes with it."""
 
-    def __init__(self, spec: Mapping[str, Any], model: Any = None) -> None:
+    def __init__(self, spec: Spec, model: Any = None) -> None:
         super().__init__()
         self.spec = dict(spec)
         if model is None:
@@ -146,6 +147,30 @@ class Pretrained(nn.Module):
         # A frozen last layer is bent to the pretraining task, so take the top third of the layers.
         layers = output.hidden_states[-max(len(output.hidden_states) // 3, 1) :]
         return torch.stack(layers).float().mean(0)
+
+
+class FrozenEncoder(VectorEncoder):
+    """A BiLSTM on vectors that are computed once, not in every pass."""
+
+    def __init__(self, spec: Spec, pretrained: Pretrained) -> None:
+        super().__init__(spec, pretrained.width)
+        self.pretrained, self.mixed = pretrained.requires_grad_(False), spec["mixed_precision"]
+
+    def read(self, tokens: Tokens) -> Tensor:
+        return self.pretrained.vectors(tokens, self.standardise.scale.device, self.mixed)
+
+
+class TunedEncoder(Encoder):
+    def __init__(self, spec: Spec, pretrained: Pretrained) -> None:
+        super().__init__()
+        self.pretrained, self.mixed = pretrained, spec["mixed_precision"]
+        self.width = pretrained.width
+
+    def read(self, tokens: Tokens) -> Pieces:
+        return self.pretrained.read(tokens)
+
+    def forward(self, data: Pieces, batch: Batch) -> Tensor:
+        return self.pretrained.forward(data, batch, tuning=True, mixed=self.mixed)
 
 
 def windows(start: int, stop: int, room: int) -> Iterator[Window]:

@@ -11,10 +11,10 @@ from torch import Tensor, nn
 
 from latticework.arrays import Floats, Ints
 from latticework.nn.tagger.encoders import OwnEncoder, check_input
+from latticework.nn.tagger.inputs import Batch, Tokens
 from latticework.nn.tagger.network import TaggerNetwork
 from latticework.nn.tagger.word_encoder import vocabularies
 from latticework.nn.training.batches import padded
-from latticework.nn.training.inputs import Batch, Tokens
 from latticework.nn.training.network import evaluating
 
 

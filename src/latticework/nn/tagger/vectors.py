@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 from latticework.arrays import Floats
+from latticework.nn.tagger.inputs import describe, read_tokens
 from latticework.nn.tagger.pretrained import Pretrained
-from latticework.nn.training.inputs import describe, read_tokens
 from latticework.nn.training.ranks import local_device
 from latticework.settings import check_switch
 

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from latticework.arrays import Ints, offsets_from_lengths, offsets_of, ranges
-from latticework.nn.layers.blocks import BiLSTM, Dropout
-from latticework.nn.tagger.encoders import Encoder, Spec
-from latticework.nn.training.inputs import Batch, Tokens, distinct
+from latticework.nn.layers.elementwise import Dropout
+from latticework.nn.tagger.encoders import BiLSTM, Encoder, Spec
+from latticework.nn.tagger.inputs import Batch, Tokens, distinct
 
 _WORD, _COLUMN, _CHARACTER, _FILTERS = 100, 32, 32, 48  # widths
 _UNKNOWN = 0

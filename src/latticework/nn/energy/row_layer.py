@@ -9,7 +9,7 @@ from sklearn.utils import check_array
 from torch import Tensor, nn
 from torch.nn import functional
 
-from latticework.nn.layers.blocks import Dropout, Standardise
+from latticework.nn.layers.elementwise import Dropout, Standardise
 
 _SPARSE_BELOW = 0.25  # the share of the values that are not zero
 
