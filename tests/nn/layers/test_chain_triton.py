@@ -40,7 +40,7 @@ def test_more_labels_than_the_kernels_take_are_decoded_by_the_plain_path():
 
 def test_the_kernels_pass_the_comparisons_in_the_interpreter():
     """Triton chooses its interpreter at import, hence a new process. That one has no Numba."""
-    suite = Path(__file__).with_name("test_chain_paths.py")
+    suite = Path(__file__).with_name("test_chain_backends.py")
     script = "import sys, pytest; sys.modules['numba'] = None; sys.exit(pytest.main(sys.argv[1:]))"
     command = [sys.executable, "-c", script, "-q", "--noconftest", "-p", "no:cacheprovider"]
     command += [f"{suite}::{name}" for name in INTERPRETED]

@@ -1,4 +1,4 @@
-"""The layer's interface, and its place among torch's tools. `test_chain_paths` has the numbers."""
+"""The layer's interface, and its place among torch's tools. `test_chain_backends` has the numbers."""
 
 import copy
 import io
@@ -222,7 +222,7 @@ assert layer.decode(torch.tensor([[[0.0, 9.0], [9.0, 0.0]]])).tolist() == [[1, 0
 
 
 def test_the_code_in_the_manual_runs():
-    page = (Path(__file__).parents[2] / "docs" / "torch-layer.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs" / "torch-layer.md").read_text(encoding="utf-8")
     names = {}
     exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert torch.equal(names["best"] >= 0, names["mask"])
