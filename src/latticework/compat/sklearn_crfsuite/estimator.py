@@ -2,6 +2,7 @@
 
 import errno
 import os
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Self
@@ -30,6 +31,7 @@ _RENAMED = {
 _MISSING = object()
 
 
+@dataclass(eq=False, repr=False)
 class CRF(BaseEstimator):  # type: ignore[misc]
     """A CRF on feature dicts, with sklearn-crfsuite's arguments. None is CRFsuite's default.
 
@@ -37,71 +39,40 @@ class CRF(BaseEstimator):  # type: ignore[misc]
     there is a model, the attributes that end in an underscore are None.
     """
 
-    training_log_: Any = None
-    _tagger: Tagger | None = None
-    _cached_info: ModelInfo | None = None
-    _written: StrPath | None = None  # the file that `fit` wrote, and so may replace
-    _is_ragged = False  # whether the training sequences differ in length
+    algorithm: str | None = None
+    min_freq: float | None = None
+    all_possible_states: bool | None = None
+    all_possible_transitions: bool | None = None
+    c1: float | None = None
+    c2: float | None = None
+    max_iterations: int | None = None
+    num_memories: int | None = None
+    epsilon: float | None = None
+    period: int | None = None
+    delta: float | None = None
+    linesearch: str | None = None
+    max_linesearch: int | None = None
+    calibration_eta: float | None = None
+    calibration_rate: float | None = None
+    calibration_samples: int | None = None
+    calibration_candidates: int | None = None
+    calibration_max_trials: int | None = None
+    pa_type: int | None = None
+    c: float | None = None
+    error_sensitive: bool | None = None
+    averaging: bool | None = None
+    variance: float | None = None
+    gamma: float | None = None
+    verbose: bool = False
+    model_filename: StrPath | None = None
+    keep_tempfiles: bool = False
+    trainer_cls: type[BaseTrainer] | None = None
 
-    def __init__(
-        self,
-        algorithm: str | None = None,
-        min_freq: float | None = None,
-        all_possible_states: bool | None = None,
-        all_possible_transitions: bool | None = None,
-        c1: float | None = None,
-        c2: float | None = None,
-        max_iterations: int | None = None,
-        num_memories: int | None = None,
-        epsilon: float | None = None,
-        period: int | None = None,
-        delta: float | None = None,
-        linesearch: str | None = None,
-        max_linesearch: int | None = None,
-        calibration_eta: float | None = None,
-        calibration_rate: float | None = None,
-        calibration_samples: int | None = None,
-        calibration_candidates: int | None = None,
-        calibration_max_trials: int | None = None,
-        pa_type: int | None = None,
-        c: float | None = None,
-        error_sensitive: bool | None = None,
-        averaging: bool | None = None,
-        variance: float | None = None,
-        gamma: float | None = None,
-        verbose: bool = False,
-        model_filename: StrPath | None = None,
-        keep_tempfiles: bool = False,
-        trainer_cls: type[BaseTrainer] | None = None,
-    ) -> None:
-        self.algorithm = algorithm
-        self.min_freq = min_freq
-        self.all_possible_states = all_possible_states
-        self.all_possible_transitions = all_possible_transitions
-        self.c1 = c1
-        self.c2 = c2
-        self.max_iterations = max_iterations
-        self.num_memories = num_memories
-        self.epsilon = epsilon
-        self.period = period
-        self.delta = delta
-        self.linesearch = linesearch
-        self.max_linesearch = max_linesearch
-        self.calibration_eta = calibration_eta
-        self.calibration_rate = calibration_rate
-        self.calibration_samples = calibration_samples
-        self.calibration_candidates = calibration_candidates
-        self.calibration_max_trials = calibration_max_trials
-        self.pa_type = pa_type
-        self.c = c
-        self.error_sensitive = error_sensitive
-        self.averaging = averaging
-        self.variance = variance
-        self.gamma = gamma
-        self.verbose = verbose
-        self.model_filename = model_filename
-        self.keep_tempfiles = keep_tempfiles
-        self.trainer_cls = trainer_cls
+    training_log_: Any = field(default=None, init=False)
+    _tagger: Tagger | None = field(default=None, init=False)
+    _cached_info: ModelInfo | None = field(default=None, init=False)
+    _written: StrPath | None = field(default=None, init=False)  # by `fit`, which may replace it
+    _is_ragged = False  # whether the training sequences differ in length
 
     @classmethod
     def from_fitted(cls, original: Any) -> Self:

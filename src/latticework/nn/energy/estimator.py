@@ -1,6 +1,7 @@
 """Structured prediction energy networks, for sets of labels (Belanger and McCallum 2016)."""
 
 import os
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ from latticework.settings import check_choice, check_count, dev_pair, refuse_idl
 from latticework.structures.labels import sample_weights
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class EnergyNetwork(NeuralEstimator[Energy]):
     """Predicts the set of labels that gradient descent on a learned energy leads to.
 
@@ -52,42 +54,22 @@ class EnergyNetwork(NeuralEstimator[Energy]):
     _kind = "energy"
     _model_type = Energy
 
-    def __init__(
-        self,
-        *,
-        training: str = "end-to-end",
-        hidden_size: int = 512,
-        energy_size: int = 128,
-        n_steps: int = 5,
-        dropout: float = 0.8,
-        input_dropout: float = 0.2,
-        max_passes: int = 30,
-        batch_size: int | None = None,
-        learning_rate: float = 3e-3,
-        weight_decay: float = 0.01,
-        patience: int = 15,
-        validation_fraction: float = 0.1,
-        checkpoint: str | os.PathLike[str] | None = None,
-        device: str = "cpu",
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.training = training
-        self.hidden_size = hidden_size
-        self.energy_size = energy_size
-        self.n_steps = n_steps
-        self.dropout = dropout
-        self.input_dropout = input_dropout
-        self.max_passes = max_passes
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.weight_decay = weight_decay
-        self.patience = patience
-        self.validation_fraction = validation_fraction
-        self.checkpoint = checkpoint
-        self.device = device
-        self.random_state = random_state
-        self.verbose = verbose
+    training: str = "end-to-end"
+    hidden_size: int = 512
+    energy_size: int = 128
+    n_steps: int = 5
+    dropout: float = 0.8
+    input_dropout: float = 0.2
+    max_passes: int = 30
+    batch_size: int | None = None
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.01
+    patience: int = 15
+    validation_fraction: float = 0.1
+    checkpoint: str | os.PathLike[str] | None = None
+    device: str = "cpu"
+    random_state: int | None = 0
+    verbose: bool = False
 
     @property
     def n_features_in_(self) -> int:

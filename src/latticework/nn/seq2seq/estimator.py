@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -41,6 +42,7 @@ class Hypothesis(NamedTuple):
     finished: bool  # False if the limit on the length cut the output short
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Seq2Seq(NeuralEstimator[Transducer]):
     """An encoder and a decoder, which write one sequence for another.
 
@@ -86,72 +88,37 @@ class Seq2Seq(NeuralEstimator[Transducer]):
     _kind = "seq2seq"
     _model_type = Transducer
 
-    def __init__(
-        self,
-        *,
-        training: str = "mle",
-        cell: str = "lstm",
-        attention: bool = True,
-        same_length: bool = False,
-        hidden_size: int = 256,
-        embedding_size: int = 64,
-        encoder_layers: int = 1,
-        bidirectional: bool = True,
-        normalize: str = "NFD",
-        dropout: float = 0.3,
-        label_smoothing: float = 0.1,
-        beam_size: int = 5,
-        length_penalty: float = 0.0,
-        max_length: int | None = None,
-        roll_in: str = "learned",
-        roll_out: str = "mixed",
-        loss: str = "kl",
-        cost: str | Callable[[Any, Any], float] | None = None,
-        cost_scale: float = 5.0,
-        state_fraction: float = 1.0,
-        max_actions: int | None = 5,
-        action_sampling: str = "policy",
-        max_passes: int = 40,
-        batch_size: int = 32,
-        learning_rate: float = 3e-3,
-        weight_decay: float = 0.1,
-        patience: int | None = None,
-        checkpoint: str | os.PathLike[str] | None = None,
-        device: str = "cpu",
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.training = training
-        self.cell = cell
-        self.attention = attention
-        self.same_length = same_length
-        self.hidden_size = hidden_size
-        self.embedding_size = embedding_size
-        self.encoder_layers = encoder_layers
-        self.bidirectional = bidirectional
-        self.normalize = normalize
-        self.dropout = dropout
-        self.label_smoothing = label_smoothing
-        self.beam_size = beam_size
-        self.length_penalty = length_penalty
-        self.max_length = max_length
-        self.roll_in = roll_in
-        self.roll_out = roll_out
-        self.loss = loss
-        self.cost = cost
-        self.cost_scale = cost_scale
-        self.state_fraction = state_fraction
-        self.max_actions = max_actions
-        self.action_sampling = action_sampling
-        self.max_passes = max_passes
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.weight_decay = weight_decay
-        self.patience = patience
-        self.checkpoint = checkpoint
-        self.device = device
-        self.random_state = random_state
-        self.verbose = verbose
+    training: str = "mle"
+    cell: str = "lstm"
+    attention: bool = True
+    same_length: bool = False
+    hidden_size: int = 256
+    embedding_size: int = 64
+    encoder_layers: int = 1
+    bidirectional: bool = True
+    normalize: str = "NFD"
+    dropout: float = 0.3
+    label_smoothing: float = 0.1
+    beam_size: int = 5
+    length_penalty: float = 0.0
+    max_length: int | None = None
+    roll_in: str = "learned"
+    roll_out: str = "mixed"
+    loss: str = "kl"
+    cost: str | Callable[[Any, Any], float] | None = None
+    cost_scale: float = 5.0
+    state_fraction: float = 1.0
+    max_actions: int | None = 5
+    action_sampling: str = "policy"
+    max_passes: int = 40
+    batch_size: int = 32
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.1
+    patience: int | None = None
+    checkpoint: str | os.PathLike[str] | None = None
+    device: str = "cpu"
+    random_state: int | None = 0
+    verbose: bool = False
 
     def fit(self, X: Any, y: Any, dev: tuple[Any, Any] | None = None) -> Self:
         """With `dev`, a pair (X, y), the pass with the least cost on it is kept. Else the last."""

@@ -3,6 +3,7 @@
 import copy
 import os
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -35,6 +36,7 @@ from latticework.structures.labels import (
 )
 
 
+@dataclass(eq=False, repr=False)
 class NeuralTagger(NeuralEstimator[TaggerNetwork]):
     """A network that scores each token's labels, under a linear chain.
 
@@ -68,44 +70,24 @@ class NeuralTagger(NeuralEstimator[TaggerNetwork]):
     _kind = "neural"
     _model_type = TaggerNetwork
 
-    def __init__(
-        self,
-        encoder: str | os.PathLike[str] | nn.Module = "bilstm",
-        *,
-        loss: str = "likelihood",
-        fine_tune: bool = False,
-        mixed_precision: bool = False,
-        hidden_size: int | None = None,
-        dropout: float | None = None,
-        tag_constraints: bool = True,
-        max_passes: int | None = None,
-        batch_size: int | None = None,
-        learning_rate: float | None = None,
-        weight_decay: float = 0.05,
-        patience: int = 10,
-        validation_fraction: float = 0.05,
-        checkpoint: str | os.PathLike[str] | None = None,
-        device: str = "cpu",
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.encoder = encoder
-        self.loss = loss
-        self.fine_tune = fine_tune
-        self.mixed_precision = mixed_precision
-        self.hidden_size = hidden_size
-        self.dropout = dropout
-        self.tag_constraints = tag_constraints
-        self.max_passes = max_passes
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.weight_decay = weight_decay
-        self.patience = patience
-        self.validation_fraction = validation_fraction
-        self.checkpoint = checkpoint
-        self.device = device
-        self.random_state = random_state
-        self.verbose = verbose
+    encoder: str | os.PathLike[str] | nn.Module = "bilstm"
+    _: KW_ONLY
+    loss: str = "likelihood"
+    fine_tune: bool = False
+    mixed_precision: bool = False
+    hidden_size: int | None = None
+    dropout: float | None = None
+    tag_constraints: bool = True
+    max_passes: int | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    weight_decay: float = 0.05
+    patience: int = 10
+    validation_fraction: float = 0.05
+    checkpoint: str | os.PathLike[str] | None = None
+    device: str = "cpu"
+    random_state: int | None = 0
+    verbose: bool = False
 
     @property
     def classes_(self) -> list[Label]:
