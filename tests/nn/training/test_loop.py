@@ -111,17 +111,14 @@ def test_a_loss_or_gradient_that_is_not_finite_stops_at_the_best_pass(spoiled):
         train(regression(spoil=lambda loss, done: spoiled(loss)), plan_of())
 
 
-@pytest.mark.parametrize(
-    ("schedule", "total"), [("constant", 0.9), ("linear", 0.5), ("cosine", 0.5)]
-)
-def test_steps_follow_the_schedule_and_a_modules_own_rate(schedule, total):
+def test_steps_follow_the_schedule_and_a_modules_own_rate():
     """Under a constant gradient, each of Adam's steps equals the learning rate."""
     network = torch.nn.ModuleList(torch.nn.Linear(1, 1) for _ in range(2))
     start = torch.cat([layer.bias.detach() for layer in network])
     task = Task(network, np.ones(80, int), lambda *_: (network[0].bias + network[1].bias).sum())
-    train(replace(task, rates=[(network[1], 3)]), plan_of(schedule=schedule, warmup=0.2))
+    train(replace(task, rates=[(network[1], 3)]), plan_of())
     moved = start - torch.cat([layer.bias.detach() for layer in network])
-    assert moved.tolist() == pytest.approx([6 * total, 18 * total], rel=1e-3)
+    assert moved.tolist() == pytest.approx([6 * 0.5, 18 * 0.5], rel=1e-3)
 
 
 def test_gradients_are_clipped():

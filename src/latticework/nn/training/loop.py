@@ -22,6 +22,8 @@ from latticework.optim.driver import Diverged, Record, Result, Status
 from latticework.optim.interruption import Interrupted, on_interrupt
 from latticework.progress import training_progress
 
+_WARMUP = 0.05  # the fraction of the training over which the learning rate rises from zero
+
 
 @dataclass(frozen=True)
 class Task:
@@ -152,7 +154,7 @@ class _Run:
         if not math.isfinite(value + float(norm)):
             raise Diverged
         for group in optimiser.param_groups:
-            group["lr"] = group["full_lr"] * plan.rate_factor(done)
+            group["lr"] = group["full_lr"] * _rate_factor(done)
         optimiser.step()
         return value
 
@@ -170,6 +172,13 @@ class _Run:
         seconds = clock() - self.started
         record = {"passes": len(history) + 1, "objective": objective, "gap": None}
         history.append(record | {"seconds": seconds, "best": is_best} | scores)
+
+
+def _rate_factor(done: float) -> float:
+    """A linear warm-up, and then cosine decay."""
+    if done < _WARMUP:
+        return done / _WARMUP
+    return (1 + math.cos(math.pi * ((done - _WARMUP) / (1 - _WARMUP)))) / 2
 
 
 def _optimiser(task: Task, plan: Plan) -> torch.optim.Optimizer:

@@ -1,7 +1,6 @@
 """The settings of a neural fit, checked before any data is read."""
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -12,19 +11,10 @@ import torch
 from latticework.arrays import Ints
 from latticework.models.checkpoint import CheckpointFile
 from latticework.nn.training.ranks import Ranks, local_device
-from latticework.settings import check_choice, check_count, check_number, check_seed
-
-# The share of the full learning rate, from the fraction of the training that follows the warm-up.
-SCHEDULES: dict[str, Callable[[float], float]] = {
-    "cosine": lambda done: (1 + math.cos(math.pi * done)) / 2,
-    "linear": lambda done: 1 - done,
-    "constant": lambda done: 1.0,
-}
+from latticework.settings import check_count, check_number, check_seed
 
 _DEFAULTS = {
     "weight_decay": 0.01,
-    "schedule": "cosine",
-    "warmup": 0.05,
     "max_grad_norm": 5.0,
     "patience": 10,
     "validation_fraction": 0.1,
@@ -41,8 +31,6 @@ class Plan:
     batch_size: int  # for each process
     learning_rate: float
     weight_decay: float
-    schedule: str
-    warmup: float  # the fraction of the training over which the rate rises from zero
     max_grad_norm: float
     patience: int
     validation_fraction: float
@@ -65,8 +53,6 @@ class Plan:
             check_count("batch_size", get("batch_size")),
             check_number("learning_rate", get("learning_rate"), positive=True),
             check_number("weight_decay", get("weight_decay")),
-            check_choice("schedule", get("schedule"), SCHEDULES),
-            check_fraction("warmup", get("warmup")),
             check_number("max_grad_norm", get("max_grad_norm"), positive=True),
             check_count("patience", get("patience")),
             check_fraction("validation_fraction", get("validation_fraction")),
@@ -81,11 +67,6 @@ class Plan:
         """With batches small enough that a pass over a small data set still has some steps."""
         size = -(-n_examples // (_FEWEST_BATCHES * self.ranks.size))
         return replace(self, batch_size=min(self.batch_size, size))
-
-    def rate_factor(self, done: float) -> float:
-        if done < self.warmup:
-            return done / self.warmup
-        return SCHEDULES[self.schedule]((done - self.warmup) / (1 - self.warmup))
 
     def split(self, n_examples: int) -> tuple[Ints, Ints]:
         """The examples to train on, and those to hold out. A tiny data set keeps them all."""
