@@ -21,7 +21,7 @@ import torch
 from torch import Tensor, nn
 
 from latticework.arrays import offsets_from_lengths, split
-from latticework.nn.layers.chain import paths as chain_paths
+from latticework.nn.layers.chain import backends
 from latticework.nn.layers.chain.crf import REDUCTIONS, reduced
 from latticework.nn.layers.chain.inputs import checked_chain, joined, labelled_chain
 
@@ -65,12 +65,12 @@ class CRF(nn.Module):
         chain, tags = labelled_chain(emissions, self._by_row(tags), mask, weights, None)
         if reduction not in REDUCTIONS:
             raise ValueError(f"invalid reduction: {reduction}")
-        return -reduced(chain_paths.values(chain, tags, "auto"), chain, reduction)
+        return -reduced(backends.values(chain, tags, "auto"), chain, reduction)
 
     def decode(self, emissions: Tensor, mask: Tensor | None = None) -> list[list[int]]:
         """The best tags of each row's live steps."""
         chain = checked_chain(*self._arguments(emissions, mask))
-        paths, _ = chain_paths.viterbi(chain, "auto")
+        paths, _ = backends.viterbi(chain, "auto")
         tags: list[int] = paths.clamp(min=0)[chain.mask].tolist()
         return split(tags, offsets_from_lengths(chain.mask.sum(1).numpy(force=True)))
 

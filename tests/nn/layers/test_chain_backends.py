@@ -1,4 +1,4 @@
-"""What every path has to do. `test_chain_triton` has Triton's interpreter run it too."""
+"""What every backend has to do. `test_chain_triton` has Triton's interpreter run it too."""
 
 import math
 import os

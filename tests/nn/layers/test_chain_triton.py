@@ -11,7 +11,7 @@ triton = pytest.importorskip("triton")
 from triton.backends.compiler import GPUTarget  # noqa: E402
 from triton.compiler import ASTSource  # noqa: E402
 
-from latticework.nn.layers.chain import triton_kernels as layer_triton  # noqa: E402
+from latticework.nn.layers.chain import triton_kernels  # noqa: E402
 from latticework.nn.layers.chain.crf import ChainCRF  # noqa: E402
 from latticework.nn.layers.chain.on_triton import MAX_LABELS, launch_options  # noqa: E402
 
@@ -67,7 +67,7 @@ def compiled(kernel, n_labels, precision, labelled, capability):
 def test_the_kernels_compile_for_cuda(name, variant, tmp_path, monkeypatch):
     """The interpreter accepts code that the compiler refuses. Compiling needs no device."""
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
-    assert compiled(getattr(layer_triton, name), *variant).asm["cubin"].startswith(b"\x7fELF")
+    assert compiled(getattr(triton_kernels, name), *variant).asm["cubin"].startswith(b"\x7fELF")
 
 
 @pytest.mark.parametrize(("n_labels", "message"), [(3, "on CUDA"), (128, "up to 127 labels")])

@@ -9,7 +9,7 @@ from rapidfuzz.distance import Hamming, Levenshtein
 import latticework as lw
 from latticework.nn import Seq2Seq
 from latticework.nn.seq2seq.costs import Cost
-from latticework.nn.seq2seq.fitting import Pairs, training_task
+from latticework.nn.seq2seq.fitting import SequencePairs, training_task
 
 TINY = {"hidden_size": 24, "embedding_size": 8, "dropout": 0.0, "batch_size": 16}
 
@@ -50,7 +50,7 @@ def test_a_beam_of_one_is_greedy(rough):
     found = lw.load(saved(rough)).set_params(beam_size=1).predict(X)
     network = rough._fitted
     for x, output in zip(X, found, strict=True):
-        pairs = Pairs.of([x], [""], network.spec)
+        pairs = SequencePairs.of([x], [""], network.spec)
         memory = network.encode(*pairs.inputs.padded(np.arange(1), 0, "cpu"))
         state, symbol, written = network.start(memory), torch.tensor([[network.end]]), ""
         while len(written) < 3:
@@ -100,7 +100,7 @@ def test_searnn_on_the_reference_is_teacher_forcing(same_length):
     network, results = model._fitted, []
     for changes in ({}, {"training": "searnn", "loss": "ll", "cost": "hamming", **reference}):
         task = training_task(
-            model.get_params() | changes, network, Pairs.of(X, y, network.spec), None
+            model.get_params() | changes, network, SequencePairs.of(X, y, network.spec), None
         )
         loss = task.loss(np.arange(12), 0.5)
         results.append([loss, *torch.autograd.grad(loss, list(network.parameters()))])

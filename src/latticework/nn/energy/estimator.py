@@ -11,13 +11,13 @@ from torch import Tensor
 from latticework.arrays import Bools, Floats, Ints
 from latticework.metrics.multilabel import label_matrix, multilabel_scores
 from latticework.models.column_names import as_in_training, by_name, column_names, names_array
-from latticework.nn.energy.decision import Rule, best_rule
+from latticework.nn.energy.decision import ThresholdRule, best_rule
 from latticework.nn.energy.network import Energy
 from latticework.nn.energy.row_layer import checked_rows, is_mostly_zero
+from latticework.nn.training.config import TrainingConfig, check_fraction
 from latticework.nn.training.estimator import NeuralEstimator
-from latticework.nn.training.loop import Task
+from latticework.nn.training.loop import TrainingTask
 from latticework.nn.training.network import check_depth, evaluating
-from latticework.nn.training.settings import Plan, check_fraction
 from latticework.optim.driver import Record
 from latticework.settings import check_choice, check_count, dev_pair, refuse_idle
 from latticework.structures.labels import sample_weights
@@ -89,7 +89,7 @@ class EnergyNetwork(NeuralEstimator[Energy]):
 
         `dev` is a pair (X, y), whose F1 chooses the pass to keep and the threshold.
         """
-        spec, plan = self._checked(), Plan.of(self, batch_size=64)
+        spec, config = self._checked(), TrainingConfig.of(self, batch_size=64)
         refuse_idle(self, dev is not None)
         spec["names"] = column_names(X)
         X, y = _examples(X, y, "")
@@ -98,23 +98,23 @@ class EnergyNetwork(NeuralEstimator[Energy]):
             raise ValueError("there is nothing to learn from: every example has weight 0")
         spec["keeps_top"] = bool(y[kept].any(axis=1).all())
         if dev is None:
-            kept, held = self._split(plan, kept)
+            kept, held = self._split(config, kept)
             dev_X, dev_y = X[held], y[held]
         else:
             dev_X, dev_y = _dev_examples(dev, X, y, spec["names"])
         X, y, weights = X[kept], y[kept], weights[kept] / weights[kept].mean()
-        plan = plan if self.batch_size else plan.for_few_examples(len(y))
+        config = config if self.batch_size else config.for_few_examples(len(y))
 
         spec |= {"n_features": X.shape[1], "n_labels": y.shape[1], "sparse": is_mostly_zero(X)}
-        with plan.seeded():
+        with config.seeded():
             network = Energy(spec)
         network.calibrate(X, y)
         losses = network.margin_loss if self.training == "margin" else network.unrolled_loss
 
         def loss(batch: Ints, _: float) -> Tensor:
             scores = network.scores(X[batch])
-            gold, shares = (torch.from_numpy(each[batch]).to(scores) for each in (y, weights))
-            return losses(scores, gold) @ shares / min(plan.batch_size, len(y))
+            gold, row_weights = (torch.from_numpy(each[batch]).to(scores) for each in (y, weights))
+            return losses(scores, gold) @ row_weights / min(config.batch_size, len(y))
 
         def score() -> Record:
             return {"dev_f1": best_rule(network.relaxed(dev_X), dev_y, spec["keeps_top"])[1]}
@@ -125,13 +125,13 @@ class EnergyNetwork(NeuralEstimator[Energy]):
                 rule, _ = best_rule(network.relaxed(judged_X), judged_y, spec["keeps_top"])
             network.spec["threshold"] = rule.threshold
 
-        task = Task(network, np.ones(len(y), int), loss, score if len(dev_y) else None)
-        self._train(task, plan, (X, y, weights, dev_X, dev_y), choose_threshold)
+        task = TrainingTask(network, np.ones(len(y), int), loss, score if len(dev_y) else None)
+        self._train(task, config, (X, y, weights, dev_X, dev_y), choose_threshold)
         return self
 
     def predict(self, X: Any) -> Ints:
         """A 0/1 matrix with a row per example and a column per label."""
-        rule = Rule(self.threshold_, self._fitted.spec["keeps_top"])
+        rule = ThresholdRule(self.threshold_, self._fitted.spec["keeps_top"])
         return rule.apply(self.predict_relaxed(X)).astype(np.int64)
 
     def predict_relaxed(self, X: Any) -> Floats:

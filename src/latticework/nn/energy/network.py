@@ -23,7 +23,7 @@ from latticework.settings import check_number
 _ROWS_AT_ONCE = 1024
 _STEP = 0.5
 # Both were chosen on folds of Bibtex's training file.
-_FIRST_SPREAD = 0.1  # of the global energy's first layer
+_INITIAL_STD = 0.1  # of the global energy's first layer
 _MARGIN = 5.0  # for each wrong label. The entropy sets the scale, and 1 is too little beside it
 
 
@@ -31,7 +31,7 @@ class GlobalEnergy(nn.Module):
     def __init__(self, n_labels: int, size: int) -> None:
         super().__init__()
         self.measure = nn.Linear(n_labels, size)
-        nn.init.normal_(self.measure.weight, std=_FIRST_SPREAD)
+        nn.init.normal_(self.measure.weight, std=_INITIAL_STD)
         self.weights = nn.Parameter(torch.zeros(size))
 
     def forward(self, y: Tensor) -> Tensor:
@@ -94,17 +94,17 @@ class Energy(Network):
     def unrolled_loss(self, scores: Tensor, gold: Tensor) -> Tensor:
         """Each row's log loss over the iterates, of which the later count more."""
         iterates = self.descend(scores)
-        shares = 1 / torch.arange(len(iterates), 0, -1).to(scores)
+        step_weights = 1 / torch.arange(len(iterates), 0, -1).to(scores)
         logits = torch.stack(iterates)
-        return (shares / shares.sum()) @ _log_loss(logits, gold.expand_as(logits))
+        return (step_weights / step_weights.sum()) @ _log_loss(logits, gold.expand_as(logits))
 
     def margin_loss(self, scores: Tensor, gold: Tensor) -> Tensor:
         """Each row's hinge: the gold energy must be below any y's by _MARGIN * |y - gold|."""
-        # The cost is linear in y, so the search for the worst y is the usual one on other scores.
+        # The cost is linear in y, so loss-augmented inference is the descent on shifted scores.
         with torch.no_grad():
-            rival = self.descend(scores + _MARGIN * (1 - 2 * gold))[-1].sigmoid()
-        cost = _MARGIN * (rival - gold).abs().sum(1)
-        return functional.relu(cost + self(scores, gold) - self(scores, rival))
+            most_violated = self.descend(scores + _MARGIN * (1 - 2 * gold))[-1].sigmoid()
+        cost = _MARGIN * (most_violated - gold).abs().sum(1)
+        return functional.relu(cost + self(scores, gold) - self(scores, most_violated))
 
 
 def _log_loss(logits: Tensor, gold: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """Greedy decoding, beam search, and the probability of a given output."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -9,11 +9,11 @@ from torch.nn import functional
 from latticework.nn.seq2seq.network import Memory, State, Transducer, select
 
 
-class Found(NamedTuple):
-    symbols: list[int]
-    score: float
+class Hypothesis(NamedTuple):
+    output: Any  # from `beam_search` the symbols' numbers, which the estimator then spells
+    score: float  # log_probability / (len(output) + 1) ** length_penalty
     log_probability: float
-    finished: bool
+    finished: bool  # False if the limit on the length cut the output short
 
 
 def greedy(
@@ -59,14 +59,14 @@ def log_probabilities(
 
 def beam_search(
     network: Transducer, memory: Memory, limits: Tensor, width: int, count: int, penalty: float
-) -> list[list[Found]]:
+) -> list[list[Hypothesis]]:
     """The `count` best outputs of each input, by log-probability / (symbols + 1) ** penalty.
 
     Each step keeps the `width` likeliest extensions. Those that end are set aside, and the others
     fill the beam again at the next step. An input is done when no open output can enter its list,
     so stopping never changes the result. At its limit an output has to end.
     """
-    found: list[list[Found]] = [[] for _ in limits]
+    found: list[list[Hypothesis]] = [[] for _ in limits]
     owners = torch.arange(len(limits), device=limits.device)
     state, symbols = network.start(memory), torch.full_like(limits[:, None], network.end)
     prefixes = symbols.new_zeros(len(limits), 1, 0)
@@ -87,7 +87,7 @@ def beam_search(
         finished = may_end[rows, parents] | (limits > length)[:, None]
         parts = owners[:, None].expand_as(ends), prefixes[..., :-1], totals, finished
         for owner, output, total, flag in zip(*(x[ends].tolist() for x in parts), strict=True):
-            best = [*found[owner], Found(output, total / divisor, total, flag)]
+            best = [*found[owner], Hypothesis(output, total / divisor, total, flag)]
             found[owner] = sorted(best, key=lambda item: -item.score)[:count]
             if len(best) >= count:
                 to_beat[owner] = found[owner][-1].score

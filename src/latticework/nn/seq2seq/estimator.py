@@ -3,16 +3,16 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from latticework.arrays import Floats
 from latticework.limits import N_BEST
 from latticework.metrics.edits import edit_scores
-from latticework.nn.seq2seq.decoding import beam_search, log_probabilities
+from latticework.nn.seq2seq.decoding import Hypothesis, beam_search, log_probabilities
 from latticework.nn.seq2seq.fitting import (
-    Pairs,
+    SequencePairs,
     encoded,
     length_limits,
     network_spec,
@@ -20,8 +20,8 @@ from latticework.nn.seq2seq.fitting import (
 )
 from latticework.nn.seq2seq.network import Transducer
 from latticework.nn.seq2seq.symbols import Ragged, as_list, encode_inputs, spell
+from latticework.nn.training.config import TrainingConfig
 from latticework.nn.training.estimator import NeuralEstimator
-from latticework.nn.training.settings import Plan
 from latticework.settings import check_count, check_number, dev_pair, refuse_idle
 
 _OF_SEARNN = (
@@ -33,13 +33,6 @@ _OF_SEARNN = (
     "max_actions",
     "action_sampling",
 )
-
-
-class Hypothesis(NamedTuple):
-    output: Any
-    score: float  # log_probability / (len(output) + 1) ** length_penalty
-    log_probability: float
-    finished: bool  # False if the limit on the length cut the output short
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -122,19 +115,22 @@ class Seq2Seq(NeuralEstimator[Transducer]):
 
     def fit(self, X: Any, y: Any, dev: tuple[Any, Any] | None = None) -> Self:
         """With `dev`, a pair (X, y), the pass with the least cost on it is kept. Else the last."""
-        settings, plan = self.get_params(deep=False), Plan.of(self, patience=self.max_passes)
+        settings, config = (
+            self.get_params(deep=False),
+            TrainingConfig.of(self, patience=self.max_passes),
+        )
         self._check_decoding()
         refuse_idle(self, dev is not None)
         X, y = as_list(X, "X"), as_list(y, "y")
         spec = network_spec(settings, X, y)
-        pairs = Pairs.of(X, y, spec)
+        pairs = SequencePairs.of(X, y, spec)
         if self.same_length:
             pairs.check_same_length()
         held_out = None if dev is None else _dev_pairs(dev, spec)
-        with plan.seeded():
+        with config.seeded():
             network = Transducer(spec)
         task = training_task(settings, network, pairs, held_out)
-        self._train(task, plan, data=(spec, pairs, held_out))
+        self._train(task, config, data=(spec, pairs, held_out))
         return self
 
     def predict(self, X: Any) -> list[Any]:
@@ -156,7 +152,7 @@ class Seq2Seq(NeuralEstimator[Transducer]):
                 limits = length_limits(network, lengths[batch], self.max_length)
                 lists = beam_search(network, memory, limits, width, k, penalty)
                 for i, found in zip(batch, lists, strict=True):
-                    results[i] = [Hypothesis(spell(f[0], network.spec), *f[1:]) for f in found]
+                    results[i] = [h._replace(output=spell(h.output, network.spec)) for h in found]
         return results
 
     def log_probability(self, X: Any, y: Any) -> Floats:
@@ -210,7 +206,7 @@ class Seq2Seq(NeuralEstimator[Transducer]):
         return idle
 
     def _numbered(self, X: Any, y: Any) -> tuple[Ragged, Ragged]:
-        inputs, outputs = Pairs.of(X, y, self._fitted.spec)
+        inputs, outputs = SequencePairs.of(X, y, self._fitted.spec)
         return inputs, Ragged.numbered(outputs, self._fitted.spec["outputs"])
 
     def _check_decoding(self) -> tuple[int, float]:
@@ -220,8 +216,8 @@ class Seq2Seq(NeuralEstimator[Transducer]):
         return check_count("beam_size", self.beam_size), penalty
 
 
-def _dev_pairs(dev: Any, spec: dict[str, Any]) -> Pairs:
-    pairs = Pairs.of(*dev_pair(dev), spec, "dev ")
+def _dev_pairs(dev: Any, spec: dict[str, Any]) -> SequencePairs:
+    pairs = SequencePairs.of(*dev_pair(dev), spec, "dev ")
     if not pairs.outputs:
         raise ValueError("dev has no sequences")
     if spec["same_length"]:

@@ -35,16 +35,16 @@ from latticework.nn.seq2seq.symbols import (
     spell,
 )
 from latticework.nn.training.batches import sorted_batches
-from latticework.nn.training.loop import Task
+from latticework.nn.training.config import check_fraction
+from latticework.nn.training.loop import TrainingTask
 from latticework.nn.training.network import check_depth
-from latticework.nn.training.settings import check_fraction
 from latticework.search.engine.algorithms import POLICIES
 from latticework.settings import check_choice, check_count, check_number, check_switch
 
 _DECODED_TOGETHER = 512
 
 
-class Pairs(NamedTuple):
+class SequencePairs(NamedTuple):
     inputs: Ragged
     outputs: list[list[Any]]
 
@@ -137,8 +137,11 @@ def batch_loss(
 
 
 def training_task(
-    settings: Mapping[str, Any], network: Transducer, pairs: Pairs, dev: Pairs | None
-) -> Task:
+    settings: Mapping[str, Any],
+    network: Transducer,
+    pairs: SequencePairs,
+    dev: SequencePairs | None,
+) -> TrainingTask:
     loss_of, spec = batch_loss(settings, network), network.spec
     outputs, unseen = Ragged.numbered(pairs.outputs, spec["outputs"]), len(spec["inputs"])
     is_rare = None
@@ -147,7 +150,7 @@ def training_task(
 
     def loss(batch: Ints, done: float) -> Tensor:
         inputs, lengths = pairs.inputs.padded(batch, 0, network.device)
-        if is_rare is not None:  # symbols seen once stand in, half the time, for those never seen
+        if is_rare is not None:  # Half the time, replace a symbol seen once by the unknown one.
             coins = torch.rand(inputs.shape, device=inputs.device) < 0.5
             inputs = inputs.masked_fill(is_rare.to(inputs.device)[inputs] & coins, unseen)
         gold = outputs.padded(batch, network.end, network.device)[0]
@@ -155,7 +158,7 @@ def training_task(
 
     lengths = np.maximum(pairs.inputs.lengths, outputs.lengths)
     score = None if dev is None else lambda: _dev_scores(settings, network, dev)
-    return Task(network, lengths, loss, score)
+    return TrainingTask(network, lengths, loss, score)
 
 
 def encoded(network: Transducer, inputs: Ragged, width: int = 1) -> Iterator[tuple[Ints, Memory]]:
@@ -177,7 +180,9 @@ def length_limits(network: Transducer, lengths: Ints, max_length: int | None) ->
     return torch.from_numpy(limits).to(network.device)
 
 
-def _dev_scores(settings: Mapping[str, Any], network: Transducer, dev: Pairs) -> dict[str, float]:
+def _dev_scores(
+    settings: Mapping[str, Any], network: Transducer, dev: SequencePairs
+) -> dict[str, float]:
     """Of greedy decoding. `dev_score` is minus the mean cost."""
     spec, inputs, gold, predicted = network.spec, [], [], []
     for batch, memory in encoded(network, dev.inputs):

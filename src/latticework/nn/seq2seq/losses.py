@@ -2,6 +2,7 @@
 
 SEARNN rolls in once. At chosen steps it tries some symbols, rolls each out to a whole output, and
 takes that output's cost. Then it trains the steps' scores on those costs, which are constants.
+As in the paper, a chosen step is called a cell.
 """
 
 from dataclasses import dataclass
@@ -76,15 +77,15 @@ class Searnn:
     ) -> tuple[Tensor, State]:
         """The symbol chosen at each step, and the state that it was chosen in."""
         network = self.network
-        share = {"reference": 1.0, "learned": 0.0, "mixed": 1 - done}[self.roll_in]
+        p_reference = {"reference": 1.0, "learned": 0.0, "mixed": 1 - done}[self.roll_in]
         state, symbols = network.start(memory), torch.full_like(gold[:, :1], network.end)
         path, states, is_over = gold[:, :0], [], torch.zeros_like(symbols, dtype=torch.bool)
         while path.shape[1] < int(limits.max()) + (not network.same_length) and not is_over.all():
             scores, state = network.step(memory, state, symbols)
             symbols = scores.argmax(-1)
-            if share:
-                advice = _on_arrays(self.cost.next_symbols, path[:, None], gold)
-                symbols = advice.where(torch.rand_like(scores[..., 0]) < share, symbols)
+            if p_reference:
+                reference = _on_arrays(self.cost.next_symbols, path[:, None], gold)
+                symbols = reference.where(torch.rand_like(scores[..., 0]) < p_reference, symbols)
             is_over = is_over | (symbols == network.end) | (limits[:, None] <= path.shape[1])
             symbols = symbols.masked_fill(is_over, network.end)
             path = torch.cat([path, symbols], 1)
@@ -107,9 +108,9 @@ class Searnn:
         steps = torch.arange(path.shape[1], device=path.device)
         prefixes = _before(path, cells, end).where(steps != cells[..., None], symbols[..., None])
         outputs = _on_arrays(self.cost.completed, prefixes, gold)
-        # One coin for all roll-outs of an example, so that their costs can be compared.
-        share = {"reference": 0.0, "learned": 1.0, "mixed": 0.5}[self.roll_out]
-        own = (torch.rand(len(path), device=path.device) < share).nonzero()[:, 0]
+        # All roll-outs of an example follow one policy, so that their costs can be compared.
+        p_learned = {"reference": 0.0, "learned": 1.0, "mixed": 0.5}[self.roll_out]
+        own = (torch.rand(len(path), device=path.device) < p_learned).nonzero()[:, 0]
         width = max(outputs.shape[2], int(limits.max()))
         outputs = functional.pad(outputs, (0, width - outputs.shape[2]), value=end)
         prefixes = functional.pad(prefixes, (0, width - prefixes.shape[2]), value=end)
@@ -135,14 +136,14 @@ class Searnn:
 
     def _symbols(self, scores: Tensor, path: Tensor, cells: Tensor, gold: Tensor) -> Tensor:
         """What to try at each cell. The reference's choice is first, and so wins ties."""
-        advice = _on_arrays(self.cost.next_symbols, _before(path, cells, self.network.end), gold)
+        reference = _on_arrays(self.cost.next_symbols, _before(path, cells, self.network.end), gold)
         priority = torch.zeros_like(scores) if self.action_sampling == "uniform" else scores.clone()
         if self.action_sampling != "top":  # Gumbel noise: the top k are a draw without replacement
             priority -= torch.rand_like(scores).clamp_min(1e-20).log().neg().log()
         count = min(self.max_actions or scores.shape[2], scores.shape[2])
         if not self.network.same_length and count > 2:
             priority[..., self.network.end] = torch.finfo(scores.dtype).max
-        priority.scatter_(2, advice.clamp_max(scores.shape[2] - 1)[..., None], torch.inf)
+        priority.scatter_(2, reference.clamp_max(scores.shape[2] - 1)[..., None], torch.inf)
         return priority.topk(count).indices
 
     def _loss(self, scores: Tensor, symbols: Tensor, costs: Tensor) -> Tensor:

@@ -58,7 +58,7 @@ class SequenceDropout(nn.Module):
         return x * ((torch.rand_like(x[:, :1]) >= self.rate) / (1 - self.rate))
 
 
-class Encoder(nn.Module):
+class RecurrentEncoder(nn.Module):
     """Each input is followed by an end mark, so an empty one still has a step to attend to."""
 
     def __init__(self, spec: Mapping[str, Any]) -> None:
@@ -138,7 +138,7 @@ class Transducer(Network):
         narrow, wide = spec["embedding_size"], spec["hidden_size"]
         self.end: int = len(spec["outputs"])
         self.same_length: bool = spec["same_length"]
-        self.encoder = Encoder(spec)
+        self.encoder = RecurrentEncoder(spec)
         self.embed = nn.Embedding(self.end + 1, narrow)
         self.cell = CELLS[spec["cell"]](narrow, wide, batch_first=True)
         self.attention = Attention(wide) if spec["attention"] else None

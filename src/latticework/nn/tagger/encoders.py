@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from latticework.nn.layers.elementwise import Dropout, Standardise
-from latticework.nn.tagger.inputs import Batch, Tokens, describe
+from latticework.nn.tagger.inputs import Batch, InputTokens, describe
 from latticework.nn.training.batches import padded
 
 Spec: TypeAlias = Mapping[str, Any]
@@ -61,7 +61,7 @@ class Encoder(nn.Module):
 
     width: int
 
-    def read(self, tokens: Tokens) -> Any:
+    def read(self, tokens: InputTokens) -> Any:
         """Done once for a whole data set."""
         return torch.from_numpy(tokens.values)
 
@@ -83,7 +83,7 @@ class VectorEncoder(Encoder):
             self.each, self.context = Dropout(dropout), BiLSTM(n_inputs, size)
             self.width = 2 * size
 
-    def read(self, tokens: Tokens) -> Tensor:
+    def read(self, tokens: InputTokens) -> Tensor:
         return torch.from_numpy(tokens.values).float().reshape(len(tokens.values), -1)
 
     def calibrate(self, data: Tensor) -> None:
@@ -102,7 +102,7 @@ class ImageEncoder(Encoder):
         self.standardise = Standardise(channels)
         self.layers = cnn(channels, height, width, self.width, spec["dropout"])
 
-    def read(self, tokens: Tokens) -> Tensor:
+    def read(self, tokens: InputTokens) -> Tensor:
         return torch.from_numpy(tokens.values).float().reshape(-1, *self.shape)
 
     def calibrate(self, data: Tensor) -> None:
@@ -121,7 +121,7 @@ class OwnEncoder(Encoder):
         self.module, self.width = module, width
         self.takes_mask = "mask" in inspect.signature(module.forward).parameters
 
-    def read(self, tokens: Tokens) -> Any:
+    def read(self, tokens: InputTokens) -> Any:
         if tokens.columns is None:
             return super().read(tokens)
         columns = tokens.columns

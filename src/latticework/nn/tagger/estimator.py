@@ -17,12 +17,18 @@ from latticework.errors import InputError
 from latticework.features.sequences import locate
 from latticework.models.base import USER_CODE
 from latticework.models.likelihood import log_probabilities
-from latticework.nn.tagger.inputs import Tokens, read_tokens
+from latticework.nn.tagger.inputs import InputTokens, read_tokens
 from latticework.nn.tagger.network import TaggerNetwork
-from latticework.nn.tagger.setup import RECIPES, batch_loss, encoder_kind, encoder_spec, rates
+from latticework.nn.tagger.setup import (
+    ENCODER_DEFAULTS,
+    batch_loss,
+    encoder_kind,
+    encoder_spec,
+    rates,
+)
+from latticework.nn.training.config import TrainingConfig, check_fraction
 from latticework.nn.training.estimator import NeuralEstimator
-from latticework.nn.training.loop import Task
-from latticework.nn.training.settings import Plan, check_fraction
+from latticework.nn.training.loop import TrainingTask
 from latticework.optim.driver import Record
 from latticework.settings import check_choice, check_count, check_switch, dev_pair, refuse_idle
 from latticework.structures.chain.batch import Chains
@@ -110,7 +116,7 @@ class NeuralTagger(NeuralEstimator[TaggerNetwork]):
         `dev` is a pair (X, y), whose score chooses the pass to keep.
         """
         kind, spec = self._checked()
-        plan = Plan.of(self, **RECIPES[kind]._asdict(), max_grad_norm=1.0)
+        config = TrainingConfig.of(self, **ENCODER_DEFAULTS[kind]._asdict(), max_grad_norm=1.0)
         refuse_idle(self, dev is not None)
         dev = self._note_columns(X, y, dev)
         given = read_tokens(X)
@@ -124,28 +130,30 @@ class NeuralTagger(NeuralEstimator[TaggerNetwork]):
         if not len(kept):
             raise ValueError("there is nothing to learn from: every labelled token has weight 0")
         if dev is None:
-            kept, held = self._split(plan, kept)
+            kept, held = self._split(config, kept)
             dev_tokens, gold = tokens, labels
         else:
             dev_tokens, gold = _read_dev(dev, given)
             dev_tokens = dev_tokens.select(used)
             held = np.flatnonzero(dev_tokens.lengths)
-        plan = plan if self.batch_size else plan.for_few_examples(len(kept))
+        config = config if self.batch_size else config.for_few_examples(len(kept))
 
         spec |= {"classes": classes, "scheme": infer_scheme(classes, ids, offsets)}
         spec |= {} if used is None else {"given": given.form, "used": used}
-        with plan.seeded():
+        with config.seeded():
             spec |= encoder_spec(kind, self.encoder, tokens, ranges(offsets[kept], lengths[kept]))
-            network = TaggerNetwork(spec).to(plan.device)
+            network = TaggerNetwork(spec).to(config.device)
         data = network.encoder.read(tokens)
         network.encoder.calibrate(data)
         dev_data = data if dev is None else network.encoder.read(dev_tokens)
         # The scale is the same for every batch, so a token counts alike in short and long ones.
-        scale = min(plan.batch_size, len(kept)) * np.mean(weights[kept] * lengths[kept])
+        scale = min(config.batch_size, len(kept)) * np.mean(weights[kept] * lengths[kept])
         summed = batch_loss(network, self.loss, data, offsets, ids, weights / scale)
         score = self._scorer(network, dev_data, dev_tokens.offsets, held, gold)
-        task = Task(network, lengths[kept], lambda at, _: summed(kept[at]), score, rates(network))
-        self._train(task, plan, (tokens, labels, weights, dev_tokens, gold))
+        task = TrainingTask(
+            network, lengths[kept], lambda at, _: summed(kept[at]), score, rates(network)
+        )
+        self._train(task, config, (tokens, labels, weights, dev_tokens, gold))
         return self
 
     def predict(self, X: Any, pinned: Any = None) -> list[list[Label]]:
@@ -174,8 +182,8 @@ class NeuralTagger(NeuralEstimator[TaggerNetwork]):
         kind = encoder_kind(self.encoder, check_switch("fine_tune", self.fine_tune))
         check_choice("loss", self.loss, ("likelihood", "margin"))
         check_switch("tag_constraints", self.tag_constraints)
-        size = RECIPES[kind].hidden_size if self.hidden_size is None else self.hidden_size
-        dropout = RECIPES[kind].dropout if self.dropout is None else self.dropout
+        size = ENCODER_DEFAULTS[kind].hidden_size if self.hidden_size is None else self.hidden_size
+        dropout = ENCODER_DEFAULTS[kind].dropout if self.dropout is None else self.dropout
         return kind, {
             "hidden_size": check_count("hidden_size", size),
             "dropout": check_fraction("dropout", dropout),
@@ -250,7 +258,7 @@ class NeuralTagger(NeuralEstimator[TaggerNetwork]):
             raise InputError(problem, stored.name) from error
 
 
-def _read_dev(dev: Any, training: Tokens) -> tuple[Tokens, list[Any]]:
+def _read_dev(dev: Any, training: InputTokens) -> tuple[InputTokens, list[Any]]:
     X, y = dev_pair(dev)
     tokens = read_tokens(X)
     tokens.check_form(training.form, "dev")

@@ -15,7 +15,7 @@ from latticework.features.sequences import as_sequences, locate, show
 from latticework.nn.training.batches import length_mask
 
 
-class Tokens(NamedTuple):
+class InputTokens(NamedTuple):
     """Either `columns` or `values` is given. With no token at all, `columns` is empty."""
 
     offsets: Ints
@@ -40,7 +40,7 @@ class Tokens(NamedTuple):
         used = informative_columns(split(list(zip(*self.columns or (), strict=True)), self.offsets))
         return used if len(used) < len(self.columns or ()) else None
 
-    def select(self, used: list[int] | None) -> "Tokens":
+    def select(self, used: list[int] | None) -> "InputTokens":
         if used is None or not self.columns:
             return self
         return self._replace(columns=[self.columns[j] for j in used])
@@ -69,7 +69,7 @@ def describe(form: Mapping[str, Any]) -> str:
     return "words" if form["columns"] == 1 else f"tokens of {form['columns']} columns"
 
 
-def read_tokens(X: Any) -> Tokens:
+def read_tokens(X: Any) -> InputTokens:
     """Words, tuples of strings, or an array for each sequence whose first axis is the steps."""
     if np.iterable(X) and not isinstance(X, str | Mapping | set) and not issparse(X):
         X = [item.toarray() if hasattr(item, "toarray") else item for item in X]
@@ -92,7 +92,7 @@ def _is_numeric(sequence: Any) -> bool:
         return False
 
 
-def _read_arrays(sequences: list[Any]) -> Tokens:
+def _read_arrays(sequences: list[Any]) -> InputTokens:
     arrays = [_as_array(item, i) for i, item in enumerate(sequences)]
     filled = [array for array in arrays if len(array)]
     for i, array in enumerate(arrays):
@@ -108,7 +108,7 @@ def _read_arrays(sequences: list[Any]) -> Tokens:
     is_finite = np.isfinite(values).reshape(len(values), -1).all(axis=1)
     for row in np.flatnonzero(~is_finite)[:1]:
         raise ValueError(f"{locate(offsets, row)}: a value is NaN, or infinite in float32")
-    return Tokens(offsets, values=values)
+    return InputTokens(offsets, values=values)
 
 
 def _as_array(item: Any, index: int) -> Any:
@@ -121,7 +121,7 @@ def _as_array(item: Any, index: int) -> Any:
     return array
 
 
-def _read_words(sequences: list[Any]) -> Tokens:
+def _read_words(sequences: list[Any]) -> InputTokens:
     rows = [item if type(item) is list else list(map(tuple, item.tolist())) for item in sequences]
     offsets, flat = offsets_of(rows), list(chain.from_iterable(rows))
     tokens = [(token,) if isinstance(token, str) else token for token in flat]
@@ -134,7 +134,7 @@ def _read_words(sequences: list[Any]) -> Tokens:
         if len(token) != len(tokens[0]):
             problem = f"has {len(token)} column(s), but the first token has {len(tokens[0])}"
             raise ValueError(f"{locate(offsets, at)} {problem}")
-    return Tokens(offsets, columns=[list(column) for column in zip(*tokens, strict=True)])
+    return InputTokens(offsets, columns=[list(column) for column in zip(*tokens, strict=True)])
 
 
 def distinct(texts: list[str]) -> tuple[list[str], Ints]:

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from latticework.arrays import Ints, offsets_from_lengths, offsets_of, ranges
 from latticework.extras import needs_extra
 from latticework.nn.tagger.encoders import Encoder, Spec, VectorEncoder
-from latticework.nn.tagger.inputs import Batch, Tokens, distinct
+from latticework.nn.tagger.inputs import Batch, InputTokens, distinct
 from latticework.nn.training.batches import length_mask, padded, sorted_batches
 
 with needs_extra("a pretrained encoder"):
@@ -84,7 +84,7 @@ class Pretrained(nn.Module):
                 f"the pretrained encoder {source!r} cannot be used: {reason}"
             ) from error
 
-    def read(self, tokens: Tokens) -> Pieces:
+    def read(self, tokens: InputTokens) -> Pieces:
         assert tokens.columns is not None
         words, positions = distinct(tokens.columns[0])
         self.tokenizer.encode_special_tokens = True  # a word such as "[SEP]" is only text
@@ -115,7 +115,7 @@ class Pretrained(nn.Module):
             sums = sums.index_add_(0, torch.from_numpy(rows).to(device), vectors)
         return sums / torch.from_numpy(pieces.counts[batch.rows, None]).to(sums)
 
-    def vectors(self, tokens: Tokens, device: torch.device, mixed: bool) -> Tensor:
+    def vectors(self, tokens: InputTokens, device: torch.device, mixed: bool) -> Tensor:
         """Every word's frozen vector, on the CPU."""
         pieces, result = self.read(tokens), torch.empty(int(tokens.offsets[-1]), self.width)
         lengths = np.diff(pieces.offsets)
@@ -144,7 +144,7 @@ class Pretrained(nn.Module):
         )
         if tuning:
             return torch.as_tensor(output.last_hidden_state)
-        # A frozen last layer is bent to the pretraining task, so take the top third of the layers.
+        # The last layer is specialised to pretraining, so average the top third of the layers.
         layers = output.hidden_states[-max(len(output.hidden_states) // 3, 1) :]
         return torch.stack(layers).float().mean(0)
 
@@ -156,7 +156,7 @@ class FrozenEncoder(VectorEncoder):
         super().__init__(spec, pretrained.width)
         self.pretrained, self.mixed = pretrained.requires_grad_(False), spec["mixed_precision"]
 
-    def read(self, tokens: Tokens) -> Tensor:
+    def read(self, tokens: InputTokens) -> Tensor:
         return self.pretrained.vectors(tokens, self.standardise.scale.device, self.mixed)
 
 
@@ -166,7 +166,7 @@ class TunedEncoder(Encoder):
         self.pretrained, self.mixed = pretrained, spec["mixed_precision"]
         self.width = pretrained.width
 
-    def read(self, tokens: Tokens) -> Pieces:
+    def read(self, tokens: InputTokens) -> Pieces:
         return self.pretrained.read(tokens)
 
     def forward(self, data: Pieces, batch: Batch) -> Tensor:

@@ -11,14 +11,14 @@ from torch import Tensor, nn
 
 from latticework.arrays import Floats, Ints
 from latticework.nn.tagger.encoders import OwnEncoder, check_input
-from latticework.nn.tagger.inputs import Batch, Tokens
+from latticework.nn.tagger.inputs import Batch, InputTokens
 from latticework.nn.tagger.network import TaggerNetwork
 from latticework.nn.tagger.word_encoder import vocabularies
 from latticework.nn.training.batches import padded
 from latticework.nn.training.network import evaluating
 
 
-class Recipe(NamedTuple):
+class EncoderDefaults(NamedTuple):
     """The defaults for one kind of encoder."""
 
     hidden_size: int
@@ -28,14 +28,14 @@ class Recipe(NamedTuple):
     batch_size: int
 
 
-RECIPES = {
-    "mlp": Recipe(512, 0.3, 2e-3, 30, 32),
-    "cnn": Recipe(256, 0.3, 3e-3, 30, 32),
-    "bilstm": Recipe(128, 0.3, 3e-3, 12, 32),
-    "own": Recipe(1, 0.0, 2e-3, 30, 32),
-    "tuned": Recipe(1, 0.1, 5e-5, 4, 16),
+ENCODER_DEFAULTS = {
+    "mlp": EncoderDefaults(512, 0.3, 2e-3, 30, 32),
+    "cnn": EncoderDefaults(256, 0.3, 3e-3, 30, 32),
+    "bilstm": EncoderDefaults(128, 0.3, 3e-3, 12, 32),
+    "own": EncoderDefaults(1, 0.0, 2e-3, 30, 32),
+    "tuned": EncoderDefaults(1, 0.1, 5e-5, 4, 16),
 }
-RECIPES["frozen"] = RECIPES["bilstm"]
+ENCODER_DEFAULTS["frozen"] = ENCODER_DEFAULTS["bilstm"]
 
 
 def encoder_kind(encoder: object, fine_tune: bool) -> str:
@@ -51,7 +51,7 @@ def encoder_kind(encoder: object, fine_tune: bool) -> str:
     )
 
 
-def encoder_spec(kind: str, encoder: Any, tokens: Tokens, rows: Ints) -> dict[str, Any]:
+def encoder_spec(kind: str, encoder: Any, tokens: InputTokens, rows: Ints) -> dict[str, Any]:
     """What the encoder is built from. `rows` are the tokens that it will be trained on."""
     check_input(kind, tokens.form)
     spec: dict[str, Any] = {"encoder": kind, "form": tokens.form}
@@ -97,7 +97,7 @@ def batch_loss(
     return summed
 
 
-def _width(encoder: OwnEncoder, tokens: Tokens) -> int:
+def _width(encoder: OwnEncoder, tokens: InputTokens) -> int:
     batch = Batch.of(tokens.offsets, np.flatnonzero(tokens.lengths)[:2], torch.device("cpu"))
     with evaluating(encoder):
         return int(encoder(encoder.read(tokens), batch).shape[1])

@@ -12,14 +12,14 @@ from torch import Tensor, nn
 from latticework.arrays import Ints, offsets_from_lengths, offsets_of, ranges
 from latticework.nn.layers.elementwise import Dropout
 from latticework.nn.tagger.encoders import BiLSTM, Encoder, Spec
-from latticework.nn.tagger.inputs import Batch, Tokens, distinct
+from latticework.nn.tagger.inputs import Batch, InputTokens, distinct
 
 _WORD, _COLUMN, _CHARACTER, _FILTERS = 100, 32, 32, 48  # widths
 _UNKNOWN = 0
 _EDGE = "\0"  # marks both ends of a word
 
 
-class Words(NamedTuple):
+class WordIds(NamedTuple):
     ids: Tensor  # (tokens, columns)
     spellings: Ints  # for each token, the number of its spelling
     characters: Ints  # of all spellings, end to end
@@ -48,12 +48,12 @@ class WordEncoder(Encoder):
             nn.init.normal_(table, std=0.3)
         self.characters = nn.Embedding(len(self.alphabet) + 1, _CHARACTER)
         self.filters, self.affixes = (nn.Linear(n * _CHARACTER, _FILTERS) for n in (4, 8))
-        nn.init.constant_(self.filters.bias, -0.6)  # so that their peaks start round zero
+        nn.init.constant_(self.filters.bias, -0.6)  # so that the max-pooled values start near zero
         self.dropout = Dropout(spec["dropout"])
         self.context = BiLSTM(sum(widths) + 2 * _FILTERS, spec["hidden_size"])
         self.width = 2 * spec["hidden_size"]
 
-    def read(self, tokens: Tokens) -> Words:
+    def read(self, tokens: InputTokens) -> WordIds:
         assert tokens.columns is not None
         words, spellings = distinct(tokens.columns[0])
         words = [unicodedata.normalize("NFC", word) for word in words]
@@ -61,16 +61,18 @@ class WordEncoder(Encoder):
         ids += map(_looked_up, self.values[1:], tokens.columns[1:])
         marked = [f"{_EDGE}{word}{_EDGE}" for word in words]
         characters = _looked_up(self.alphabet, "".join(marked))
-        return Words(torch.from_numpy(np.stack(ids, 1)), spellings, characters, offsets_of(marked))
+        return WordIds(
+            torch.from_numpy(np.stack(ids, 1)), spellings, characters, offsets_of(marked)
+        )
 
-    def forward(self, data: Words, batch: Batch) -> Tensor:
+    def forward(self, data: WordIds, batch: Batch) -> Tensor:
         ids = data.ids[batch.rows].to(batch.mask.device)
         parts = [table(ids[:, i]) for i, table in enumerate(self.tables)]
         vectors = torch.cat([*parts, self._spelled(data, batch)], 1)
         return torch.as_tensor(self.context(self.dropout(vectors), batch.mask))
 
-    def _spelled(self, data: Words, batch: Batch) -> Tensor:
-        """Each filter's peak over a word's 4-grams, and a map of the first and the last of them.
+    def _spelled(self, data: WordIds, batch: Batch) -> Tensor:
+        """A convolution over a word's 4-grams, max-pooled, and a map of the first and last one.
 
         There is no padding, so a long word costs only its own length.
         """
@@ -92,7 +94,7 @@ class WordEncoder(Encoder):
 
 
 def _key(word: str) -> str:
-    """The characters still tell the case and the digits."""
+    """Lower case, with every digit as 0. The character features keep what this drops."""
     return re.sub(r"\d", "0", word.lower())
 
 

@@ -11,10 +11,10 @@ from sklearn.exceptions import ConvergenceWarning
 from latticework.models.base import Estimator
 from latticework.models.saved_settings import to_json
 from latticework.nn.training.checkpoint import fingerprint
-from latticework.nn.training.loop import Task, best_pass, train
+from latticework.nn.training.config import TrainingConfig
+from latticework.nn.training.loop import TrainingTask, best_pass, train
 from latticework.nn.training.network import Network, evaluating
 from latticework.nn.training.ranks import Ranks, local_device
-from latticework.nn.training.settings import Plan
 from latticework.optim.driver import Result
 from latticework.optim.interruption import run_and_keep
 from latticework.settings import is_changed
@@ -28,12 +28,12 @@ _LOCAL = {"checkpoint": None, "device": "cpu"}
 class NeuralEstimator(Estimator[N]):
     """A subclass sets `_kind` and `_model_type`, and its `fit` goes:
 
-    plan = Plan.of(self)
+    config = TrainingConfig.of(self)
     refuse_idle(self, dev is not None)
-    kept, held_out = self._split(plan, np.arange(len(X)))  # unless there is a `dev`
-    with plan.seeded():
+    kept, held_out = self._split(config, np.arange(len(X)))  # unless there is a `dev`
+    with config.seeded():
         network = MyNetwork(spec)
-    self._train(Task(network, lengths, loss, score), plan, data=(inputs, outputs))
+    self._train(TrainingTask(network, lengths, loss, score), config, data=(inputs, outputs))
     """
 
     device: Any
@@ -58,11 +58,11 @@ class NeuralEstimator(Estimator[N]):
             return {"validation_fraction": "when there is a dev. Leave dev out"}
         return {} if has_dev or fraction else {"patience": "without held-out data. Give a dev"}
 
-    def _split(self, plan: Plan, examples: Any) -> tuple[Any, Any]:
+    def _split(self, config: TrainingConfig, examples: Any) -> tuple[Any, Any]:
         """The examples to train on, and those to hold out."""
-        kept, held = plan.split(len(examples))
+        kept, held = config.split(len(examples))
         idle = [name for name in ("validation_fraction", "patience") if is_changed(self, name)]
-        if idle and plan.validation_fraction and not len(held):
+        if idle and config.validation_fraction and not len(held):
             warnings.warn(
                 f"{idle[0]} has no effect: that share of {len(examples)} examples is too small "
                 "to hold out. Give a dev, or a higher validation_fraction",
@@ -71,7 +71,11 @@ class NeuralEstimator(Estimator[N]):
         return examples[kept], examples[held]
 
     def _train(
-        self, task: Task, plan: Plan, data: Any, complete: Callable[[], None] = lambda: None
+        self,
+        task: TrainingTask,
+        config: TrainingConfig,
+        data: Any,
+        complete: Callable[[], None] = lambda: None,
     ) -> None:
         """Train the task's network and keep it, also if the fit is interrupted.
 
@@ -79,7 +83,7 @@ class NeuralEstimator(Estimator[N]):
         `complete` runs once the network has its best weights.
         """
         identity = ""
-        if plan.checkpoint is not None:
+        if config.checkpoint is not None:
             settings = self.get_params(deep=False) | _LOCAL | {"verbose": False}
             values = [(name, to_json(value)) for name, value in sorted(settings.items())]
             shapes = [(name, tuple(p.shape)) for name, p in task.network.named_parameters()]
@@ -89,7 +93,7 @@ class NeuralEstimator(Estimator[N]):
             complete()
             self._finish(cast("N", task.network), result)
 
-        result = run_and_keep(lambda: train(task, plan, identity), keep)
+        result = run_and_keep(lambda: train(task, config, identity), keep)
         if result.status == "diverged":
             warnings.warn(
                 f"the loss or its gradient is not finite in pass {result.passes + 1}, so training "

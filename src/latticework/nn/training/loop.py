@@ -16,8 +16,8 @@ from latticework._jit import clock
 from latticework.arrays import Ints
 from latticework.nn.training.batches import shuffled_batches
 from latticework.nn.training.checkpoint import FitState
+from latticework.nn.training.config import TrainingConfig
 from latticework.nn.training.network import evaluating
-from latticework.nn.training.settings import Plan
 from latticework.optim.driver import Diverged, Record, Result, Status
 from latticework.optim.interruption import Interrupted, on_interrupt
 from latticework.progress import training_progress
@@ -26,7 +26,7 @@ _WARMUP = 0.05  # the fraction of the training over which the learning rate rise
 
 
 @dataclass(frozen=True)
-class Task:
+class TrainingTask:
     """What to train. The loop knows examples only by their numbers, 0 to len(lengths) - 1.
 
     Attributes:
@@ -35,7 +35,7 @@ class Task:
         score: Scores on held-out data, such as {"dev_accuracy": 0.9}. The first decides which pass
             is kept, and higher is better. It runs without dropout or gradients. With None, the
             last pass is kept.
-        rates: Modules with a learning rate of their own, as a multiple of the plan's.
+        rates: Modules with a learning rate of their own, as a multiple of the config's.
     """
 
     network: nn.Module
@@ -45,20 +45,20 @@ class Task:
     rates: Sequence[tuple[nn.Module, float]] = ()
 
 
-def train(task: Task, plan: Plan, identity: str = "") -> Result:
+def train(task: TrainingTask, config: TrainingConfig, identity: str = "") -> Result:
     """Leaves the network with its best weights. Only a checkpoint of this `identity` is resumed.
 
     Ctrl-C makes the step under way the last, and then raises `Interrupted`, which holds the result.
     """
-    state = FitState(task.network.to(plan.device), _optimiser(task, plan))
-    if (file := plan.checkpoint) is not None:
-        is_here = plan.ranks.rank == 0 and file.has_content
-        if (content := plan.ranks.agree(file.path.read_bytes() if is_here else None)) is not None:
+    state = FitState(task.network.to(config.device), _optimiser(task, config))
+    if (file := config.checkpoint) is not None:
+        is_here = config.ranks.rank == 0 and file.has_content
+        if (content := config.ranks.agree(file.path.read_bytes() if is_here else None)) is not None:
             state.resume(content, file, identity)
     status: Status = "converged"
     try:
         with torch.enable_grad(), on_interrupt() as received:
-            _Run(task, plan, state, received).finish(identity)
+            _TrainingRun(task, config, state, received).finish(identity)
     except KeyboardInterrupt:
         if not state.history:
             raise
@@ -88,7 +88,7 @@ def best_pass(history: list[Record]) -> int:
 class _Loss(nn.Module):
     """DistributedDataParallel needs the whole loss to be one call of a module."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: TrainingTask) -> None:
         super().__init__()
         self.network, self.loss = task.network, task.loss
 
@@ -96,39 +96,41 @@ class _Loss(nn.Module):
         return self.loss(batch, done)
 
 
-class _Run:
-    def __init__(self, task: Task, plan: Plan, state: FitState, signals: list[int]) -> None:
-        self.task, self.plan, self.state = task, plan, state
+class _TrainingRun:
+    def __init__(
+        self, task: TrainingTask, config: TrainingConfig, state: FitState, signals: list[int]
+    ) -> None:
+        self.task, self.config, self.state = task, config, state
         self.signals, self.must_stop = signals, False
         self.loss: nn.Module = _Loss(task)
-        if plan.ranks.size > 1:
+        if config.ranks.size > 1:
             self.loss = DistributedDataParallel(self.loss, find_unused_parameters=True)
         self.started = clock() - (state.history[-1]["seconds"] if state.history else 0)
 
     def finish(self, identity: str) -> None:
-        plan, history, is_first = self.plan, self.state.history, self.plan.ranks.rank == 0
+        config, history, is_first = self.config, self.state.history, self.config.ranks.rank == 0
         is_live = sys.stderr.isatty()
-        with training_progress(plan.verbose and is_first) as show:
-            while len(history) < min(plan.max_passes, best_pass(history) + plan.patience):
-                with plan.seeded(len(history) + 1, plan.ranks.rank):
+        with training_progress(config.verbose and is_first) as show:
+            while len(history) < min(config.max_passes, best_pass(history) + config.patience):
+                with config.seeded(len(history) + 1, config.ranks.rank):
                     for record in self._pass(len(history)):
                         if is_live:
                             show((history[-1] if history else {}) | record)
                     self._close_pass(record["objective"])
                 if self.must_stop:  # A part of a pass is no place to resume from.
                     raise KeyboardInterrupt
-                if plan.checkpoint is not None and is_first:
-                    plan.checkpoint.write(partial(self.state.write, identity=identity))
-                show(history[-1] | {"done": len(history) / plan.max_passes})
+                if config.checkpoint is not None and is_first:
+                    config.checkpoint.write(partial(self.state.write, identity=identity))
+                show(history[-1] | {"done": len(history) / config.max_passes})
 
     def _pass(self, number: int) -> Iterator[Record]:
         """Yields the progress after each step."""
-        plan, total = self.plan, 0.0
-        rng = np.random.default_rng([plan.seed, number + 1])
-        batches = plan.ranks.share(shuffled_batches(self.task.lengths, plan.batch_size, rng))
+        config, total = self.config, 0.0
+        rng = np.random.default_rng([config.seed, number + 1])
+        batches = config.ranks.shard(shuffled_batches(self.task.lengths, config.batch_size, rng))
         self.task.network.train()
         for step, batch in enumerate(batches, 1):
-            done = (number + (step - 0.5) / len(batches)) / plan.max_passes
+            done = (number + (step - 0.5) / len(batches)) / config.max_passes
             total += self._step(batch, done)
             seconds = clock() - self.started
             yield {
@@ -141,15 +143,15 @@ class _Run:
                 return
 
     def _step(self, batch: Ints, done: float) -> float:
-        optimiser, plan = self.state.optimiser, self.plan
+        optimiser, config = self.state.optimiser, self.config
         optimiser.zero_grad()
         loss = self.loss(batch, done)
         loss.backward()
         parameters = [p for group in optimiser.param_groups for p in group["params"]]
-        norm = nn.utils.clip_grad_norm_(parameters, plan.max_grad_norm)
+        norm = nn.utils.clip_grad_norm_(parameters, config.max_grad_norm)
         # A mean over the ranks, so that they all stop at the same step.
         own = torch.stack([loss.detach(), loss.new_tensor(len(self.signals))])
-        value, n_signals = map(float, plan.ranks.mean(own).tolist())
+        value, n_signals = map(float, config.ranks.mean(own).tolist())
         self.must_stop = n_signals > 0
         if not math.isfinite(value + float(norm)):
             raise Diverged
@@ -163,7 +165,7 @@ class _Run:
         if self.task.score is not None:
             with evaluating(self.task.network):
                 scores = {name: float(value) for name, value in self.task.score().items()}
-            scores = self.plan.ranks.agree(scores)
+            scores = self.config.ranks.agree(scores)
         name = next(iter(scores), None)
         # A tie goes to the later pass, which has had the smaller steps.
         is_best = name is None or not any(scores[name] < record[name] for record in history)
@@ -181,13 +183,13 @@ def _rate_factor(done: float) -> float:
     return (1 + math.cos(math.pi * ((done - _WARMUP) / (1 - _WARMUP)))) / 2
 
 
-def _optimiser(task: Task, plan: Plan) -> torch.optim.Optimizer:
+def _optimiser(task: TrainingTask, config: TrainingConfig) -> torch.optim.Optimizer:
     factors = {p: factor for module, factor in task.rates for p in module.parameters()}
     groups: dict[tuple[float, float], list[Any]] = {}
     for p in task.network.parameters():
         if p.requires_grad:
-            decay = plan.weight_decay if p.ndim > 1 else 0.0  # biases and gains are free
-            groups.setdefault((plan.learning_rate * factors.get(p, 1), decay), []).append(p)
+            decay = config.weight_decay if p.ndim > 1 else 0.0  # none on biases and gains
+            groups.setdefault((config.learning_rate * factors.get(p, 1), decay), []).append(p)
     return torch.optim.AdamW(
         [{"params": ps, "full_lr": lr, "weight_decay": wd} for (lr, wd), ps in groups.items()],
         fused=True,

@@ -42,7 +42,7 @@ class Ranks(NamedTuple):
             distributed.all_reduce(value)
         return value / self.size
 
-    def share(self, items: list[T]) -> list[T]:
+    def shard(self, items: list[T]) -> list[T]:
         """This rank's items. All ranks must step together, so the first few may be used twice."""
         steps = -(-len(items) // self.size)
         return [items[(step * self.size + self.rank) % len(items)] for step in range(steps)]

@@ -7,15 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from latticework.nn.layers.chain import on_torch as chain_torch
-from latticework.nn.layers.chain import paths as chain_paths
+from latticework.nn.layers.chain import backends, on_torch
 from latticework.nn.layers.chain.inputs import (
     checked_chain,
     forbidden_pairs,
     joined,
     labelled_chain,
 )
-from latticework.nn.layers.chain.on_torch import MASKED, Chain, at_least_zero, step_scores
+from latticework.nn.layers.chain.on_torch import MASKED, ChainBatch, at_least_zero, step_scores
 from latticework.settings import check_choice, check_count, check_number, check_switch
 
 REDUCTIONS = ("sum", "mean", "token_mean", "none")
@@ -62,7 +61,7 @@ class ChainCRF(nn.Module):
         if not isinstance(ignore_index, int | np.integer):
             raise ValueError(f"ignore_index must be a whole number, not {ignore_index!r}")
         self.ignore_index = int(ignore_index)
-        self.backend = check_choice("backend", backend, chain_paths.BACKENDS)
+        self.backend = check_choice("backend", backend, backends.BACKENDS)
         self.transitions = nn.Parameter(torch.empty(size, size))
         check_switch("start_end", start_end)
         self.start_transitions = nn.Parameter(torch.empty(size)) if start_end else None
@@ -97,12 +96,12 @@ class ChainCRF(nn.Module):
         """
         chain, labels = self._labelled(emissions, labels, mask)
         if labels.dtype != torch.bool:
-            return reduced(chain_paths.values(chain, labels, self.backend), chain, reduction)
+            return reduced(backends.values(chain, labels, self.backend), chain, reduction)
         # Lowering each token's scores changes no probability, and keeps the difference exact.
         peaks = chain.emissions.detach().amax(2, keepdim=True).nan_to_num(0, 0, 0)
-        chain = Chain(chain.emissions - peaks, chain.mask, chain.weights)
-        everything = chain_paths.values(chain, None, self.backend)
-        candidates = chain_paths.values(_within(chain, labels), None, self.backend)
+        chain = ChainBatch(chain.emissions - peaks, chain.mask, chain.weights)
+        everything = backends.values(chain, None, self.backend)
+        candidates = backends.values(_within(chain, labels), None, self.backend)
         losses = at_least_zero(everything - candidates)
         return reduced(losses.masked_fill(candidates == -math.inf, math.inf), chain, reduction)
 
@@ -135,35 +134,35 @@ class ChainCRF(nn.Module):
         chain, labels = self._labelled(emissions, labels, mask)
         if labels.dtype == torch.bool:
             right = labels
-            labels, reachable = chain_paths.viterbi(_within(chain, right), self.backend)
+            labels, reachable = backends.viterbi(_within(chain, right), self.backend)
             labels, impossible = labels.clamp(min=0), reachable == -math.inf
         else:
-            right, impossible = chain_torch.one_hot(labels, self.num_labels), None
+            right, impossible = on_torch.one_hot(labels, self.num_labels), None
         raised = chain.emissions.where(right, chain.emissions + cost)
-        raised_chain = Chain(raised, chain.mask, chain.weights)
-        rival, best = chain_paths.viterbi(raised_chain, self.backend)
+        raised_chain = ChainBatch(raised, chain.mask, chain.weights)
+        most_violated, best = backends.viterbi(raised_chain, self.backend)
         gold = step_scores(chain, labels)
-        losses = (step_scores(raised_chain, rival.clamp(min=0)) - gold).sum(1)
+        losses = (step_scores(raised_chain, most_violated.clamp(min=0)) - gold).sum(1)
         forbidden = (gold == -math.inf).any(1) if impossible is None else impossible
-        # A factor, so that scores that are not numbers reach the gradient as well.
+        # Multiply by NaN where a row's scores are NaN, so that its gradient is NaN too.
         losses = at_least_zero(losses).masked_fill(forbidden, math.inf)
         return reduced(losses * best.where(best.isnan(), 1), chain, reduction)
 
     def log_partition(self, emissions: Tensor, mask: Tensor | None = None) -> Tensor:
         """The log of the summed exp(score) of each row's allowed labellings: (batch,)."""
-        return chain_paths.values(self._chain(emissions, mask), None, self.backend)
+        return backends.values(self._chain(emissions, mask), None, self.backend)
 
     def decode(self, emissions: Tensor, mask: Tensor | None = None) -> Tensor:
         """The best labels (batch, length), -100 under the mask.
 
         A row is -100 throughout if it has no allowed labelling, or a score that is NaN or +inf.
         """
-        paths, _ = chain_paths.viterbi(self._chain(emissions, mask), self.backend)
+        paths, _ = backends.viterbi(self._chain(emissions, mask), self.backend)
         return paths[:, : emissions.shape[1]]
 
     def marginals(self, emissions: Tensor, mask: Tensor | None = None) -> Tensor:
         """Each label's probability (batch, length, num_labels), 0 under the mask."""
-        found = chain_paths.marginals(self._chain(emissions, mask), self.backend)
+        found = backends.marginals(self._chain(emissions, mask), self.backend)
         return found[:, : emissions.shape[1]]
 
     def kbest(
@@ -173,9 +172,9 @@ class ChainCRF(nn.Module):
 
         Where a row has fewer than k, the rest are -100 with log-probability minus infinity.
         """
-        chain = chain_paths.detached(self._chain(emissions, mask))
-        paths, scores = chain_paths.kbest(chain, check_count("k", k), self.backend)
-        total = chain_paths.values(chain, None, self.backend)[:, None]
+        chain = backends.detached(self._chain(emissions, mask))
+        paths, scores = backends.kbest(chain, check_count("k", k), self.backend)
+        total = backends.values(chain, None, self.backend)[:, None]
         found = (scores - total.masked_fill(total == -math.inf, 0)).clamp(max=0)
         return paths.where(found.isfinite()[:, :, None], MASKED)[:, :, : emissions.shape[1]], found
 
@@ -188,8 +187,8 @@ class ChainCRF(nn.Module):
         generator: torch.Generator | None = None,
     ) -> Tensor:
         """n exact draws of each row's labels: (batch, n, length), -100 under the mask."""
-        chain = chain_paths.detached(self._chain(emissions, mask))
-        return chain_torch.sample(chain, check_count("n", n), generator)[:, :, : emissions.shape[1]]
+        chain = backends.detached(self._chain(emissions, mask))
+        return on_torch.sample(chain, check_count("n", n), generator)[:, :, : emissions.shape[1]]
 
     def _weights(self, constrained: bool) -> Tensor:
         weights = joined(self.transitions, self.start_transitions, self.end_transitions)
@@ -197,21 +196,21 @@ class ChainCRF(nn.Module):
             return weights
         return weights.masked_fill(self._forbidden.to(weights.device, non_blocking=True), -math.inf)
 
-    def _chain(self, emissions: Tensor, mask: Tensor | None) -> Chain:
+    def _chain(self, emissions: Tensor, mask: Tensor | None) -> ChainBatch:
         return checked_chain(emissions, mask, self._weights(True))
 
     def _labelled(
         self, emissions: Tensor, labels: Tensor, mask: Tensor | None
-    ) -> tuple[Chain, Tensor]:
+    ) -> tuple[ChainBatch, Tensor]:
         weights = self._weights(self.constrain_loss)
         return labelled_chain(emissions, labels, mask, weights, self.ignore_index)
 
 
-def _within(chain: Chain, candidates: Tensor) -> Chain:
-    return Chain(chain.emissions.where(candidates, -math.inf), chain.mask, chain.weights)
+def _within(chain: ChainBatch, candidates: Tensor) -> ChainBatch:
+    return ChainBatch(chain.emissions.where(candidates, -math.inf), chain.mask, chain.weights)
 
 
-def reduced(losses: Tensor, chain: Chain, reduction: str) -> Tensor:
+def reduced(losses: Tensor, chain: ChainBatch, reduction: str) -> Tensor:
     if check_choice("reduction", reduction, REDUCTIONS) == "none":
         return losses
     if reduction == "token_mean":

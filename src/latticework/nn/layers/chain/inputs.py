@@ -1,4 +1,4 @@
-"""Checks what users hand to the CRF layer, and puts it in the one form that every path takes."""
+"""Checks what users hand to the CRF layer, and puts it in the one form that every backend takes."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from numbers import Integral
@@ -10,13 +10,13 @@ from torch.nn.functional import pad
 
 from latticework.arrays import Bools
 from latticework.metrics.tags import TagSet
-from latticework.nn.layers.chain.on_torch import Chain
-from latticework.nn.layers.chain.paths import can_read
+from latticework.nn.layers.chain.backends import can_read
+from latticework.nn.layers.chain.on_torch import ChainBatch
 from latticework.structures.chain.schemes import allowed_tags
 
 
 def joined(transitions: Tensor, start: Tensor | None, end: Tensor | None) -> Tensor:
-    """The weights of a `Chain`, in float32 or better."""
+    """The weights of a `ChainBatch`, in float32 or better."""
     dtype = torch.float64 if transitions.dtype == torch.float64 else torch.float32
     if start is None or end is None:
         return pad(transitions.to(dtype), (0, 1, 0, 1))
@@ -39,7 +39,7 @@ def _check_shape(name: str, tensor: Tensor, shape: Sequence[int]) -> None:
         )
 
 
-def checked_chain(emissions: Tensor, mask: Tensor | None, weights: Tensor) -> Chain:
+def checked_chain(emissions: Tensor, mask: Tensor | None, weights: Tensor) -> ChainBatch:
     _check_tensor("emissions", emissions, weights.device)
     if not emissions.is_floating_point():
         raise TypeError(f"emissions must be floating-point scores, not {emissions.dtype}")
@@ -55,10 +55,10 @@ def checked_chain(emissions: Tensor, mask: Tensor | None, weights: Tensor) -> Ch
     live = mask.bool()
     if mask.dtype != torch.bool and can_read(mask) and (mask != live).any():
         raise ValueError("mask must hold only 1 for a token and 0 for padding")
-    if emissions.shape[1] == 0:  # one masked token, so that no path has to know of this case
+    if emissions.shape[1] == 0:  # one masked token, so that no backend has to know of this case
         emissions, live = pad(emissions, (0, 0, 0, 1)), pad(live, (0, 1))
     dtype = torch.float64 if emissions.dtype == torch.float64 else weights.dtype
-    return Chain(emissions.to(dtype), live, weights.to(dtype))
+    return ChainBatch(emissions.to(dtype), live, weights.to(dtype))
 
 
 def labelled_chain(
@@ -67,7 +67,7 @@ def labelled_chain(
     mask: Tensor | None,
     weights: Tensor,
     ignore_index: int | None,
-) -> tuple[Chain, Tensor]:
+) -> tuple[ChainBatch, Tensor]:
     """The chain without its ignored tokens, and labels as int64 ids or as bool candidates."""
     chain = checked_chain(emissions, mask, weights)
     _check_tensor("labels", labels, weights.device)
@@ -91,7 +91,7 @@ def labelled_chain(
             f"row {row}, token {token} has label {int(labels[row, token])}, "
             f"but labels run from 0 to {n_labels - 1}; mask the token if it is padding"
         )
-    return Chain(chain.emissions, mask, chain.weights), labels
+    return ChainBatch(chain.emissions, mask, chain.weights), labels
 
 
 def forbidden_pairs(
@@ -100,7 +100,7 @@ def forbidden_pairs(
     scheme: str | None,
     pairs: Iterable[tuple[Hashable, Hashable]],
 ) -> Bools:
-    """Which entries of a `Chain`'s weights a tag scheme and a list of pairs forbid."""
+    """Which entries of a `ChainBatch`'s weights a tag scheme and a list of pairs forbid."""
     if isinstance(names, Mapping | Set):
         raise ValueError("labels must be a list of the names in order of id, not a dict or a set")
     ids = {name: i for i, name in enumerate(() if names is None else names)}

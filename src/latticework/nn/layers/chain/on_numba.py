@@ -1,4 +1,4 @@
-"""The chain on the CPU, through the compiled kernels. `chain_torch` documents each function."""
+"""The chain on the CPU, through the compiled kernels. `on_torch` documents each function."""
 
 import numpy as np
 import torch
@@ -6,12 +6,12 @@ from torch import Tensor
 
 from latticework.arrays import Bools, Floats, Ints, aligned_zeros, offsets_from_lengths
 from latticework.nn.layers.chain.numba_kernels import masked_expectations, masked_viterbi
-from latticework.nn.layers.chain.on_torch import MASKED, Chain, Pair
+from latticework.nn.layers.chain.on_torch import MASKED, ChainBatch, TensorPair
 from latticework.structures.chain.batch import Chains
 from latticework.structures.chain.forward_backward import ChainWork, chain_work
 
 
-def _arrays(chain: Chain) -> tuple[Floats, Bools, Floats]:
+def _arrays(chain: ChainBatch) -> tuple[Floats, Bools, Floats]:
     emissions, mask, weights = (tensor.detach().contiguous().numpy() for tensor in chain)
     return emissions, mask, weights
 
@@ -22,7 +22,7 @@ def _buffers(emissions: Floats) -> tuple[ChainWork, Floats, Ints]:
     return work, aligned_zeros(length * work.width, emissions.dtype), np.empty(length, np.int64)
 
 
-def expectations(chain: Chain, labels: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
+def expectations(chain: ChainBatch, labels: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
     emissions, mask, weights = _arrays(chain)
     work, scores, places = _buffers(emissions)
     gold = np.empty((0, 0), np.int64) if labels is None else labels.contiguous().numpy()
@@ -34,7 +34,7 @@ def expectations(chain: Chain, labels: Tensor | None) -> tuple[Tensor, Tensor, T
     return values, tokens, pairs
 
 
-def viterbi(chain: Chain) -> Pair:
+def viterbi(chain: ChainBatch) -> TensorPair:
     emissions, mask, weights = _arrays(chain)
     work, scores, places = _buffers(emissions)
     paths = chain.mask.new_full(mask.shape, MASKED, dtype=torch.int64)
@@ -44,7 +44,7 @@ def viterbi(chain: Chain) -> Pair:
     return paths, values
 
 
-def kbest(chain: Chain, k: int) -> Pair:
+def kbest(chain: ChainBatch, k: int) -> TensorPair:
     emissions, mask, weights = _arrays(chain)
     offsets, filled = offsets_from_lengths(mask.sum(1)), mask.any(1)
     scores = emissions[mask].astype(np.float64)

@@ -1,4 +1,4 @@
-"""Fused CUDA kernels for the torch layer, in Triton. Layouts are those of `layer`.
+"""Fused CUDA kernels for the torch layer, in Triton. Layouts are those of `numba_kernels`.
 
 One program walks one row in log space, with the whole matrix of weights in its registers as a
 square of side BLOCK. `size` counts the labels and the boundary. No step branches on the data, so
@@ -48,7 +48,7 @@ def forward(
     mask,
     weights,
     labels,
-    befores,  # (batch, length + 1, size), result: scores of the last label before each step
+    alphas,  # (batch, length + 1, size), result: scores of the last label before each step
     values,  # (batch,), result
     length,
     size,
@@ -65,7 +65,7 @@ def forward(
         token = row * length + t
         live = tl.load(mask + token) != 0
         scores = tl.load(emissions + token * n_labels + ids, ids < n_labels, -INF)
-        tl.store(befores + (token + row) * size + ids, before, ids < size)
+        tl.store(alphas + (token + row) * size + ids, before, ids < size)
         reach = before[:, None] + square
         top = _peak(reach, 0)
         after = tl.log(tl.sum(tl.exp(reach - top[None, :]), 0)) + top + scores
@@ -82,7 +82,7 @@ def forward(
             previous = tl.where(live & known, label, previous)
         total += tl.where(live, step, 0.0)
     last = before + _ends(weights, size, ids)
-    tl.store(befores + (row * (length + 1) + length) * size + ids, last, ids < size)
+    tl.store(alphas + (row * (length + 1) + length) * size + ids, last, ids < size)
     peak = _peak(last, 0)
     total += tl.log(tl.sum(tl.exp(last - peak), 0)) + peak
     if LABELLED:
@@ -98,7 +98,7 @@ def backward(
     mask,
     weights,
     labels,
-    befores,
+    alphas,
     values,
     tokens,  # (batch, length, labels), result
     pairs,  # (batch, size, size), result
@@ -112,14 +112,14 @@ def backward(
     square = _square(weights, size, ids)
     value = tl.load(values + row)
     counted = tl.abs(value) != INF
-    last = tl.load(befores + (row * (length + 1) + length) * size + ids, ids < size, -INF)
+    last = tl.load(alphas + (row * (length + 1) + length) * size + ids, ids < size, -INF)
     current = tl.where(value == value, _shares(last, 1.0), value)
     counts = tl.where(ids[None, :] == n_labels, current[:, None], 0.0)
     following = n_labels.to(tl.int64)
     for back in range(length):
         token = row * length + length - 1 - back
         live = tl.load(mask + token) != 0
-        before = tl.load(befores + (token + row) * size + ids, ids < size, -INF)
+        before = tl.load(alphas + (token + row) * size + ids, ids < size, -INF)
         gradient = current
         if LABELLED:
             label = tl.load(labels + token)

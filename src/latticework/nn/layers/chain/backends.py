@@ -12,8 +12,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from latticework.nn.layers.chain import on_torch as chain_torch
-from latticework.nn.layers.chain.on_torch import Chain, Pair
+from latticework.nn.layers.chain import on_torch
+from latticework.nn.layers.chain.on_torch import ChainBatch, TensorPair
 
 BACKENDS: tuple[str, ...] = ("auto", "numba", "triton", "torch")
 
@@ -27,13 +27,13 @@ def _path(backend: str, device: str) -> Any:
         return import_module(f"latticework.nn.layers.chain.on_{backend}")
     # Triton joins this choice once its kernels have passed their tests on a real GPU.
     if device != "cpu":
-        return chain_torch
+        return on_torch
     try:
         import_module("numba")
     except ImportError as error:
         message = f"the CRF layer runs slowly without Numba ({error}); backend='torch' accepts that"
         warnings.warn(message, RuntimeWarning, stacklevel=2)
-        return chain_torch
+        return on_torch
     return _path("numba", device)
 
 
@@ -54,14 +54,16 @@ def _expectations(
     emissions: Tensor, mask: Tensor, weights: Tensor, labels: Tensor | None, backend: str
 ) -> tuple[Tensor, Tensor, Tensor]:
     path = _path(backend, emissions.device.type)
-    values, tokens, pairs = path.expectations(Chain(emissions, mask, weights), labels)
+    values, tokens, pairs = path.expectations(ChainBatch(emissions, mask, weights), labels)
     return values, tokens.contiguous(), pairs.contiguous()
 
 
 def _viterbi(
     emissions: Tensor, mask: Tensor, weights: Tensor, backend: str
 ) -> tuple[Tensor, Tensor]:
-    paths, values = _path(backend, emissions.device.type).viterbi(Chain(emissions, mask, weights))
+    paths, values = _path(backend, emissions.device.type).viterbi(
+        ChainBatch(emissions, mask, weights)
+    )
     return paths.contiguous(), values
 
 
@@ -71,7 +73,7 @@ def _pullback(
     """The gradient through the marginals: a second derivative, so it takes the plain path."""
 
     def plain(emissions: Tensor, weights: Tensor) -> Tensor:
-        return chain_torch.expectations(Chain(emissions, mask, weights), None)[1]
+        return on_torch.expectations(ChainBatch(emissions, mask, weights), None)[1]
 
     pull: Any = torch.func.vjp(plain, emissions, weights)[1]
     for_emissions, for_weights = pull(upstream)
@@ -125,7 +127,7 @@ class _Values(torch.autograd.Function):
     def backward(ctx: Any, upstream: Tensor, *unused: Any) -> Any:
         emissions, mask, weights, labels, tokens, pairs = ctx.saved_tensors
         if torch.is_grad_enabled():  # create_graph=True: the gradient needs a graph of its own
-            _, tokens, pairs = chain_torch.expectations(Chain(emissions, mask, weights), labels)
+            _, tokens, pairs = on_torch.expectations(ChainBatch(emissions, mask, weights), labels)
         scale = upstream[:, None, None]
         return tokens * scale, None, (pairs * scale).sum(0), None, None
 
@@ -146,36 +148,36 @@ class _Marginals(torch.autograd.Function):
         return for_emissions, None, for_weights, None
 
 
-def values(chain: Chain, labels: Tensor | None, backend: str) -> Tensor:
+def values(chain: ChainBatch, labels: Tensor | None, backend: str) -> Tensor:
     """Each row's log-partition or, with labels, their negative log-likelihood."""
     if _is_exporting():
-        return chain_torch.values(chain, labels)
+        return on_torch.values(chain, labels)
     found: Tensor = _Values.apply(*chain, labels, backend)[0]  # type: ignore[no-untyped-call]
     return found
 
 
-def marginals(chain: Chain, backend: str) -> Tensor:
+def marginals(chain: ChainBatch, backend: str) -> Tensor:
     if _is_exporting():
-        return chain_torch.expectations(chain, None)[1]
+        return on_torch.expectations(chain, None)[1]
     found: Tensor = _Marginals.apply(*chain, backend)  # type: ignore[no-untyped-call]
     return found
 
 
-def detached(chain: Chain) -> Chain:
-    return Chain(chain.emissions.detach(), chain.mask, chain.weights.detach())
+def detached(chain: ChainBatch) -> ChainBatch:
+    return ChainBatch(chain.emissions.detach(), chain.mask, chain.weights.detach())
 
 
-def viterbi(chain: Chain, backend: str) -> Pair:
+def viterbi(chain: ChainBatch, backend: str) -> TensorPair:
     if _is_exporting():
-        return chain_torch.viterbi(detached(chain))
+        return on_torch.viterbi(detached(chain))
     run: Any = _viterbi_op if torch.compiler.is_compiling() else _viterbi
     paths, scores = run(*detached(chain), backend)
     return paths, scores
 
 
-def kbest(chain: Chain, k: int, backend: str) -> Pair:
+def kbest(chain: ChainBatch, k: int, backend: str) -> TensorPair:
     recording = torch.compiler.is_compiling() or _is_exporting()
-    path = chain_torch if recording else _path(backend, chain.emissions.device.type)
+    path = on_torch if recording else _path(backend, chain.emissions.device.type)
     paths, scores = path.kbest(detached(chain), k)
     return paths, scores
 

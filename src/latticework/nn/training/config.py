@@ -26,7 +26,7 @@ _FEWEST_BATCHES = 24
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainingConfig:
     max_passes: int
     batch_size: int  # for each process
     learning_rate: float
@@ -77,7 +77,7 @@ class Plan:
 
     @contextmanager
     def seeded(self, *key: int) -> Iterator[None]:
-        """Seeds torch from the plan and `key`, and gives the caller's random state back after."""
+        """Seeds torch from the config and `key`, and gives the caller's random state back after."""
         seed = int(np.random.default_rng([self.seed, *key]).integers(2**62))
         kind = self.device.type
         with torch.random.fork_rng([] if kind == "cpu" else [self.device], device_type=kind):
