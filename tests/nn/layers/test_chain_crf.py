@@ -3,6 +3,7 @@
 import copy
 import io
 import math
+import os
 import pickle
 import re
 import subprocess
@@ -229,7 +230,7 @@ def test_the_code_in_the_manual_runs():
     assert names["loss"] > 0
 
 
-def test_without_numba_the_plain_path_runs_and_auto_says_so():
+def test_without_numba_the_plain_path_runs_and_auto_says_so(tmp_path):
     script = """
 import sys; sys.modules["numba"] = None
 import torch
@@ -239,6 +240,19 @@ for backend in ("torch", "auto"):
     layer = ChainCRF(2, labels=["I-X", "B-X"], scheme="IOB2", backend=backend)
     print(layer.decode(torch.zeros(1, 2, 2)).tolist())
 """
-    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    no_kernels = {**os.environ, "LATTICEWORK_CACHE": str(tmp_path)}
+    command = [sys.executable, "-c", script]
+    result = subprocess.run(command, env=no_kernels, capture_output=True, text=True)
     assert result.stdout == "[[1, 0]]\n" * 2, result.stderr
     assert "slowly without Numba" in result.stderr.partition("torch\nauto\n")[2]
+
+
+def test_stored_kernels_run_without_importing_numba():
+    ChainCRF(2).decode(torch.zeros(1, 2, 2))
+    script = """
+import sys, torch
+from latticework.nn import ChainCRF
+ChainCRF(2).decode(torch.zeros(1, 2, 2))
+assert "latticework.nn.layers.chain.on_numba" in sys.modules and "numba" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,6 +1,6 @@
-"""Chooses a path for a chain, and joins it to autograd, `torch.compile` and `torch.export`.
+"""Chooses a backend for a chain, and joins it to autograd, `torch.compile` and `torch.export`.
 
-A path returns each value together with its gradient, so backward only has to scale that. Nothing of
+A backend returns each value with its gradient, so backward only has to scale that. Nothing of
 size length x labels x labels is kept, unless a second derivative is asked for.
 """
 
@@ -18,23 +18,31 @@ from latticework.nn.layers.chain.on_torch import ChainBatch, TensorPair
 BACKENDS: tuple[str, ...] = ("auto", "numba", "triton", "torch")
 
 
+# What "auto" means on each device, and "torch" on the others. Triton joins once its kernels have
+# passed their tests on a real GPU.
+_AUTO = {"cpu": "numba"}
+
+
 @cache
-def _path(backend: str, device: str) -> Any:
-    """The module of a path. It is imported on first use, so that none needs another's compiler."""
+def _module(backend: str, device: str) -> Any:
+    """It is imported on first use, so that no backend needs another's compiler."""
     if backend == "numba" and device != "cpu":
         raise ValueError(f"backend='numba' needs tensors on the CPU, not on {device}")
-    if backend != "auto":
-        return import_module(f"latticework.nn.layers.chain.on_{backend}")
-    # Triton joins this choice once its kernels have passed their tests on a real GPU.
-    if device != "cpu":
-        return on_torch
+    return import_module(f"latticework.nn.layers.chain.on_{backend}")
+
+
+def _call(backend: str, function: str, chain: ChainBatch, *arguments: Any) -> Any:
+    device = chain.emissions.device.type
+    chosen = _AUTO.get(device, "torch") if backend == "auto" else backend
     try:
-        import_module("numba")
-    except ImportError as error:
+        return getattr(_module(chosen, device), function)(chain, *arguments)
+    except ImportError as error:  # Only a kernel that is not in the store yet needs Numba.
+        if (backend, chosen) != ("auto", "numba"):
+            raise
         message = f"the CRF layer runs slowly without Numba ({error}); backend='torch' accepts that"
         warnings.warn(message, RuntimeWarning, stacklevel=2)
-        return on_torch
-    return _path("numba", device)
+    _AUTO[device] = "torch"
+    return getattr(on_torch, function)(chain, *arguments)
 
 
 def _is_recording_without_dynamo() -> bool:
@@ -53,24 +61,22 @@ def _is_exporting() -> bool:
 def _expectations(
     emissions: Tensor, mask: Tensor, weights: Tensor, labels: Tensor | None, backend: str
 ) -> tuple[Tensor, Tensor, Tensor]:
-    path = _path(backend, emissions.device.type)
-    values, tokens, pairs = path.expectations(ChainBatch(emissions, mask, weights), labels)
+    chain = ChainBatch(emissions, mask, weights)
+    values, tokens, pairs = _call(backend, "expectations", chain, labels)
     return values, tokens.contiguous(), pairs.contiguous()
 
 
 def _viterbi(
     emissions: Tensor, mask: Tensor, weights: Tensor, backend: str
 ) -> tuple[Tensor, Tensor]:
-    paths, values = _path(backend, emissions.device.type).viterbi(
-        ChainBatch(emissions, mask, weights)
-    )
+    paths, values = _call(backend, "viterbi", ChainBatch(emissions, mask, weights))
     return paths.contiguous(), values
 
 
 def _pullback(
     emissions: Tensor, mask: Tensor, weights: Tensor, upstream: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """The gradient through the marginals: a second derivative, so it takes the plain path."""
+    """The gradient through the marginals: a second derivative, so it takes the torch backend."""
 
     def plain(emissions: Tensor, weights: Tensor) -> Tensor:
         return on_torch.expectations(ChainBatch(emissions, mask, weights), None)[1]
@@ -80,7 +86,7 @@ def _pullback(
     return for_emissions.contiguous(), for_weights.contiguous()
 
 
-# To `torch.compile` each path is one opaque operator, so no loop is unrolled and no graph breaks.
+# To `torch.compile` a backend is one opaque operator, so no loop is unrolled and no graph breaks.
 # Eager calls go round the dispatcher, which would cost as much as a small batch.
 _expectations_op = torch.library.custom_op(
     "latticework::chain_expectations", _expectations, mutates_args=()
@@ -176,9 +182,9 @@ def viterbi(chain: ChainBatch, backend: str) -> TensorPair:
 
 
 def kbest(chain: ChainBatch, k: int, backend: str) -> TensorPair:
-    recording = torch.compiler.is_compiling() or _is_exporting()
-    path = on_torch if recording else _path(backend, chain.emissions.device.type)
-    paths, scores = path.kbest(detached(chain), k)
+    if torch.compiler.is_compiling() or _is_exporting():
+        return on_torch.kbest(detached(chain), k)
+    paths, scores = _call(backend, "kbest", detached(chain), k)
     return paths, scores
 
 
