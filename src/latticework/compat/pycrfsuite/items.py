@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Set
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from latticework.features.matrix import TokenMatrix
 from latticework.features.ready_made import ReadyMadeReader
 from latticework.features.sequences import show
 from latticework.features.vocabulary import AttributeTable
+
+# A token is a dict of features, or the names of its attributes.
+Token: TypeAlias = Mapping[Any, Any] | Iterable[str | bytes]
 
 _PLAIN = {dict, list}
 _NESTING = (
@@ -21,7 +24,7 @@ _NESTING = (
 class ItemSequence:
     """A checked copy of the features of one sequence."""
 
-    def __init__(self, pyseq: Any) -> None:
+    def __init__(self, pyseq: "Items") -> None:
         table = AttributeTable()
         matrix = learn_attributes(pyseq, table, 0)
         table.freeze()
@@ -42,6 +45,10 @@ class ItemSequence:
 
     def __repr__(self) -> str:
         return f"<ItemSequence of size {len(self)}>"
+
+
+Items: TypeAlias = Iterable[Token] | ItemSequence  # one sequence
+Labels: TypeAlias = Iterable[str | int | bytes]
 
 
 def each_sequence(X: Any, name: str = "X") -> Iterable[Any]:

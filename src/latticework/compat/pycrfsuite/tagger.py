@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from latticework.arrays import Floats
-from latticework.compat.pycrfsuite.items import as_labels, as_tokens
+from latticework.compat.pycrfsuite.items import Items, Labels, as_labels, as_tokens
 from latticework.data.io.output import StrPath, atomic_output
 from latticework.data.modelfile.crfsuite.reading import read_header
 from latticework.models.crfsuite import chain_from_bytes, chain_to_bytes
@@ -40,7 +40,7 @@ class ClosedError(RuntimeError, ValueError):
 class _Scored:
     """A sequence under a model."""
 
-    def __init__(self, model: LinearChain, xseq: Any) -> None:
+    def __init__(self, model: LinearChain, xseq: Items) -> None:
         self.chains: Chains = model.chains(model.encoder.transform([as_tokens(xseq, 0)]))
 
     @cached_property
@@ -94,22 +94,22 @@ class Tagger:
         """In the order in which training first met them."""
         return list(self._opened.classes)
 
-    def set(self, xseq: Any) -> None:
+    def set(self, xseq: Items) -> None:
         """Make this the current sequence, to which `probability` and `marginal` refer."""
         self._thread.scored = _Scored(self._opened, xseq)
 
-    def tag(self, xseq: Any = None) -> list[Label]:
+    def tag(self, xseq: Items | None = None) -> list[Label]:
         """The best labels of this sequence, which becomes current, or else of the current one."""
         if xseq is not None:
             self.set(xseq)
         return self._opened.labels_of(self._current.chains.argmax()[0])
 
-    def probability(self, yseq: Any) -> float:
+    def probability(self, yseq: Labels) -> float:
         """p(yseq | the current sequence). As in CRFsuite, it is 0 for an empty sequence."""
         log_probability = self.log_probability(yseq)
         return math.exp(log_probability) if len(self._current.chains.scores) else 0.0
 
-    def log_probability(self, yseq: Any) -> float:
+    def log_probability(self, yseq: Labels) -> float:
         """The logarithm of `probability`, which does not underflow on a long sequence."""
         scores, transitions = self._current.chains.scores, self._current.chains.transitions
         path = np.array([self._id(label) for label in as_labels(yseq, len(scores), 0)], np.int64)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from latticework.compat.pycrfsuite.dataset import Dataset, Instance
+from latticework.compat.pycrfsuite.items import Items, Labels
 from latticework.compat.pycrfsuite.log import TrainingLog
 from latticework.compat.pycrfsuite.parameters import (
     ALGORITHMS,
@@ -33,6 +34,8 @@ class BaseTrainer:
         verbose: Print the log.
     """
 
+    verbose: bool | None
+
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         # As in the original, a subclass works without calling __init__.
         self = super().__new__(cls)
@@ -41,7 +44,10 @@ class BaseTrainer:
         return self
 
     def __init__(
-        self, algorithm: str | None = None, params: Any = None, verbose: Any = True
+        self,
+        algorithm: str | None = None,
+        params: Mapping[str, Any] | None = None,
+        verbose: bool = True,
     ) -> None:
         if algorithm is not None:
             self.select(algorithm)
@@ -91,7 +97,7 @@ class BaseTrainer:
     def help(self, name: str) -> str:
         return parameter_of(self._algorithm, name).help
 
-    def append(self, xseq: Any, yseq: Any, group: int = 0) -> None:
+    def append(self, xseq: Items, yseq: Labels, group: int = 0) -> None:
         """Add a sequence and its labels. `train` can hold one group out."""
         self._data.append(xseq, yseq, group)
 

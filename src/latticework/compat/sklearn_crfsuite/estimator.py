@@ -2,6 +2,7 @@
 
 import errno
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
@@ -11,12 +12,14 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from latticework.compat.pycrfsuite import BaseTrainer, Tagger
-from latticework.compat.pycrfsuite.items import as_tokens, each_sequence
+from latticework.compat.pycrfsuite.items import Items, Labels, as_tokens, each_sequence
+from latticework.compat.pycrfsuite.log import TrainingLog
 from latticework.compat.pycrfsuite.tagger import ModelInfo
 from latticework.compat.sklearn_crfsuite.metrics import flat_accuracy_score
 from latticework.compat.sklearn_crfsuite.predictions import Predictions
 from latticework.compat.sklearn_crfsuite.trainer import LinePerIterationTrainer
 from latticework.data.io.output import StrPath, atomic_output
+from latticework.metrics.alignment import Sequences
 from latticework.models.crfsuite import chain_to_bytes
 from latticework.models.prediction import CRFPredictor
 from latticework.structures.labels import Label
@@ -68,7 +71,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
     keep_tempfiles: bool = False
     trainer_cls: type[BaseTrainer] | None = None
 
-    training_log_: Any = field(default=None, init=False)
+    training_log_: TrainingLog | None = field(default=None, init=False)
     _tagger: Tagger | None = field(default=None, init=False)
     _cached_info: ModelInfo | None = field(default=None, init=False)
     _written: StrPath | None = field(default=None, init=False)  # by `fit`, which may replace it
@@ -85,7 +88,13 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         converted._tagger = Tagger().open(original.modelfile.name).__enter__()
         return converted
 
-    def fit(self, X: Any, y: Any, X_dev: Any = None, y_dev: Any = None) -> Self:
+    def fit(
+        self,
+        X: Iterable[Items],
+        y: Iterable[Labels],
+        X_dev: Iterable[Items] | None = None,
+        y_dev: Iterable[Labels] | None = None,
+    ) -> Self:
         """Learn afresh. The development data is scored in `training_log_`, and changes nothing."""
         if (X_dev is None) != (y_dev is None):
             raise ValueError("Pass both X_dev and y_dev to use the holdout data")
@@ -114,20 +123,20 @@ class CRF(BaseEstimator):  # type: ignore[misc]
             raise ValueError("trainer_cls must derive from latticework.compat.pycrfsuite.Trainer")
         return trainer
 
-    def predict(self, X: Any) -> list[list[Label]]:
+    def predict(self, X: Iterable[Items]) -> list[list[Label]]:
         return Predictions(self._native().predict(_sequences(X)), self._is_ragged)
 
-    def predict_single(self, xseq: Any) -> list[Label]:
+    def predict_single(self, xseq: Items) -> list[Label]:
         return self._required_tagger().tag(as_tokens(xseq, 0))
 
-    def predict_marginals(self, X: Any) -> list[list[dict[Label, float]]]:
+    def predict_marginals(self, X: Iterable[Items]) -> list[list[dict[Label, float]]]:
         """For each token, the probability of each label."""
         return Predictions(self._native().predict_marginals(_sequences(X)), self._is_ragged)
 
-    def predict_marginals_single(self, xseq: Any) -> list[dict[Label, float]]:
+    def predict_marginals_single(self, xseq: Items) -> list[dict[Label, float]]:
         return self.predict_marginals([xseq])[0]
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Iterable[Items], y: Sequences) -> float:
         """Token accuracy."""
         return flat_accuracy_score(y, self.predict(X))
 

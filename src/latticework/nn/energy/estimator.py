@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from latticework.arrays import Bools, Floats, Ints
@@ -13,7 +14,7 @@ from latticework.metrics.multilabel import label_matrix, multilabel_scores
 from latticework.models.column_names import as_in_training, by_name, column_names, names_array
 from latticework.nn.energy.decision import ThresholdRule, best_rule
 from latticework.nn.energy.network import Energy
-from latticework.nn.energy.row_layer import checked_rows, is_mostly_zero
+from latticework.nn.energy.row_layer import Matrix, checked_rows, is_mostly_zero
 from latticework.nn.training.config import TrainingConfig, check_fraction
 from latticework.nn.training.estimator import NeuralEstimator
 from latticework.nn.training.loop import TrainingTask
@@ -76,15 +77,21 @@ class EnergyNetwork(NeuralEstimator[Energy]):
         return int(self._fitted.spec["n_features"])
 
     @property
-    def feature_names_in_(self) -> Any:
-        return names_array(self._fitted.spec.get("names"))
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        return np.asarray(names_array(self._fitted.spec.get("names")))
 
     @property
     def threshold_(self) -> float:
         """A label is on if its value reaches this times the root of its example's highest."""
         return float(self._fitted.spec["threshold"])
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, dev: Any = None) -> Self:
+    def fit(
+        self,
+        X: Matrix,
+        y: Matrix,
+        sample_weight: ArrayLike | None = None,
+        dev: tuple[Matrix, Matrix] | None = None,
+    ) -> Self:
         """Learn from a dense or sparse matrix X and a 0/1 matrix y, each with a row per example.
 
         `dev` is a pair (X, y), whose F1 chooses the pass to keep and the threshold.
@@ -92,61 +99,67 @@ class EnergyNetwork(NeuralEstimator[Energy]):
         spec, config = self._checked(), TrainingConfig.of(self, batch_size=64)
         refuse_idle(self, dev is not None)
         spec["names"] = column_names(X)
-        X, y = _examples(X, y, "")
-        weights = sample_weights(sample_weight, len(y))
+        rows, labels = _examples(X, y, "")
+        weights = sample_weights(sample_weight, len(labels))
         if not len(kept := np.flatnonzero(weights)):
             raise ValueError("there is nothing to learn from: every example has weight 0")
-        spec["keeps_top"] = bool(y[kept].any(axis=1).all())
+        spec["keeps_top"] = bool(labels[kept].any(axis=1).all())
         if dev is None:
             kept, held = self._split(config, kept)
-            dev_X, dev_y = X[held], y[held]
+            dev_X, dev_y = rows[held], labels[held]
         else:
-            dev_X, dev_y = _dev_examples(dev, X, y, spec["names"])
-        X, y, weights = X[kept], y[kept], weights[kept] / weights[kept].mean()
-        config = config if self.batch_size else config.for_few_examples(len(y))
+            dev_X, dev_y = _dev_examples(dev, rows, labels, spec["names"])
+        rows, labels, weights = rows[kept], labels[kept], weights[kept] / weights[kept].mean()
+        config = config if self.batch_size else config.for_few_examples(len(labels))
 
-        spec |= {"n_features": X.shape[1], "n_labels": y.shape[1], "sparse": is_mostly_zero(X)}
+        spec |= {
+            "n_features": rows.shape[1],
+            "n_labels": labels.shape[1],
+            "sparse": is_mostly_zero(rows),
+        }
         with config.seeded():
             network = Energy(spec)
-        network.calibrate(X, y)
+        network.calibrate(rows, labels)
         losses = network.margin_loss if self.training == "margin" else network.unrolled_loss
 
         def loss(batch: Ints, _: float) -> Tensor:
-            scores = network.scores(X[batch])
-            gold, row_weights = (torch.from_numpy(each[batch]).to(scores) for each in (y, weights))
-            return losses(scores, gold) @ row_weights / min(config.batch_size, len(y))
+            scores = network.scores(rows[batch])
+            gold, row_weights = (
+                torch.from_numpy(each[batch]).to(scores) for each in (labels, weights)
+            )
+            return losses(scores, gold) @ row_weights / min(config.batch_size, len(labels))
 
         def score() -> Record:
             return {"dev_f1": best_rule(network.relaxed(dev_X), dev_y, spec["keeps_top"])[1]}
 
         def choose_threshold() -> None:
-            judged_X, judged_y = (dev_X, dev_y) if len(dev_y) else (X, y)
+            judged_X, judged_y = (dev_X, dev_y) if len(dev_y) else (rows, labels)
             with evaluating(network):
                 rule, _ = best_rule(network.relaxed(judged_X), judged_y, spec["keeps_top"])
             network.spec["threshold"] = rule.threshold
 
-        task = TrainingTask(network, np.ones(len(y), int), loss, score if len(dev_y) else None)
-        self._train(task, config, (X, y, weights, dev_X, dev_y), choose_threshold)
+        task = TrainingTask(network, np.ones(len(labels), int), loss, score if len(dev_y) else None)
+        self._train(task, config, (rows, labels, weights, dev_X, dev_y), choose_threshold)
         return self
 
-    def predict(self, X: Any) -> Ints:
+    def predict(self, X: Matrix) -> Ints:
         """A 0/1 matrix with a row per example and a column per label."""
         rule = ThresholdRule(self.threshold_, self._fitted.spec["keeps_top"])
         return rule.apply(self.predict_relaxed(X)).astype(np.int64)
 
-    def predict_relaxed(self, X: Any) -> Floats:
+    def predict_relaxed(self, X: Matrix) -> Floats:
         """The values in [0, 1] at which the descent ends, before the threshold."""
         with self._predicting() as network:
-            X = checked_rows(as_in_training(self, X), "X")
-            if X.shape[1] != self.n_features_in_:
+            rows = checked_rows(as_in_training(self, X), "X")
+            if rows.shape[1] != self.n_features_in_:
                 expected = self.n_features_in_
-                raise ValueError(f"X has {X.shape[1]} features, but the model has {expected}")
-            relaxed = network.relaxed(X)
+                raise ValueError(f"X has {rows.shape[1]} features, but the model has {expected}")
+            relaxed = network.relaxed(rows)
         for row in np.flatnonzero(np.isnan(relaxed).any(axis=1))[:1]:
             raise ValueError(f"example {row}: the network's scores are not finite")
         return relaxed
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Matrix, y: Matrix) -> float:
         """Example-averaged F1."""
         return float(multilabel_scores(y, self.predict(X))["f1"])
 

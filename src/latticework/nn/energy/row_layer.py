@@ -1,15 +1,18 @@
 """Examples that are rows of a dense or sparse matrix, and the first layer that reads them."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils import check_array
 from torch import Tensor, nn
 from torch.nn import functional
 
 from latticework.nn.layers.elementwise import Dropout, Standardise
+
+Matrix: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
 
 _SPARSE_BELOW = 0.25  # the share of the values that are not zero
 

@@ -19,7 +19,15 @@ from latticework.nn.seq2seq.fitting import (
     training_task,
 )
 from latticework.nn.seq2seq.network import Transducer
-from latticework.nn.seq2seq.symbols import Ragged, as_list, encode_inputs, spell
+from latticework.nn.seq2seq.symbols import (
+    Inputs,
+    Outputs,
+    Ragged,
+    Symbols,
+    as_list,
+    encode_inputs,
+    spell,
+)
 from latticework.nn.training.config import TrainingConfig
 from latticework.nn.training.estimator import NeuralEstimator
 from latticework.settings import check_count, check_number, dev_pair, refuse_idle
@@ -113,7 +121,7 @@ class Seq2Seq(NeuralEstimator[Transducer]):
     random_state: int | None = 0
     verbose: bool = False
 
-    def fit(self, X: Any, y: Any, dev: tuple[Any, Any] | None = None) -> Self:
+    def fit(self, X: Inputs, y: Outputs, dev: tuple[Inputs, Outputs] | None = None) -> Self:
         """With `dev`, a pair (X, y), the pass with the least cost on it is kept. Else the last."""
         settings, config = (
             self.get_params(deep=False),
@@ -133,11 +141,11 @@ class Seq2Seq(NeuralEstimator[Transducer]):
         self._train(task, config, data=(spec, pairs, held_out))
         return self
 
-    def predict(self, X: Any) -> list[Any]:
+    def predict(self, X: Inputs) -> list[Symbols]:
         """The best output for each input: a string if those in training were, else a list."""
         return [best.output for (best,) in self.predict_kbest(X, 1)]
 
-    def predict_kbest(self, X: Any, k: int = 5) -> list[list[Hypothesis]]:
+    def predict_kbest(self, X: Inputs, k: int = 5) -> list[list[Hypothesis]]:
         """For each input, up to `k` different outputs, best first. Each is a named tuple of
         `output`, `score`, `log_probability` and `finished`. A beam narrower than `k` is widened.
         """
@@ -155,7 +163,7 @@ class Seq2Seq(NeuralEstimator[Transducer]):
                     results[i] = [h._replace(output=spell(h.output, network.spec)) for h in found]
         return results
 
-    def log_probability(self, X: Any, y: Any) -> Floats:
+    def log_probability(self, X: Inputs, y: Outputs) -> Floats:
         """Of each output given its input. It is minus infinity if the model cannot write it."""
         with self._predicting() as network:
             inputs, outputs = self._numbered(X, y)
@@ -169,7 +177,7 @@ class Seq2Seq(NeuralEstimator[Transducer]):
             result[inputs.lengths != outputs.lengths] = -np.inf
         return result
 
-    def attention_weights(self, X: Any, y: Any) -> list[Floats]:
+    def attention_weights(self, X: Inputs, y: Outputs) -> list[Floats]:
         """For each pair, a row per output symbol and a column per step of the normalised input.
 
         A last column is for the input's end, and unless `same_length` a last row for the output's.
@@ -187,7 +195,7 @@ class Seq2Seq(NeuralEstimator[Transducer]):
                     result[i] = matrix[: n_rows[i], : n_columns[i]].copy()
         return result
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Inputs, y: Outputs) -> float:
         """The fraction of distinct inputs whose output is one of those that `y` lists for it."""
         X = as_list(X, "X")
         return 1 - float(edit_scores(as_list(y, "y"), self.predict(X), inputs=X)["wer"])
@@ -205,7 +213,7 @@ class Seq2Seq(NeuralEstimator[Transducer]):
             idle["action_sampling"] = "where every symbol is tried. Set max_actions"
         return idle
 
-    def _numbered(self, X: Any, y: Any) -> tuple[Ragged, Ragged]:
+    def _numbered(self, X: Inputs, y: Outputs) -> tuple[Ragged, Ragged]:
         inputs, outputs = SequencePairs.of(X, y, self._fitted.spec)
         return inputs, Ragged.numbered(outputs, self._fitted.spec["outputs"])
 

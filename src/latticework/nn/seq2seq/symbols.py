@@ -1,17 +1,22 @@
 """A transducer's inputs and outputs: checked, numbered and padded."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from latticework.arrays import Ints, offsets_of, ranges
 from latticework.limits import SEQ2SEQ_STEPS
 from latticework.nn.tagger.inputs import read_tokens
+
+Symbols: TypeAlias = str | Sequence[str | int]
+Inputs: TypeAlias = Iterable[Symbols | ArrayLike]  # An array has a row for each step.
+Outputs: TypeAlias = Iterable[Symbols]
 
 FORMS = ("NFD", "NFC", "NFKD", "NFKC", "none")
 

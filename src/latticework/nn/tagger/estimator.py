@@ -1,23 +1,25 @@
 """A tagger whose encoder and chain are trained together (Do and Artières 2010)."""
 
 import copy
-import os
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from torch import nn
 
 from latticework import metrics
 from latticework.arrays import Ints, ranges, split
 from latticework.data.corpora.matching import for_model
+from latticework.data.io.output import StrPath
 from latticework.data.modelfile.container import StoredModel
 from latticework.errors import InputError
 from latticework.features.sequences import locate
+from latticework.metrics.alignment import Sequences
 from latticework.models.base import USER_CODE
 from latticework.models.likelihood import log_probabilities
-from latticework.nn.tagger.inputs import InputTokens, read_tokens
+from latticework.nn.tagger.inputs import InputTokens, TokenSequences, read_tokens
 from latticework.nn.tagger.network import TaggerNetwork
 from latticework.nn.tagger.setup import (
     ENCODER_DEFAULTS,
@@ -76,7 +78,7 @@ class NeuralTagger(NeuralEstimator[TaggerNetwork]):
     _kind = "neural"
     _model_type = TaggerNetwork
 
-    encoder: str | os.PathLike[str] | nn.Module = "bilstm"
+    encoder: StrPath | nn.Module = "bilstm"
     _: KW_ONLY
     loss: str = "likelihood"
     fine_tune: bool = False
@@ -90,7 +92,7 @@ class NeuralTagger(NeuralEstimator[TaggerNetwork]):
     weight_decay: float = 0.05
     patience: int = 10
     validation_fraction: float = 0.05
-    checkpoint: str | os.PathLike[str] | None = None
+    checkpoint: StrPath | None = None
     device: str = "cpu"
     random_state: int | None = 0
     verbose: bool = False
@@ -110,7 +112,13 @@ class NeuralTagger(NeuralEstimator[TaggerNetwork]):
         """The columns of a token, if tokens are words or tuples."""
         return self._fitted.form.get("columns")
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, dev: Any = None) -> Self:
+    def fit(
+        self,
+        X: TokenSequences,
+        y: Sequences,
+        sample_weight: ArrayLike | None = None,
+        dev: tuple[TokenSequences, Sequences] | None = None,
+    ) -> Self:
         """Learn from sequences and their labels. A label of None is unknown.
 
         `dev` is a pair (X, y), whose score chooses the pass to keep.
@@ -174,7 +182,7 @@ class NeuralTagger(NeuralEstimator[TaggerNetwork]):
         chains = self._chains(X, None)
         return log_probabilities([chains], y, self.classes_, chains.offsets)
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: TokenSequences, y: Sequences) -> float:
         """Token accuracy."""
         return metrics.accuracy(y, self.predict(X))
 

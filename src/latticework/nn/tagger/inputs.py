@@ -1,11 +1,12 @@
 """A tagger's sequences, checked and laid end to end."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from torch import Tensor
 
@@ -13,6 +14,9 @@ from latticework.arrays import Ints, offsets_from_lengths, offsets_of, ranges, s
 from latticework.data.corpora.columns import informative_columns
 from latticework.features.sequences import as_sequences, locate, show
 from latticework.nn.training.batches import length_mask
+
+# Each sequence is words, tuples of strings, or an array whose first axis is the steps.
+TokenSequences: TypeAlias = Iterable[Sequence[str] | Sequence[tuple[str, ...]] | ArrayLike]
 
 
 class InputTokens(NamedTuple):
@@ -70,7 +74,7 @@ def describe(form: Mapping[str, Any]) -> str:
 
 
 def read_tokens(X: Any) -> InputTokens:
-    """Words, tuples of strings, or an array for each sequence whose first axis is the steps."""
+    """From `TokenSequences`. Anything else is a ValueError."""
     if np.iterable(X) and not isinstance(X, str | Mapping | set) and not issparse(X):
         X = [item.toarray() if hasattr(item, "toarray") else item for item in X]
         first = next((item for item in X if _has_items(item)), None)

@@ -2,20 +2,23 @@
 
 import os
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import torch
 
 from latticework.arrays import Floats
-from latticework.nn.tagger.inputs import describe, read_tokens
+from latticework.nn.tagger.inputs import TokenSequences, describe, read_tokens
 from latticework.nn.tagger.pretrained import Pretrained
 from latticework.nn.training.ranks import local_device
 from latticework.settings import check_switch
 
 
 def token_vectors(
-    X: Any, encoder: str | os.PathLike[str], *, mixed_precision: bool = False, device: str = "cpu"
+    X: TokenSequences,
+    encoder: str | os.PathLike[str],
+    *,
+    mixed_precision: bool = False,
+    device: str = "cpu",
 ) -> list[Floats]:
     """For each sequence of words, a float32 array with a row per word, which `CRF` takes as it is.
 
