@@ -2,6 +2,8 @@
 
 import lazy_loader
 
+from latticework import _pickles as _pickles  # installs the import hook that pickles need
+
 __version__ = "0.1.0"
 
 # The public names are listed in __init__.pyi. Each is imported on first use, so that importing the

@@ -1,10 +1,8 @@
 """The arguments of an estimator that are objects, from the text of their flags."""
 
 import dataclasses
-import json
 import re
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -78,5 +76,3 @@ def _part(flag: str, text: str) -> Any:
     if name not in parts:
         raise ValueError(f"--{flag} is one of {', '.join(parts)}, with :X after it, not {text!r}")
     return parts[name](**parsed_settings(name, items, dataclasses.fields(parts[name])))
-
-

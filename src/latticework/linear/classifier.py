@@ -129,8 +129,7 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         self, client: "Client", shards: Sequence["Shard | Matrix"]
     ) -> list["Future"]:
         """A future of each shard's predictions. A shard is a path, X, or a function or future."""
-        from latticework.linear.shards import read_features
-        from latticework.models.shards import predict_shards
+        from latticework.models.shards import predict_shards, read_features
 
         return predict_shards(self, client, shards, read_features)
 

@@ -1,6 +1,5 @@
 """A linear classifier's training data in shards, and its loss as a sum over them."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,15 +9,14 @@ import numpy as np
 from sklearn.base import clone
 
 from latticework.arrays import Floats, Ints
-from latticework.data.tables.reading import read_table
-from latticework.data.tables.schema import Schema, Table, joined_schema
+from latticework.data.tables.schema import Schema
 from latticework.distributed.cluster import Cluster
 from latticework.distributed.problem import Part, ShardedProblem, summed
 from latticework.linear.base import LinearModel, Targets, linear_problem
 from latticework.linear.objective.inverses import diagonal_inverse
 from latticework.linear.objective.problem import LinearProblem
 from latticework.models.array_checks import checked_labels, example_weights
-from latticework.models.shards import training_data
+from latticework.models.shards import common_schema, read_rows, training_data
 from latticework.optim.problem import LowerBound
 
 
@@ -83,8 +81,7 @@ def sharded_linear(
     cluster: Cluster, shards: Sequence[Any], estimator: Any, n_threads: int
 ) -> tuple[LinearModel, ShardedLinear, Schema | None]:
     """The blank model, the loss, and how the shards that are files were read."""
-    paths = [shard for shard in shards if isinstance(shard, str | os.PathLike)]
-    schema = joined_schema(cluster.gather(cluster.spread(_schema_of, paths))) if paths else None
+    schema = common_schema(cluster, shards)
     rows = cluster.spread(partial(_rows, clone(estimator), schema), shards)
     forms, classes, totals = zip(*cluster.gather(cluster.map(_summarise, rows)), strict=True)
     for i in [i for i, form in enumerate(forms) if form != forms[0]][:1]:
@@ -102,21 +99,8 @@ def sharded_linear(
     return blank, ShardedLinear(cluster, parts, (len(coef), width), intercept), schema
 
 
-def read_features(estimator: Any, path: Any) -> Any:
-    return read_table(path, like=estimator, has_labels=False).X
-
-
-def _schema_of(path: Any) -> Schema:
-    return read_table(path, has_labels=True)._schema
-
-
-def _read(schema: Schema, path: Any) -> tuple[Any, Any, Any]:
-    table = read_table(path, like=Table(None, None, _schema=schema), has_labels=True)
-    return table.X, table.y, table.weights
-
-
 def _rows(estimator: Any, schema: Any, shard: Any) -> _Rows:
-    X, y, sample_weight = training_data(shard, partial(_read, schema))
+    X, y, sample_weight = training_data(shard, partial(read_rows, schema))
     estimator = clone(estimator)  # which `checked_matrix` writes to
     matrix = estimator.checked_matrix(X, reset=True)
     names = getattr(estimator, "feature_names_in_", None)

@@ -60,7 +60,9 @@ class _Slots(NamedTuple):
 
 
 class ActiveSets(Blocks):
-    def __init__(self, atoms: Atoms, weights: Floats, l2: float, point: Floats, places: Any) -> None:
+    def __init__(
+        self, atoms: Atoms, weights: Floats, l2: float, point: Floats, places: Any
+    ) -> None:
         """`point` is zero, and has the weights at `places`."""
         self.atoms, self.point, self._places = atoms, point, places
         self._weights, self._scales = weights, weights / (2 * l2)
@@ -180,7 +182,9 @@ def visit_blocks(
 
 
 @kernel
-def rebuild_blocks(atoms: Atoms, slots: _Slots, scales: Floats, point: Floats, changed: Bools) -> None:
+def rebuild_blocks(
+    atoms: Atoms, slots: _Slots, scales: Floats, point: Floats, changed: Bools
+) -> None:
     for i in range(len(scales)):
         for slot in range(slots.counts[i] if changed[i] else 0):
             _fill_gram(atoms, slots, i, slot)
@@ -229,7 +233,9 @@ def pairwise_steps(gram: Floats, scale: float, violations: Floats, coefficients:
         if not slope > enough:
             return
         enough = max(enough, _ENOUGH * slope)
-        curvature = scale * (gram[_cell(to, to)] + gram[_cell(away, away)] - 2 * gram[_cell(to, away)])
+        curvature = scale * (
+            gram[_cell(to, to)] + gram[_cell(away, away)] - 2 * gram[_cell(to, away)]
+        )
         step = coefficients[away] if slope >= curvature * coefficients[away] else slope / curvature
         coefficients[to] += step
         coefficients[away] -= step

@@ -30,7 +30,12 @@ class _State(NamedTuple):
 
 class RunningGradients(Duals):
     def __init__(self, loss: PartsLoss, l1: float, l2: float, dtype: DTypeLike) -> None:
-        self._data, self._slots, self._l1, self._l2 = loss.workspace(dtype), loss.layout.slots, l1, l2
+        self._data, self._slots, self._l1, self._l2 = (
+            loss.workspace(dtype),
+            loss.layout.slots,
+            l1,
+            l2,
+        )
         self._table = aligned_zeros(loss.layout.table_size, dtype)
         self._sum, self._count = np.zeros_like(self._table), 0
         self._state = _State(
@@ -125,7 +130,9 @@ def dual_sweep(
 
 
 @inner
-def _differences(data: Workspace, state: _State, i: int, running: Floats) -> tuple[float, float, float]:
+def _differences(
+    data: Workspace, state: _State, i: int, running: Floats
+) -> tuple[float, float, float]:
     """Turn the marginals into d, the fresh gradient less the running one.
 
     Over the local parts, it returns |d|^2, the summed variances of each row's d . indicators, and

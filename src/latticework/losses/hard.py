@@ -26,7 +26,9 @@ def score_difference(places: Ints, gold: Ints, scores: Floats) -> float:
 @inner
 def is_miss(data: Workspace, i: int, shortfall: float) -> bool:
     """Whether argmax fell short of a known output by more than rounding, which is then noted."""
-    if shortfall > 0 and shortfall > _ROUNDING * (1 + abs(total_score(data.gold.of(i), data.scores))):
+    if shortfall > 0 and shortfall > _ROUNDING * (
+        1 + abs(total_score(data.gold.of(i), data.scores))
+    ):
         data.misses[0] = i + 1
         return True
     return False

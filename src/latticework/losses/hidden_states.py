@@ -11,7 +11,9 @@ from latticework.features.matrix import TokenMatrix
 _LLOYD_STEPS = 20
 
 
-def clustered_states(matrix: TokenMatrix, rows: Ints, labels: Ints, n_states: int, rng: np.random.Generator) -> Ints:
+def clustered_states(
+    matrix: TokenMatrix, rows: Ints, labels: Ints, n_states: int, rng: np.random.Generator
+) -> Ints:
     """A state for each of these local parts, by k-means on the rows of each label."""
     from sklearn.cluster import KMeans  # slow to import
     from sklearn.exceptions import ConvergenceWarning

@@ -65,7 +65,9 @@ class HingeLoss(LocalMarginLoss, PartsLoss):
         structure, matrix, _, targets = self.data
         if structure.n_states > 1:
             is_local, rows, labels = targets.gold.local(matrix.offsets, structure.n_labels)
-            self.gold.parts[is_local] += clustered_states(matrix, rows, labels, structure.n_states, rng)
+            self.gold.parts[is_local] += clustered_states(
+                matrix, rows, labels, structure.n_states, rng
+            )
             relink_outputs(self.work.oracle, self.gold)
         return self
 

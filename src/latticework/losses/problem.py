@@ -36,9 +36,14 @@ class TrainingSet(NamedTuple):
     targets: Targets
 
     @classmethod
-    def of(cls, structure: Structure, matrix: TokenMatrix, inputs: Inputs, targets: Targets) -> Self:
+    def of(
+        cls, structure: Structure, matrix: TokenMatrix, inputs: Inputs, targets: Targets
+    ) -> Self:
         matrix, (sources, starts, stops) = matrix.nonzero(), targets[:3]
-        if not (np.array_equal(starts, inputs.offsets[:-1]) and np.array_equal(stops, inputs.offsets[1:])):
+        if not (
+            np.array_equal(starts, inputs.offsets[:-1])
+            and np.array_equal(stops, inputs.offsets[1:])
+        ):
             matrix = matrix.windows(starts, stops)
             inputs = Inputs([inputs.items[i] for i in sources.tolist()], matrix.offsets)
         return cls(structure, matrix, inputs, targets)
@@ -129,4 +134,6 @@ class PartsLoss(Problem):
         """`terms` is a class of `losses.examples`, whose last fields are the `settings`."""
         tables = (aligned_zeros(self.layout.table_size, np.float64) for _ in range(2))
         staging = Staging(self.sizes.touched(), self.layout.slots, *tables)
-        return ExampleSteps(partial(take_steps, terms(self.work, staging, *settings)), staging.touched)
+        return ExampleSteps(
+            partial(take_steps, terms(self.work, staging, *settings)), staging.touched
+        )

@@ -83,7 +83,9 @@ def _chain(stored: UnpackedModel, encoding: str) -> StructuredModel:
     if len(set(classes)) < n_labels:
         raise ValueError("a label is repeated")
     indptr = offsets_from_lengths(np.bincount(pairs["source"], minlength=names.size))
-    layout = WeightLayout(Shape(n_labels, (n_labels, n_labels)), indptr, pairs["label"].astype(np.int32))
+    layout = WeightLayout(
+        Shape(n_labels, (n_labels, n_labels)), indptr, pairs["label"].astype(np.int32)
+    )
     weights = np.zeros(layout.n_weights)
     matrix, _, pair_weights = layout.split(weights)
     matrix[transitions["source"], transitions["label"]] = transitions["weight"]

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from latticework._pickles import pickled_model
 from latticework.arrays import Floats
 from latticework.losses.joint.hinge import JointHinge
 from latticework.losses.joint.oracles import Oracles, Output
@@ -58,13 +59,17 @@ class JointModel:
         return {name: getattr(self, name) for name in names}, {"weights": self.weights}
 
     @classmethod
-    def from_state(cls, header: Mapping[str, Any], arrays: Mapping[str, Any], structure: Any) -> Self:
+    def from_state(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self:
         weights = arrays["weights"].astype(np.float64)
         if weights.ndim != 1 or not np.isfinite(weights).all():
             raise ValueError("the weights are not a vector of finite numbers")
         is_exact, signature = bool(header.get("is_exact", True)), header.get("signature")
         signature = None if signature is None else float(signature)
-        return cls(structure, bool(header["is_latent"]), weights, is_exact, signature)
+        return cls(header["structure"], bool(header["is_latent"]), weights, is_exact, signature)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        header, arrays = self.state()
+        return pickled_model(self, (header | {"structure": self.structure}, arrays))
 
 
 def true_outputs(oracles: Oracles, y: Any) -> list[Any]:
@@ -76,10 +81,17 @@ def true_outputs(oracles: Oracles, y: Any) -> list[Any]:
 
 def joint_setup(settings: Any, X: Any, y: Any, sample_weight: Any, is_latent: bool) -> Setup:
     refuse_given("class_weight", settings.class_weight, "chains and to multiclass")
-    for name, default in ("template", None), ("keep_names", False), ("all_pairs", False), ("min_count", 1):
+    for name, default in (
+        ("template", None),
+        ("keep_names", False),
+        ("all_pairs", False),
+        ("min_count", 1),
+    ):
         refuse_given(name, getattr(settings, name), "a structure of parts", default)
     oracles = Oracles(settings.structure, X, is_latent)
-    if not (settings.cost is None or (isinstance(settings.cost, str) and settings.cost == "hamming")):
+    if not (
+        settings.cost is None or (isinstance(settings.cost, str) and settings.cost == "hamming")
+    ):
         raise ValueError("your own structure has its own cost method, so leave cost out")
     labels = true_outputs(oracles, y)
     weights = sample_weights(sample_weight, len(labels))

@@ -9,9 +9,10 @@ from latticework.errors import InputError
 from latticework.models.kinds import ESTIMATORS, estimator_type
 from latticework.models.prediction import CRFPredictor, StructuredPredictor
 from latticework.models.structured_model import StructuredModel
-from latticework.structures.chain.structure import Chain
+from latticework.structures import BUILT_IN
+from latticework.structures.names import as_structure
 
-_CHAIN_KINDS = ("crf", "svm", "perceptron", "latent-svm")
+_STRUCTURED_KINDS = ("crf", "svm", "perceptron", "latent-svm")
 
 
 def load(
@@ -89,9 +90,12 @@ def _predictor(stored: StoredModel) -> Any:
         from latticework.search.tagging.predictor import SearchPredictor, TaggerModel
 
         return SearchPredictor._of(TaggerModel.from_state(header["model"], arrays), kind, header)
-    if kind not in _CHAIN_KINDS or header["settings"].get("structure", "chain") != "chain":
+    name = header["settings"].get("structure", "chain") if kind in _STRUCTURED_KINDS else ""
+    if name.partition(":")[0] not in BUILT_IN:
         return None
-    model = StructuredModel.from_state(header["model"], arrays, Chain())
+    if (structure := as_structure(name)).takes != "tokens":
+        return None
+    model = StructuredModel.from_state(header["model"] | {"structure": structure}, arrays)
     return (CRFPredictor if kind == "crf" else StructuredPredictor)._of(model, kind, header)
 
 

@@ -82,7 +82,8 @@ class MarginEstimator(StructuredEstimator):
             return super()._dev_scorer(setup, X, y)
         encoded = setup.model.encode(X)
         return lambda weights: {
-            f"dev_{name}": value for name, value in setup.model_at(weights).evaluate(encoded, y).items()
+            f"dev_{name}": value
+            for name, value in setup.model_at(weights).evaluate(encoded, y).items()
         }
 
     def _keep(self, setup: Setup, result: Result) -> None:
@@ -99,4 +100,9 @@ class MarginEstimator(StructuredEstimator):
     def _restored_model(self, stored: Any) -> Any:
         if "features" in stored.header["model"]:
             return super()._restored_model(stored)
-        return JointModel.from_state(stored.header["model"], stored.arrays, self.structure)
+        return JointModel.from_state(
+            stored.header["model"] | {"structure": self.structure}, stored.arrays
+        )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"standardise": False} | state)  # as the first release trained

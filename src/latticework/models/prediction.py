@@ -40,7 +40,13 @@ class Answers:
         return self._answer(*self._score(X), pinned, method, *arguments)
 
     def _answer(
-        self, decoder: Decoder, scored: Iterable[Scored], inputs: Inputs, pinned: Any, method: str, *arguments: Any
+        self,
+        decoder: Decoder,
+        scored: Iterable[Scored],
+        inputs: Inputs,
+        pinned: Any,
+        method: str,
+        *arguments: Any,
     ) -> Any:
         batches = decoder.batches(scored, inputs.offsets, pinned, self._rules())
         return _joined([getattr(decoder, method)(batch, *arguments) for batch in batches])
@@ -66,7 +72,9 @@ class Probabilities(Answers):
         """
         return self._ask(X, pinned, "marginals")
 
-    def predict_kbest(self, X: Examples, k: int = 5, pinned: Pins | None = None) -> list[list[Labelling]]:
+    def predict_kbest(
+        self, X: Examples, k: int = 5, pinned: Pins | None = None
+    ) -> list[list[Labelling]]:
         """For each example, its k most probable outputs in order, or all if it has fewer."""
         found: list[list[Labelling]] = self._ask(X, pinned, "kbest", check_count("k", k))
         return found

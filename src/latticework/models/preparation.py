@@ -137,7 +137,10 @@ def _joined_encoder(
     """One encoder for all, and the number in it of each shard's attributes."""
     if len(encoders) == 1:
         return encoders[0], [np.arange(encoders[0].n_attributes)]
-    forms = [(e.kind, e.width, [*e.vector_sizes.items()], n) for e, n in zip(encoders, names, strict=True)]
+    forms = [
+        (e.kind, e.width, [*e.vector_sizes.items()], n)
+        for e, n in zip(encoders, names, strict=True)
+    ]
     for i in [i for i, form in enumerate(forms) if form != forms[0]][:1]:
         raise ValueError(f"the tokens of shard {i} differ from shard 0's in their kind or columns")
     table = AttributeTable()

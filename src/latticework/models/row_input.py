@@ -1,11 +1,11 @@
 """A user's rows and their labels, checked and handed to an encoder as sequences of one token."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.validation import check_array, column_or_1d
+from sklearn.utils.validation import check_array
 
 from latticework.features.encoder import FeatureEncoder
 from latticework.features.matrix import TokenMatrix
@@ -56,5 +56,3 @@ def encode_rows(encoder: FeatureEncoder, X: Any) -> TokenMatrix:
 
 def _one_each(matrix: TokenMatrix) -> TokenMatrix:
     return matrix._replace(offsets=np.arange(len(matrix.indptr)))
-
-

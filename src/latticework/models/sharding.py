@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from latticework.arrays import split
 from latticework.data.corpora.blocks import Layout, first_few
 from latticework.data.corpora.columns import SAMPLE_TOKENS, InputColumns, informative_columns
 from latticework.data.corpora.corpus import read_corpus
@@ -34,11 +33,15 @@ def sharded_setup(
         encoded = cluster.spread(partial(_encode_others, recipe, origin), shards)
     model, sets, attributes, units = prepare(recipe, encoded, cluster)
     parts = [
-        cluster.map(_part, [data], cluster.hold(model.layout.restricted(ids)), loss_type, n_threads)[0]
+        cluster.map(
+            _part, [data], cluster.hold(model.layout.restricted(ids)), loss_type, n_threads
+        )[0]
         for data, ids in zip(sets, attributes, strict=True)
     ]
     whole = ShardedHinge if loss_type is HingeLoss else ShardedLoss
-    return Setup(model, partial(whole, cluster, parts, model.layout, attributes), str, units), origin
+    return Setup(
+        model, partial(whole, cluster, parts, model.layout, attributes), str, units
+    ), origin
 
 
 def read_tokens(estimator: Any, path: Any) -> Any:

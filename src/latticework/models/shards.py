@@ -7,6 +7,8 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
+from latticework.data.tables.reading import read_table
+from latticework.data.tables.schema import Schema, Table, joined_schema
 from latticework.distributed.cluster import Cluster
 
 
@@ -19,6 +21,25 @@ def training_data(shard: Any, read: Callable[[Any], tuple[Any, ...]]) -> tuple[A
             f"that gives one, not {data!r:.60}"
         )
     return data[0], data[1], data[2] if len(data) == 3 else None
+
+
+def common_schema(cluster: Cluster, shards: Sequence[Any]) -> Schema | None:
+    """How to read all the shards that are files of tables."""
+    paths = [shard for shard in shards if isinstance(shard, str | os.PathLike)]
+    return joined_schema(cluster.gather(cluster.spread(_schema_of, paths))) if paths else None
+
+
+def _schema_of(path: Any) -> Schema:
+    return read_table(path, has_labels=True)._schema
+
+
+def read_rows(schema: Any, path: Any) -> tuple[Any, Any, Any]:
+    table = read_table(path, like=Table(None, None, _schema=schema), has_labels=True)
+    return table.X, table.y, table.weights
+
+
+def read_features(estimator: Any, path: Any) -> Any:
+    return read_table(path, like=estimator, has_labels=False).X
 
 
 def predict_shards(

@@ -117,7 +117,9 @@ def _scaled(table: _Table, scales: Floats) -> TrainingSet:
     data, (dense, listed) = table
     values = listed.data / scales[dense.shape[1] :][listed.indices]
     indptr, indices = listed.indptr.astype(np.int64), listed.indices.astype(np.int32)
-    rows = TokenMatrix(data.matrix.offsets, indptr, indices, values, dense / scales[: dense.shape[1]])
+    rows = TokenMatrix(
+        data.matrix.offsets, indptr, indices, values, dense / scales[: dense.shape[1]]
+    )
     return data._replace(matrix=rows)
 
 

@@ -16,6 +16,7 @@ from latticework.features.matrix import TokenMatrix
 from latticework.models.base import USER_CODE, Estimator
 from latticework.models.column_names import as_in_training, by_name, check_width, names_array
 from latticework.models.fitting import Fit
+from latticework.models.migrations import upgraded
 from latticework.models.prediction import Examples, StructuredPredictor
 from latticework.models.preparation import Recipe, Setup, local_setup, read_shard
 from latticework.models.row_input import as_rows
@@ -26,7 +27,7 @@ from latticework.scoring.pairs import PairChoice
 from latticework.settings import check_switch, dev_pair, refuse_given, refuse_idle
 from latticework.structures.base import Structure
 from latticework.structures.labels import Label
-from latticework.structures.names import name_of, named_structure
+from latticework.structures.names import as_structure, name_of
 from latticework.structures.parts import Inputs, Options
 
 Scorer = Callable[[Floats], Record]  # of weights, on the development data
@@ -61,7 +62,9 @@ class StructuredEstimator(Estimator[StructuredModel], StructuredPredictor):
     def _learn(self, fit: Fit, setup: Setup, score_dev: Scorer) -> Result | None:
         """Solve, and `_keep` the result. Returns it too, if stopping short deserves a warning."""
         started = clock()
-        return fit.solve(setup.new_loss(), setup.start, partial(self._keep, setup), started, score_dev)
+        return fit.solve(
+            setup.new_loss(), setup.start, partial(self._keep, setup), started, score_dev
+        )
 
     def fit(
         self,
@@ -108,7 +111,9 @@ class StructuredEstimator(Estimator[StructuredModel], StructuredPredictor):
         from latticework.models.sharding import read_tokens
         from latticework.models.shards import predict_shards, read_features
 
-        return predict_shards(self, client, shards, read_features if self._takes_rows else read_tokens)
+        return predict_shards(
+            self, client, shards, read_features if self._takes_rows else read_tokens
+        )
 
     def score(self, X: Examples, y: Examples) -> float:
         """The fraction of tokens, labels or whole sets that are right.
@@ -142,20 +147,10 @@ class StructuredEstimator(Estimator[StructuredModel], StructuredPredictor):
             raise AttributeError(f"{attribute} needs the multiclass or the multilabel structure")
         return self._fitted
 
-    def _structure(self) -> Structure:
-        if isinstance(self.structure, str):
-            return named_structure(self.structure)
-        if not isinstance(self.structure, Structure):
-            raise ValueError(
-                "structure must be a name, or an object of a subclass of "
-                f"latticework.structures.Structure, not {self.structure!r}"
-            )
-        return self.structure
-
     def _trait(self, name: str) -> Any:
         """Of the structure, or None if that is not a valid one."""
         with suppress(ValueError):
-            return getattr(self._structure(), name)
+            return getattr(as_structure(self.structure), name)
 
     @property
     def _takes_rows(self) -> bool:
@@ -174,7 +169,7 @@ class StructuredEstimator(Estimator[StructuredModel], StructuredPredictor):
         return dict.fromkeys(names, 'without a sequence of tags. Set structure to "chain"')
 
     def _recipe(self, fit: Fit) -> Recipe:
-        structure = self._structure()
+        structure = as_structure(self.structure)
         if structure.takes == "row":
             refuse_given("template", self.template, "chains")
             refuse_given("keep_names", self.keep_names, "chains", False)
@@ -197,7 +192,9 @@ class StructuredEstimator(Estimator[StructuredModel], StructuredPredictor):
     def _run(self, fit: Fit, setup: Setup, earlier: Any, dev: Any) -> Self:
         if earlier is not None:
             setup = setup._replace(model=setup.model.with_weights_of(earlier))
-        score_dev: Scorer = (lambda _: {}) if dev is None else self._dev_scorer(setup, *dev_pair(dev))
+        score_dev: Scorer = (
+            (lambda _: {}) if dev is None else self._dev_scorer(setup, *dev_pair(dev))
+        )
         if result := self._learn(fit, setup, score_dev):
             fit.warn_if_short(result, setup.hint, depth=1)
         return self
@@ -241,7 +238,8 @@ class StructuredEstimator(Estimator[StructuredModel], StructuredPredictor):
     def _restored_model(self, stored: Any) -> Any:
         if "standardise" not in stored.header["settings"] and self._takes_rows:
             self.standardise = False  # The fit was made before that was the default.
-        return StructuredModel.from_state(stored.header["model"], stored.arrays, self._structure())
+        header = stored.header["model"] | {"structure": self.structure}
+        return StructuredModel.from_state(header, upgraded(stored.arrays))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

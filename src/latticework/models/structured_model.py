@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from latticework._pickles import pickled_model
 from latticework.arrays import Floats, Ints, narrowed, offsets_from_lengths
 from latticework.features.encoder import FeatureEncoder
 from latticework.features.matrix import TokenMatrix
@@ -18,6 +19,7 @@ from latticework.scoring.layout import Shape, WeightLayout
 from latticework.structures.base import Structure
 from latticework.structures.decoder import Decoder, Scored
 from latticework.structures.labels import Label
+from latticework.structures.names import as_structure, name_of
 from latticework.structures.parts import Inputs
 
 _BATCH_SCORES = 1 << 17  # scores held at once: they stay in cache, and memory stays flat
@@ -147,13 +149,13 @@ class StructuredModel:
         }
 
     @classmethod
-    def from_state(
-        cls, header: Mapping[str, Any], arrays: Mapping[str, Any], structure: Structure
-    ) -> Self:
-        """Checks everything that a kernel would index with, and raises ValueError."""
-        arrays = _upgraded(arrays)
+    def from_state(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self:
+        """The header also has the `structure`, by name or as an object.
+
+        This checks everything that a kernel would index with, and raises ValueError.
+        """
         encoder = FeatureEncoder.from_state(header["features"], arrays)
-        structure = structure.restored(header, arrays)
+        structure = as_structure(header["structure"]).restored(header, arrays)
         shape = shape_of(structure, encoder, "intercepts" in arrays)
         check_labels(shape.n_labels, "labels in the model")
         indptr = arrays["pair_offsets"].astype(np.int64, casting="safe")
@@ -177,13 +179,10 @@ class StructuredModel:
         names = None if names is None else list(map(str, names))
         return cls(structure, encoder, WeightLayout(shape, indptr, labels), weights, names)
 
-
-def _upgraded(arrays: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A label set once kept its intercepts and its pairs in the first rows of square transitions."""
-    if "parents" not in arrays or "intercepts" in arrays:
-        return arrays
-    rows = arrays["transitions"]
-    return {**arrays, "intercepts": rows[0], "transitions": rows[1:2, 1:]}
+    def __reduce__(self) -> tuple[Any, ...]:
+        header, arrays = self.state()
+        structure = name_of(self.structure) or self.structure
+        return pickled_model(self, (header | {"structure": structure}, arrays))
 
 
 def _by_name(rows: list[Any], columns: list[Any], weights: Floats) -> dict[Any, float]:

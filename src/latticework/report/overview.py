@@ -17,10 +17,10 @@ from latticework.report import weights
 from latticework.report.fit_record import fit_figures, fit_summary
 
 _KINDS: dict[str, tuple[str, Any]] = {  # what each is, and what names its weights
-    "crf": ("linear-chain CRF", weights.chain_weights),
-    "svm": ("structured SVM", weights.chain_weights),
-    "perceptron": ("structured perceptron", weights.chain_weights),
-    "latent-svm": ("latent structured SVM", weights.chain_weights),
+    "crf": ("conditional random field", weights.structured_weights),
+    "svm": ("structured SVM", weights.structured_weights),
+    "perceptron": ("structured perceptron", weights.structured_weights),
+    "latent-svm": ("latent structured SVM", weights.structured_weights),
     "classifier": ("linear classifier", weights.linear_weights),
     "regressor": ("linear regressor", weights.linear_weights),
     "search": ("tagger that learns to search", weights.policy_weights),
@@ -51,7 +51,10 @@ class Overview:
         self.title, read_weights = _KINDS.get(stored.kind, (stored.kind, None))
         try:
             self._read(stored)
-            if read_weights is None or USER_CODE in self.settings.values():
+            is_own = USER_CODE in self.settings.values()
+            if is_own and "pair_weights" in stored.arrays:
+                self.weights = weights.structured_weights(stored, None, self.labels)
+            elif is_own or read_weights is None:
                 self.weights = weights.stored_weights(stored, self.labels)
             else:
                 self.weights = read_weights(stored, estimator or _load(content, name), self.labels)

@@ -78,9 +78,9 @@ def structured_weights(stored: StoredModel, estimator: Any, labels: list[str]) -
     """`estimator` is None for a user's own structure, of which the file has all that matters here."""
     header, arrays = stored.header["model"], stored.arrays
     if estimator is None:
-        blank = Structure()
+        header = header | {"structure": (blank := Structure())}
         blank.n_labels, blank.n_shared = len(labels), arrays["transitions"].size
-    model = estimator._fitted if estimator else StructuredModel.from_state(header, arrays, blank)
+    model = estimator._fitted if estimator else StructuredModel.from_state(header, arrays)
     layout, n_states = model.layout, model.structure.n_states
     states = [f"{label} #{k}" for label in labels for k in range(n_states)]
     states = labels if n_states == 1 else states

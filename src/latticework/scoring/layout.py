@@ -34,7 +34,11 @@ class WeightLayout:
 
     def __init__(self, shape: Shape, indptr: Ints, labels: Ints) -> None:
         self.shape, self.indptr, self.labels = shape, indptr, labels
-        self.n_labels, self.n_dense, self.width = shape.n_labels, shape.n_dense, padded(shape.n_labels)
+        self.n_labels, self.n_dense, self.width = (
+            shape.n_labels,
+            shape.n_dense,
+            padded(shape.n_labels),
+        )
         self.n_shared = shape.shared[0] * shape.shared[1]
         self.first_pair = self.n_shared + self.n_dense * self.n_labels
         self.n_weights = self.first_pair + len(labels)
@@ -110,7 +114,11 @@ class WeightLayout:
     def split(self, weights: Floats) -> tuple[Floats, Floats, Floats]:
         """Views of the shared parts' weights, the dense weights and the pairs' weights."""
         dense = weights[self.n_shared : self.first_pair].reshape(-1, self.n_labels)
-        return weights[: self.n_shared].reshape(self.shape.shared), dense, weights[self.first_pair :]
+        return (
+            weights[: self.n_shared].reshape(self.shape.shared),
+            dense,
+            weights[self.first_pair :],
+        )
 
     @cached_property
     def slots(self) -> Ints:
@@ -156,5 +164,3 @@ class WeightLayout:
         singles = (self._single_counts, self._single_labels, self._first_single)
         pack(matrix.indptr, matrix.indices, matrix.values, self._places, *singles, packed)
         return packed
-
-

@@ -37,7 +37,12 @@ class PairChoice(NamedTuple):
         return _counts(matrix, row_weights, n_attributes) >= self.min_count
 
     def sightings(
-        self, matrix: TokenMatrix, weights: Floats, gold: tuple[Ints, Ints], shape: Shape, n_attributes: int
+        self,
+        matrix: TokenMatrix,
+        weights: Floats,
+        gold: tuple[Ints, Ints],
+        shape: Shape,
+        n_attributes: int,
     ) -> Sightings:
         """`gold` has the rows and the labels of the gold parts, and `weights` are the examples'."""
         longest = int(np.diff(matrix.offsets).max(initial=0))
@@ -53,7 +58,9 @@ class PairChoice(NamedTuple):
             counts = _counts(matrix, np.repeat(weights, np.diff(matrix.offsets)), n_attributes)
         return Sightings(attributes, labels, counts)
 
-    def layout(self, seen: Sightings, shape: Shape, n_attributes: int, n_states: int) -> WeightLayout:
+    def layout(
+        self, seen: Sightings, shape: Shape, n_attributes: int, n_states: int
+    ) -> WeightLayout:
         """Each frequent attribute gets the labels it was seen with, or all, in each of their states."""
         usable = seen.counts >= self.min_count if len(seen.counts) else np.ones(n_attributes, bool)
         # With one label, the features of the parts that are never gold are what speaks against them.
@@ -68,7 +75,9 @@ class PairChoice(NamedTuple):
         return WeightLayout(shape, offsets_from_lengths(counts), labels.astype(np.int32))
 
 
-def joined_sightings(found: Sequence[Sightings], ids: Sequence[Ints], n_attributes: int) -> Sightings:
+def joined_sightings(
+    found: Sequence[Sightings], ids: Sequence[Ints], n_attributes: int
+) -> Sightings:
     """Of several shards. `ids` has the number among all attributes of each one's own."""
     counts, keys = np.zeros(n_attributes * (len(found[0].counts) > 0), np.int64), []
     for seen, own in zip(found, ids, strict=True):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from latticework._jit import inline, inner, kernel
+from latticework._jit import inline, inner
 from latticework._jit.rows import add_rows, is_zero, outer_products, weighted_sum
 from latticework._jit.simd import (
     LANES,
@@ -220,5 +220,3 @@ def _add_dense(packed: PackedRows, i: int, residuals: Floats, weights: Floats) -
             for column in range(0 if is_zero(residual) else len(source)):
                 at = column * width + j
                 store(weights, at, load(weights, at) + residual * full(weights, source[column]))
-
-

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from latticework.arrays import Floats, Ints, offsets_from_lengths, ranges
 from latticework.settings import check_count, check_switch, refuse_given
+from latticework.structures import BUILT_IN
 from latticework.structures.decoder import Decoder
 from latticework.structures.labels import Label, items_of
 from latticework.structures.oracles import Oracle, PartIndex, adapted
@@ -44,6 +45,11 @@ class Structure:
     n_states = 1  # the hidden variants of each label
     scheme: str | None = None  # of span tags
 
+    def __init_subclass__(cls) -> None:
+        """Pickles know a built-in structure by its public name."""
+        if f"{cls.__module__}:{cls.__name__}".removeprefix(f"{__package__}.") in BUILT_IN.values():
+            cls.__module__ = __package__
+
     # One example at a time: what a user's structure defines.
 
     def features(self, x: Any) -> Any:
@@ -67,14 +73,13 @@ class Structure:
 
         By default it is half the number of local parts that only one of the two outputs has.
         """
-        costs, parts = np.full(OwnCode(self).n_local(x), 0.5), np.array(self.parts(x, y), int)
+        costs, parts = np.full(self.n_rows(x) * self.n_labels, 0.5), np.array(self.parts(x, y), int)
         costs[parts[parts < len(costs)]] = -0.5
         return costs
 
     def most_parts(self, x: Any) -> int:
         """A bound on the parts of one output. A tight one saves the SVM memory."""
-        n_local = OwnCode(self).n_local(x)
-        return n_local + (self.n_shared and self.n_shared + 2 * n_local // self.n_labels)
+        return self.n_rows(x) * (self.n_labels + 2 * (self.n_shared > 0)) + self.n_shared
 
     def all_outputs(self, x: Any) -> Iterable[Any]:
         """Every output for a small input. Only `check` calls it."""
@@ -154,6 +159,10 @@ class Structure:
     @property
     def index(self) -> PartIndex:
         return PartIndex.of(self.n_labels, self.n_states, self.shared_shape)
+
+    def n_rows(self, x: Any) -> int:
+        rows = self.features(x)
+        return int(rows.shape[0] if hasattr(rows, "shape") else len(rows))
 
     def defines(self, method: str) -> bool:
         return getattr(type(self), method) is not getattr(Structure, method)

@@ -121,7 +121,9 @@ class Decoder:
 
     def _by_example(self, values: Any, inputs: Inputs) -> Any:
         """A matrix (rows, labels) for each input, or one for all where each input is a row."""
-        return values if self.structure.takes == "row" else np.split(values, inputs.offsets[1:])[:-1]
+        return (
+            values if self.structure.takes == "row" else np.split(values, inputs.offsets[1:])[:-1]
+        )
 
     def _with_parts(
         self, batches: Iterable[Scored], inputs: Inputs, y: Any

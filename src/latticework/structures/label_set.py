@@ -113,7 +113,9 @@ class LabelSet(Structure):
             raise ValueError(f"{name} needs {wanted} columns, not {n_columns}")
         return truth
 
-    def summarise(self, inputs: Inputs, truth: Bools, weights: Floats, options: Options) -> tuple[Floats, float]:
+    def summarise(
+        self, inputs: Inputs, truth: Bools, weights: Floats, options: Options
+    ) -> tuple[Floats, float]:
         """The weight with which each pair of labels is on, and the total weight."""
         return (truth.T * weights) @ truth, float(weights.sum())
 

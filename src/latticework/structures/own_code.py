@@ -33,10 +33,6 @@ class OwnCode:
         with naming_example(method, i):
             return getattr(self._structure, method)(inputs.items[i], *arguments)
 
-    def n_local(self, x: Any) -> int:
-        rows = self._structure.features(x)
-        return int(rows.shape[0] if hasattr(rows, "shape") else len(rows)) * self._structure.n_labels
-
     def _n_local(self, inputs: Inputs, i: int) -> int:
         return int(inputs.offsets[i + 1] - inputs.offsets[i]) * self._structure.n_labels
 
@@ -45,7 +41,9 @@ class OwnCode:
         parts, n_local = np.asarray(self._call("parts", inputs, i, y)), self._n_local(inputs, i)
         n_parts = n_local + self._structure.n_shared
         if parts.size and not (
-            parts.ndim == 1 and parts.dtype.kind in "iu" and 0 <= parts.min() <= parts.max() < n_parts
+            parts.ndim == 1
+            and parts.dtype.kind in "iu"
+            and 0 <= parts.min() <= parts.max() < n_parts
         ):
             raise ValueError(
                 f"example {i}: parts must return a list of whole numbers from 0 to {n_parts - 1}, "
@@ -76,7 +74,7 @@ class OwnCode:
 
     def prediction_costs(self, X: Any, y: Any, predicted: Any) -> list[float]:
         items, costs = items_of(X, "X"), []
-        lengths = np.array([self.n_local(x) // self._structure.n_labels for x in items], np.int64)
+        lengths = np.array([self._structure.n_rows(x) for x in items], np.int64)
         inputs = Inputs(items, offsets_from_lengths(lengths))
         for i, pair in enumerate(zip(self._structure.read(inputs, y), predicted, strict=True)):
             each = np.pad(self.costs(inputs, i, pair[0]), (0, self._structure.n_shared))

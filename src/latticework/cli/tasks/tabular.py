@@ -9,6 +9,8 @@ from operator import eq
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
 from latticework.cli import options
 from latticework.cli.files import Source
 from latticework.cli.kind import LabelledData, Scores, Task, Wanted, Watcher
@@ -47,7 +49,7 @@ class Tabular(Task):
     def predict(self, model: Any, source: Source, wanted: Wanted) -> Iterator[str]:
         wanted.refuse_lists()
         if wanted.confidences and not hasattr(model, "predict_proba"):
-            raise ValueError("--confidence needs a classifier with the logistic loss")
+            raise ValueError("--confidence needs a CRF, or a classifier with the logistic loss")
         reader = self._open(source, self._remembered(model), has_labels=False)
         for table in _parts(reader):
             confidences = _confidences(model, table.X).tolist() if wanted.confidences else None
@@ -188,6 +190,9 @@ def _parts(reader: TableReader) -> Iterator[Table]:
 
 
 def _confidences(model: Any, X: Any) -> Any:
+    """The probability of each row's prediction."""
+    if hasattr(model, "log_probability"):
+        return np.exp(model.log_probability(X, model.predict(X)))
     return model.predict_proba(X).max(axis=1)
 
 

@@ -10,15 +10,15 @@ import numpy as np
 from latticework.arrays import Floats, Ints, aligned_zeros
 from latticework.compat.pycrfsuite.online import Change, StepRule, online_pass
 from latticework.compat.pycrfsuite.parameters import UNLIMITED
-from latticework.losses.log import LogLoss
-from latticework.losses.solvers import Perceptron
 from latticework.losses.hinge import HingeLoss
+from latticework.losses.log import LogLoss
+from latticework.losses.problem import TrainingSet
+from latticework.losses.solvers import Perceptron
 from latticework.optim.driver import Solver
 from latticework.optim.objective import Objective
 from latticework.optim.problem import Problem
 from latticework.optim.regulariser import Regulariser
 from latticework.optim.solvers.choice import Auto
-from latticework.losses.problem import TrainingSet
 from latticework.scoring.layout import WeightLayout
 
 _NEAR = 100  # times delta. With a gap above this, a flat stretch is not yet the optimum.

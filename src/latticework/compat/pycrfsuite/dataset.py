@@ -1,7 +1,6 @@
 """The sequences that a trainer has been given, and the features that CRFsuite makes of them."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,20 +8,20 @@ from scipy import sparse
 
 from latticework.arrays import Ints, offsets_from_lengths
 from latticework.compat.pycrfsuite.items import as_labels, learn_attributes
+from latticework.distributed.cluster import InProcess
 from latticework.features.encoder import FeatureEncoder
 from latticework.features.matrix import TokenMatrix
 from latticework.features.vocabulary import AttributeTable
-from latticework.metrics.alignment import UNLABELLED
-from latticework.models.structured_model import StructuredModel
-from latticework.models.preparation import Recipe, Shard, prepare
-from latticework.distributed.cluster import InProcess
 from latticework.losses.problem import TrainingSet
+from latticework.metrics.alignment import UNLABELLED
+from latticework.models.preparation import Recipe, Shard, prepare
+from latticework.models.structured_model import StructuredModel
+from latticework.scoring.layout import WeightLayout
 from latticework.scoring.pairs import PairChoice
 from latticework.structures.chain.structure import Chain
-from latticework.structures.parts import Inputs
-from latticework.structures.one_label import Truth
-from latticework.scoring.layout import WeightLayout
 from latticework.structures.labels import Label
+from latticework.structures.one_label import Truth
+from latticework.structures.parts import Inputs
 
 
 class Instance(NamedTuple):
@@ -101,11 +100,15 @@ def blank_model(
     shard = Shard(Chain(), encoder, data.matrix, data.inputs, truth, weights)
     model, (examples,), *_ = prepare(Recipe(Chain(), pairs=pairs), [shard], InProcess())
     labels = truth.ids[truth.ids >= 0]  # of the examples, which leave out the unlabelled tokens
-    layout = _frequent_pairs(examples.matrix, labels, model.layout, least) if least else model.layout
+    layout = (
+        _frequent_pairs(examples.matrix, labels, model.layout, least) if least else model.layout
+    )
     counts = _transition_counts(labels, examples.matrix.offsets, len(classes))
     kept = counts >= (least or int(not settings["feature.possible_transitions"]))
     layout = layout.keeping_shared(kept)
-    model = StructuredModel(Chain().with_classes(classes), encoder, layout, np.zeros(layout.n_weights))
+    model = StructuredModel(
+        Chain().with_classes(classes), encoder, layout, np.zeros(layout.n_weights)
+    )
     return model, examples, len(layout.labels) + int(kept.sum())
 
 
@@ -114,7 +117,9 @@ def _transition_counts(labels: Ints, offsets: Ints, n_labels: int) -> Ints:
     return np.bincount(pairs, minlength=n_labels**2).reshape(n_labels, n_labels)
 
 
-def _frequent_pairs(matrix: TokenMatrix, labels: Ints, layout: WeightLayout, least: float) -> WeightLayout:
+def _frequent_pairs(
+    matrix: TokenMatrix, labels: Ints, layout: WeightLayout, least: float
+) -> WeightLayout:
     """The pairs of attribute and label that occur so often, with a value other than 0."""
     occurs = matrix.values != 0 if len(matrix.values) else np.ones(len(matrix.indices))
     labels = np.repeat(labels, np.diff(matrix.indptr))

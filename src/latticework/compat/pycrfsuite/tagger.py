@@ -8,12 +8,12 @@ import threading
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import cast, Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
 from latticework.arrays import Floats
-from latticework.compat.pycrfsuite.items import as_labels, as_tokens
+from latticework.compat.pycrfsuite.items import Items, Labels, as_labels, as_tokens
 from latticework.data.io.output import StrPath, atomic_output
 from latticework.data.modelfile.crfsuite.reading import read_header
 from latticework.models.crfsuite import chain_from_bytes, chain_to_bytes
@@ -41,7 +41,7 @@ class ClosedError(RuntimeError, ValueError):
 class _Scored:
     """A sequence under a model."""
 
-    def __init__(self, model: StructuredModel, xseq: Any) -> None:
+    def __init__(self, model: StructuredModel, xseq: Items) -> None:
         matrix = model.encoder.transform([as_tokens(xseq, 0)])
         self.decoder = cast(ChainDecoder, model.decoder)
         self.chains = Chains(model.scorer(matrix), matrix.offsets, self.decoder.free_links.pairs)
@@ -97,23 +97,23 @@ class Tagger:
         """In the order in which training first met them."""
         return list(self._opened.classes)
 
-    def set(self, xseq: Any) -> None:
+    def set(self, xseq: Items) -> None:
         """Make this the current sequence, to which `probability` and `marginal` refer."""
         self._thread.scored = _Scored(self._opened, xseq)
 
-    def tag(self, xseq: Any = None) -> list[Label]:
+    def tag(self, xseq: Items | None = None) -> list[Label]:
         """The best labels of this sequence, which becomes current, or else of the current one."""
         if xseq is not None:
             self.set(xseq)
         current = self._current
         return current.decoder.outputs(current.chains)[0]
 
-    def probability(self, yseq: Any) -> float:
+    def probability(self, yseq: Labels) -> float:
         """p(yseq | the current sequence). As in CRFsuite, it is 0 for an empty sequence."""
         log_probability = self.log_probability(yseq)
         return math.exp(log_probability) if len(self._current.chains.scores) else 0.0
 
-    def log_probability(self, yseq: Any) -> float:
+    def log_probability(self, yseq: Labels) -> float:
         """The logarithm of `probability`, which does not underflow on a long sequence."""
         scores, transitions = self._current.chains.scores, self._current.chains.transitions
         path = np.array([self._id(label) for label in as_labels(yseq, len(scores), 0)], np.int64)

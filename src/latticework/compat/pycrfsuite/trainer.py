@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from latticework.compat.pycrfsuite.dataset import Dataset
+import numpy as np
+
+from latticework.compat.pycrfsuite.dataset import Dataset, Instance
+from latticework.compat.pycrfsuite.items import Items, Labels
 from latticework.compat.pycrfsuite.log import TrainingLog
 from latticework.compat.pycrfsuite.parameters import (
     ALGORITHMS,
@@ -13,6 +16,8 @@ from latticework.compat.pycrfsuite.parameters import (
 )
 from latticework.compat.pycrfsuite.training import Training
 from latticework.data.io.output import StrPath
+from latticework.features.strings import Strings
+from latticework.features.vocabulary import AttributeTable
 from latticework.settings import check_choice
 
 
@@ -29,6 +34,8 @@ class BaseTrainer:
         verbose: Print the log.
     """
 
+    verbose: bool | None
+
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         # As in the original, a subclass works without calling __init__.
         self = super().__new__(cls)
@@ -37,13 +44,28 @@ class BaseTrainer:
         return self
 
     def __init__(
-        self, algorithm: str | None = None, params: Any = None, verbose: Any = True
+        self,
+        algorithm: str | None = None,
+        params: Mapping[str, Any] | None = None,
+        verbose: bool = True,
     ) -> None:
         if algorithm is not None:
             self.select(algorithm)
         if params is not None:
             self.set_params(params)
         self.verbose = verbose
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The sequences as plain arrays and lists, so that a pickle names no inner class."""
+        names = tuple(self._data.encoder().table.names)
+        return {**vars(self), "_data": (names, list(map(tuple, self._data._instances)))}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if isinstance(self._data, tuple):
+            (names, instances), self._data = state["_data"], Dataset()
+            self._data._table = AttributeTable(Strings(*map(np.array, names)))
+            self._data._instances = list(map(Instance._make, instances))
 
     def message(self, message: str) -> None:
         if self.verbose:
@@ -75,7 +97,7 @@ class BaseTrainer:
     def help(self, name: str) -> str:
         return parameter_of(self._algorithm, name).help
 
-    def append(self, xseq: Any, yseq: Any, group: int = 0) -> None:
+    def append(self, xseq: Items, yseq: Labels, group: int = 0) -> None:
         """Add a sequence and its labels. `train` can hold one group out."""
         self._data.append(xseq, yseq, group)
 

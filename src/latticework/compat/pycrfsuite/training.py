@@ -20,8 +20,8 @@ from latticework.compat.pycrfsuite.log import (
 )
 from latticework.data.io.output import StrPath, atomic_output, check_writable
 from latticework.models.crfsuite import chain_to_bytes, encoded_names
-from latticework.models.structured_model import StructuredModel
 from latticework.models.preparation import scaling_hint
+from latticework.models.structured_model import StructuredModel
 from latticework.optim.driver import Record, Result, solve
 
 _SEED = 0  # CRFsuite has no such parameter, and the same data should give the same model

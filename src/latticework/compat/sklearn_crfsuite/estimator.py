@@ -2,6 +2,8 @@
 
 import errno
 import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Self
@@ -10,12 +12,14 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from latticework.compat.pycrfsuite import BaseTrainer, Tagger
-from latticework.compat.pycrfsuite.items import as_tokens, each_sequence
+from latticework.compat.pycrfsuite.items import Items, Labels, as_tokens, each_sequence
+from latticework.compat.pycrfsuite.log import TrainingLog
 from latticework.compat.pycrfsuite.tagger import ModelInfo
 from latticework.compat.sklearn_crfsuite.metrics import flat_accuracy_score
 from latticework.compat.sklearn_crfsuite.predictions import Predictions
 from latticework.compat.sklearn_crfsuite.trainer import LinePerIterationTrainer
 from latticework.data.io.output import StrPath, atomic_output
+from latticework.metrics.alignment import Sequences
 from latticework.models.crfsuite import chain_to_bytes
 from latticework.models.prediction import CRFPredictor
 from latticework.structures.labels import Label
@@ -30,6 +34,7 @@ _RENAMED = {
 _MISSING = object()
 
 
+@dataclass(eq=False, repr=False)
 class CRF(BaseEstimator):  # type: ignore[misc]
     """A CRF on feature dicts, with sklearn-crfsuite's arguments. None is CRFsuite's default.
 
@@ -37,71 +42,40 @@ class CRF(BaseEstimator):  # type: ignore[misc]
     there is a model, the attributes that end in an underscore are None.
     """
 
-    training_log_: Any = None
-    _tagger: Tagger | None = None
-    _cached_info: ModelInfo | None = None
-    _written: StrPath | None = None  # the file that `fit` wrote, and so may replace
-    _is_ragged = False  # whether the training sequences differ in length
+    algorithm: str | None = None
+    min_freq: float | None = None
+    all_possible_states: bool | None = None
+    all_possible_transitions: bool | None = None
+    c1: float | None = None
+    c2: float | None = None
+    max_iterations: int | None = None
+    num_memories: int | None = None
+    epsilon: float | None = None
+    period: int | None = None
+    delta: float | None = None
+    linesearch: str | None = None
+    max_linesearch: int | None = None
+    calibration_eta: float | None = None
+    calibration_rate: float | None = None
+    calibration_samples: int | None = None
+    calibration_candidates: int | None = None
+    calibration_max_trials: int | None = None
+    pa_type: int | None = None
+    c: float | None = None
+    error_sensitive: bool | None = None
+    averaging: bool | None = None
+    variance: float | None = None
+    gamma: float | None = None
+    verbose: bool = False
+    model_filename: StrPath | None = None
+    keep_tempfiles: bool = False
+    trainer_cls: type[BaseTrainer] | None = None
 
-    def __init__(
-        self,
-        algorithm: str | None = None,
-        min_freq: float | None = None,
-        all_possible_states: bool | None = None,
-        all_possible_transitions: bool | None = None,
-        c1: float | None = None,
-        c2: float | None = None,
-        max_iterations: int | None = None,
-        num_memories: int | None = None,
-        epsilon: float | None = None,
-        period: int | None = None,
-        delta: float | None = None,
-        linesearch: str | None = None,
-        max_linesearch: int | None = None,
-        calibration_eta: float | None = None,
-        calibration_rate: float | None = None,
-        calibration_samples: int | None = None,
-        calibration_candidates: int | None = None,
-        calibration_max_trials: int | None = None,
-        pa_type: int | None = None,
-        c: float | None = None,
-        error_sensitive: bool | None = None,
-        averaging: bool | None = None,
-        variance: float | None = None,
-        gamma: float | None = None,
-        verbose: bool = False,
-        model_filename: StrPath | None = None,
-        keep_tempfiles: bool = False,
-        trainer_cls: type[BaseTrainer] | None = None,
-    ) -> None:
-        self.algorithm = algorithm
-        self.min_freq = min_freq
-        self.all_possible_states = all_possible_states
-        self.all_possible_transitions = all_possible_transitions
-        self.c1 = c1
-        self.c2 = c2
-        self.max_iterations = max_iterations
-        self.num_memories = num_memories
-        self.epsilon = epsilon
-        self.period = period
-        self.delta = delta
-        self.linesearch = linesearch
-        self.max_linesearch = max_linesearch
-        self.calibration_eta = calibration_eta
-        self.calibration_rate = calibration_rate
-        self.calibration_samples = calibration_samples
-        self.calibration_candidates = calibration_candidates
-        self.calibration_max_trials = calibration_max_trials
-        self.pa_type = pa_type
-        self.c = c
-        self.error_sensitive = error_sensitive
-        self.averaging = averaging
-        self.variance = variance
-        self.gamma = gamma
-        self.verbose = verbose
-        self.model_filename = model_filename
-        self.keep_tempfiles = keep_tempfiles
-        self.trainer_cls = trainer_cls
+    training_log_: TrainingLog | None = field(default=None, init=False)
+    _tagger: Tagger | None = field(default=None, init=False)
+    _cached_info: ModelInfo | None = field(default=None, init=False)
+    _written: StrPath | None = field(default=None, init=False)  # by `fit`, which may replace it
+    _is_ragged = False  # whether the training sequences differ in length
 
     @classmethod
     def from_fitted(cls, original: Any) -> Self:
@@ -114,7 +88,13 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         converted._tagger = Tagger().open(original.modelfile.name).__enter__()
         return converted
 
-    def fit(self, X: Any, y: Any, X_dev: Any = None, y_dev: Any = None) -> Self:
+    def fit(
+        self,
+        X: Iterable[Items],
+        y: Iterable[Labels],
+        X_dev: Iterable[Items] | None = None,
+        y_dev: Iterable[Labels] | None = None,
+    ) -> Self:
         """Learn afresh. The development data is scored in `training_log_`, and changes nothing."""
         if (X_dev is None) != (y_dev is None):
             raise ValueError("Pass both X_dev and y_dev to use the holdout data")
@@ -143,20 +123,20 @@ class CRF(BaseEstimator):  # type: ignore[misc]
             raise ValueError("trainer_cls must derive from latticework.compat.pycrfsuite.Trainer")
         return trainer
 
-    def predict(self, X: Any) -> list[list[Label]]:
+    def predict(self, X: Iterable[Items]) -> list[list[Label]]:
         return Predictions(self._native().predict(_sequences(X)), self._is_ragged)
 
-    def predict_single(self, xseq: Any) -> list[Label]:
+    def predict_single(self, xseq: Items) -> list[Label]:
         return self._required_tagger().tag(as_tokens(xseq, 0))
 
-    def predict_marginals(self, X: Any) -> list[list[dict[Label, float]]]:
+    def predict_marginals(self, X: Iterable[Items]) -> list[list[dict[Label, float]]]:
         """For each token, the probability of each label."""
         return Predictions(self._native().predict_marginals(_sequences(X)), self._is_ragged)
 
-    def predict_marginals_single(self, xseq: Any) -> list[dict[Label, float]]:
+    def predict_marginals_single(self, xseq: Items) -> list[dict[Label, float]]:
         return self.predict_marginals([xseq])[0]
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Iterable[Items], y: Sequences) -> float:
         """Token accuracy."""
         return flat_accuracy_score(y, self.predict(X))
 

@@ -7,12 +7,11 @@ import numpy as np
 from scipy.special import logsumexp
 
 from latticework.arrays import Floats, Ints
-from latticework.losses.joint.oracles import Oracles, Output
 from latticework.losses.blocks import ActiveSets
+from latticework.losses.joint.oracles import Oracles, Output
 from latticework.losses.margin import LocalMarginLoss
-from latticework.optim.problem import ExampleSteps, LowerBound
+from latticework.optim.problem import ExampleSteps
 from latticework.optim.python_problem import PythonProblem
-from latticework.optim.solvers.bcfw import Blocks
 
 _ROUNDING = 1e-6  # relative, and wide enough for an oracle that computes in float32
 _SMOOTHED = 10  # outputs of an example
@@ -86,7 +85,12 @@ class JointHinge(LocalMarginLoss):
             loss = self.temperature * logsumexp(values / self.temperature)
             mixture = np.exp((values - loss) / self.temperature)
         mixture *= self.weights[k]
-        return self.weights[k] * loss, float(mixture @ found.costs), found.used, mixture @ found.rows
+        return (
+            self.weights[k] * loss,
+            float(mixture @ found.costs),
+            found.used,
+            mixture @ found.rows,
+        )
 
     def sweep(self, weights: Floats, wanted: bool) -> tuple[float, float, Floats]:
         total, total_cost, gradient = 0.0, 0.0, np.zeros(self.n_weights)
@@ -178,7 +182,10 @@ class JointAtoms:
     def _differences(self, k: int) -> Any:
         if self._at_hand is None or self._at_hand[0] != k:
             loss = self._loss
-            self._at_hand = k, loss.oracles.differences(loss.numbers[k], self._slots[k], loss.truths[k])
+            self._at_hand = (
+                k,
+                loss.oracles.differences(loss.numbers[k], self._slots[k], loss.truths[k]),
+            )
         return self._at_hand[1]
 
     def keep(self, k: int, slot: int) -> float:

@@ -2,7 +2,6 @@
 
 import copy
 import math
-import warnings
 from numbers import Real
 from typing import Any, NamedTuple
 

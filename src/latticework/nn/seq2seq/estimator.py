@@ -2,25 +2,34 @@
 
 import os
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
 from latticework.arrays import Floats
 from latticework.limits import N_BEST
 from latticework.metrics.edits import edit_scores
-from latticework.nn.seq2seq.decoding import beam_search, log_probabilities
+from latticework.nn.seq2seq.decoding import Hypothesis, beam_search, log_probabilities
 from latticework.nn.seq2seq.fitting import (
-    Pairs,
+    SequencePairs,
     encoded,
     length_limits,
     network_spec,
     training_task,
 )
 from latticework.nn.seq2seq.network import Transducer
-from latticework.nn.seq2seq.symbols import Ragged, as_list, encode_inputs, spell
+from latticework.nn.seq2seq.symbols import (
+    Inputs,
+    Outputs,
+    Ragged,
+    Symbols,
+    as_list,
+    encode_inputs,
+    spell,
+)
+from latticework.nn.training.config import TrainingConfig
 from latticework.nn.training.estimator import NeuralEstimator
-from latticework.nn.training.settings import Plan
 from latticework.settings import check_count, check_number, dev_pair, refuse_idle
 
 _OF_SEARNN = (
@@ -34,13 +43,7 @@ _OF_SEARNN = (
 )
 
 
-class Hypothesis(NamedTuple):
-    output: Any
-    score: float  # log_probability / (len(output) + 1) ** length_penalty
-    log_probability: float
-    finished: bool  # False if the limit on the length cut the output short
-
-
+@dataclass(eq=False, repr=False, kw_only=True)
 class Seq2Seq(NeuralEstimator[Transducer]):
     """An encoder and a decoder, which write one sequence for another.
 
@@ -85,95 +88,63 @@ class Seq2Seq(NeuralEstimator[Transducer]):
 
     _model_type = Transducer
 
-    def __init__(
-        self,
-        *,
-        training: str = "mle",
-        cell: str = "lstm",
-        attention: bool = True,
-        same_length: bool = False,
-        hidden_size: int = 256,
-        embedding_size: int = 64,
-        encoder_layers: int = 1,
-        bidirectional: bool = True,
-        normalize: str = "NFD",
-        dropout: float = 0.3,
-        label_smoothing: float = 0.1,
-        beam_size: int = 5,
-        length_penalty: float = 0.0,
-        max_length: int | None = None,
-        roll_in: str = "learned",
-        roll_out: str = "mixed",
-        loss: str = "kl",
-        cost: str | Callable[[Any, Any], float] | None = None,
-        cost_scale: float = 5.0,
-        state_fraction: float = 1.0,
-        max_actions: int | None = 5,
-        action_sampling: str = "policy",
-        max_passes: int = 40,
-        batch_size: int = 32,
-        learning_rate: float = 3e-3,
-        weight_decay: float = 0.1,
-        patience: int | None = None,
-        checkpoint: str | os.PathLike[str] | None = None,
-        device: str = "cpu",
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.training = training
-        self.cell = cell
-        self.attention = attention
-        self.same_length = same_length
-        self.hidden_size = hidden_size
-        self.embedding_size = embedding_size
-        self.encoder_layers = encoder_layers
-        self.bidirectional = bidirectional
-        self.normalize = normalize
-        self.dropout = dropout
-        self.label_smoothing = label_smoothing
-        self.beam_size = beam_size
-        self.length_penalty = length_penalty
-        self.max_length = max_length
-        self.roll_in = roll_in
-        self.roll_out = roll_out
-        self.loss = loss
-        self.cost = cost
-        self.cost_scale = cost_scale
-        self.state_fraction = state_fraction
-        self.max_actions = max_actions
-        self.action_sampling = action_sampling
-        self.max_passes = max_passes
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.weight_decay = weight_decay
-        self.patience = patience
-        self.checkpoint = checkpoint
-        self.device = device
-        self.random_state = random_state
-        self.verbose = verbose
+    training: str = "mle"
+    cell: str = "lstm"
+    attention: bool = True
+    same_length: bool = False
+    hidden_size: int = 256
+    embedding_size: int = 64
+    encoder_layers: int = 1
+    bidirectional: bool = True
+    normalize: str = "NFD"
+    dropout: float = 0.3
+    label_smoothing: float = 0.1
+    beam_size: int = 5
+    length_penalty: float = 0.0
+    max_length: int | None = None
+    roll_in: str = "learned"
+    roll_out: str = "mixed"
+    loss: str = "kl"
+    cost: str | Callable[[Any, Any], float] | None = None
+    cost_scale: float = 5.0
+    state_fraction: float = 1.0
+    max_actions: int | None = 5
+    action_sampling: str = "policy"
+    max_passes: int = 40
+    batch_size: int = 32
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.1
+    patience: int | None = None
+    checkpoint: str | os.PathLike[str] | None = None
+    device: str = "cpu"
+    random_state: int | None = 0
+    verbose: bool = False
 
-    def fit(self, X: Any, y: Any, dev: tuple[Any, Any] | None = None) -> Self:
+    def fit(self, X: Inputs, y: Outputs, dev: tuple[Inputs, Outputs] | None = None) -> Self:
         """With `dev`, a pair (X, y), the pass with the least cost on it is kept. Else the last."""
-        settings, plan = self.get_params(deep=False), Plan.of(self, patience=self.max_passes)
+        settings, config = (
+            self.get_params(deep=False),
+            TrainingConfig.of(self, patience=self.max_passes),
+        )
         self._check_decoding()
         refuse_idle(self, dev is not None)
         X, y = as_list(X, "X"), as_list(y, "y")
         spec = network_spec(settings, X, y)
-        pairs = Pairs.of(X, y, spec)
+        pairs = SequencePairs.of(X, y, spec)
         if self.same_length:
             pairs.check_same_length()
         held_out = None if dev is None else _dev_pairs(dev, spec)
-        with plan.seeded():
+        with config.seeded():
             network = Transducer(spec)
         task = training_task(settings, network, pairs, held_out)
-        self._train(task, plan, data=(spec, pairs, held_out))
+        self._train(task, config, data=(spec, pairs, held_out))
         return self
 
-    def predict(self, X: Any) -> list[Any]:
+    def predict(self, X: Inputs) -> list[Symbols]:
         """The best output for each input: a string if those in training were, else a list."""
         return [best.output for (best,) in self.predict_kbest(X, 1)]
 
-    def predict_kbest(self, X: Any, k: int = 5) -> list[list[Hypothesis]]:
+    def predict_kbest(self, X: Inputs, k: int = 5) -> list[list[Hypothesis]]:
         """For each input, up to `k` different outputs, best first. Each is a named tuple of
         `output`, `score`, `log_probability` and `finished`. A beam narrower than `k` is widened.
         """
@@ -188,10 +159,10 @@ class Seq2Seq(NeuralEstimator[Transducer]):
                 limits = length_limits(network, lengths[batch], self.max_length)
                 lists = beam_search(network, memory, limits, width, k, penalty)
                 for i, found in zip(batch, lists, strict=True):
-                    results[i] = [Hypothesis(spell(f[0], network.spec), *f[1:]) for f in found]
+                    results[i] = [h._replace(output=spell(h.output, network.spec)) for h in found]
         return results
 
-    def log_probability(self, X: Any, y: Any) -> Floats:
+    def log_probability(self, X: Inputs, y: Outputs) -> Floats:
         """Of each output given its input. It is minus infinity if the model cannot write it."""
         with self._predicting() as network:
             inputs, outputs = self._numbered(X, y)
@@ -205,7 +176,7 @@ class Seq2Seq(NeuralEstimator[Transducer]):
             result[inputs.lengths != outputs.lengths] = -np.inf
         return result
 
-    def attention_weights(self, X: Any, y: Any) -> list[Floats]:
+    def attention_weights(self, X: Inputs, y: Outputs) -> list[Floats]:
         """For each pair, a row per output symbol and a column per step of the normalised input.
 
         A last column is for the input's end, and unless `same_length` a last row for the output's.
@@ -223,7 +194,7 @@ class Seq2Seq(NeuralEstimator[Transducer]):
                     result[i] = matrix[: n_rows[i], : n_columns[i]].copy()
         return result
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Inputs, y: Outputs) -> float:
         """The fraction of distinct inputs whose output is one of those that `y` lists for it."""
         X = as_list(X, "X")
         return 1 - float(edit_scores(as_list(y, "y"), self.predict(X), inputs=X)["wer"])
@@ -241,8 +212,8 @@ class Seq2Seq(NeuralEstimator[Transducer]):
             idle["action_sampling"] = "where every symbol is tried. Set max_actions"
         return idle
 
-    def _numbered(self, X: Any, y: Any) -> tuple[Ragged, Ragged]:
-        inputs, outputs = Pairs.of(X, y, self._fitted.spec)
+    def _numbered(self, X: Inputs, y: Outputs) -> tuple[Ragged, Ragged]:
+        inputs, outputs = SequencePairs.of(X, y, self._fitted.spec)
         return inputs, Ragged.numbered(outputs, self._fitted.spec["outputs"])
 
     def _check_decoding(self) -> tuple[int, float]:
@@ -252,8 +223,8 @@ class Seq2Seq(NeuralEstimator[Transducer]):
         return check_count("beam_size", self.beam_size), penalty
 
 
-def _dev_pairs(dev: Any, spec: dict[str, Any]) -> Pairs:
-    pairs = Pairs.of(*dev_pair(dev), spec, "dev ")
+def _dev_pairs(dev: Any, spec: dict[str, Any]) -> SequencePairs:
+    pairs = SequencePairs.of(*dev_pair(dev), spec, "dev ")
     if not pairs.outputs:
         raise ValueError("dev has no sequences")
     if spec["same_length"]:

@@ -1,33 +1,40 @@
 """A tagger whose encoder and chain are trained together (Do and Artières 2010)."""
 
 import copy
-import os
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from torch import nn
 
 from latticework import metrics
-from latticework.arrays import Ints, ranges, split
+from latticework.arrays import Ints, ranges
 from latticework.data.corpora.matching import for_model
+from latticework.data.io.output import StrPath
 from latticework.data.modelfile.container import StoredModel
 from latticework.errors import InputError
 from latticework.features.sequences import locate
+from latticework.metrics.alignment import Sequences
 from latticework.models.base import USER_CODE
 from latticework.models.prediction import Probabilities
-from latticework.structures.decoder import Decoder, Scored
-from latticework.structures.parts import Inputs
+from latticework.nn.tagger.inputs import InputTokens, TokenSequences, read_tokens
 from latticework.nn.tagger.network import TaggerNetwork
-from latticework.nn.tagger.setup import RECIPES, batch_loss, encoder_kind, encoder_spec, rates
+from latticework.nn.tagger.setup import (
+    ENCODER_DEFAULTS,
+    batch_loss,
+    encoder_kind,
+    encoder_spec,
+    rates,
+)
+from latticework.nn.training.config import TrainingConfig, check_fraction
 from latticework.nn.training.estimator import NeuralEstimator
-from latticework.nn.training.inputs import Tokens, read_tokens
-from latticework.nn.training.loop import Task
-from latticework.nn.training.settings import Plan, check_fraction
+from latticework.nn.training.loop import TrainingTask
 from latticework.optim.driver import Record
 from latticework.settings import check_choice, check_count, check_switch, dev_pair, refuse_idle
-from latticework.structures.chain.batch import Chains
-from latticework.structures.chain.schemes import allowed_tags, infer_scheme
+from latticework.structures.chain.schemes import infer_scheme
+from latticework.structures.decoder import Decoder, Scored
 from latticework.structures.labels import (
     Label,
     distinct_labels,
@@ -35,11 +42,14 @@ from latticework.structures.labels import (
     label_ids,
     sample_weights,
 )
+from latticework.structures.parts import Inputs
 
 
-class NeuralTagger(NeuralEstimator[TaggerNetwork]):
+@dataclass(eq=False, repr=False)
+class NeuralTagger(NeuralEstimator[TaggerNetwork], Probabilities):
     """A network that scores each token's labels, under a linear chain.
 
+    It predicts as `CRF` does, but only the likelihood loss calibrates the probabilities.
     Where an argument is None, the encoder decides; docs/neural.md lists the values.
 
     Args:
@@ -68,45 +78,26 @@ class NeuralTagger(NeuralEstimator[TaggerNetwork]):
     """
 
     _model_type = TaggerNetwork
+    constrain_ends = True
 
-    def __init__(
-        self,
-        encoder: str | os.PathLike[str] | nn.Module = "bilstm",
-        *,
-        loss: str = "likelihood",
-        fine_tune: bool = False,
-        mixed_precision: bool = False,
-        hidden_size: int | None = None,
-        dropout: float | None = None,
-        tag_constraints: bool = True,
-        max_passes: int | None = None,
-        batch_size: int | None = None,
-        learning_rate: float | None = None,
-        weight_decay: float = 0.05,
-        patience: int = 10,
-        validation_fraction: float = 0.05,
-        checkpoint: str | os.PathLike[str] | None = None,
-        device: str = "cpu",
-        random_state: int | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.encoder = encoder
-        self.loss = loss
-        self.fine_tune = fine_tune
-        self.mixed_precision = mixed_precision
-        self.hidden_size = hidden_size
-        self.dropout = dropout
-        self.tag_constraints = tag_constraints
-        self.max_passes = max_passes
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.weight_decay = weight_decay
-        self.patience = patience
-        self.validation_fraction = validation_fraction
-        self.checkpoint = checkpoint
-        self.device = device
-        self.random_state = random_state
-        self.verbose = verbose
+    encoder: StrPath | nn.Module = "bilstm"
+    _: KW_ONLY
+    loss: str = "likelihood"
+    fine_tune: bool = False
+    mixed_precision: bool = False
+    hidden_size: int | None = None
+    dropout: float | None = None
+    tag_constraints: bool = True
+    max_passes: int | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    weight_decay: float = 0.05
+    patience: int = 10
+    validation_fraction: float = 0.05
+    checkpoint: StrPath | None = None
+    device: str = "cpu"
+    random_state: int | None = 0
+    verbose: bool = False
 
     @property
     def classes_(self) -> list[Label]:
@@ -123,13 +114,19 @@ class NeuralTagger(NeuralEstimator[TaggerNetwork]):
         """The columns of a token, if tokens are words or tuples."""
         return self._fitted.form.get("columns")
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, dev: Any = None) -> Self:
+    def fit(
+        self,
+        X: TokenSequences,
+        y: Sequences,
+        sample_weight: ArrayLike | None = None,
+        dev: tuple[TokenSequences, Sequences] | None = None,
+    ) -> Self:
         """Learn from sequences and their labels. A label of None is unknown.
 
         `dev` is a pair (X, y), whose score chooses the pass to keep.
         """
         kind, spec = self._checked()
-        plan = Plan.of(self, **RECIPES[kind]._asdict(), max_grad_norm=1.0)
+        config = TrainingConfig.of(self, **ENCODER_DEFAULTS[kind]._asdict(), max_grad_norm=1.0)
         refuse_idle(self, dev is not None)
         dev = self._note_columns(X, y, dev)
         given = read_tokens(X)
@@ -143,31 +140,33 @@ class NeuralTagger(NeuralEstimator[TaggerNetwork]):
         if not len(kept):
             raise ValueError("there is nothing to learn from: every labelled token has weight 0")
         if dev is None:
-            kept, held = self._split(plan, kept)
+            kept, held = self._split(config, kept)
             dev_tokens, gold = tokens, labels
         else:
             dev_tokens, gold = _read_dev(dev, given)
             dev_tokens = dev_tokens.select(used)
             held = np.flatnonzero(dev_tokens.lengths)
-        plan = plan if self.batch_size else plan.for_few_examples(len(kept))
+        config = config if self.batch_size else config.for_few_examples(len(kept))
 
         spec |= {"classes": classes, "scheme": infer_scheme(classes, ids, offsets)}
         spec |= {} if used is None else {"given": given.form, "used": used}
-        with plan.seeded():
+        with config.seeded():
             spec |= encoder_spec(kind, self.encoder, tokens, ranges(offsets[kept], lengths[kept]))
-            network = TaggerNetwork(spec).to(plan.device)
+            network = TaggerNetwork(spec).to(config.device)
         data = network.encoder.read(tokens)
         network.encoder.calibrate(data)
         dev_data = data if dev is None else network.encoder.read(dev_tokens)
         # The scale is the same for every batch, so a token counts alike in short and long ones.
-        scale = min(plan.batch_size, len(kept)) * np.mean(weights[kept] * lengths[kept])
+        scale = min(config.batch_size, len(kept)) * np.mean(weights[kept] * lengths[kept])
         summed = batch_loss(network, self.loss, data, offsets, ids, weights / scale)
         score = self._scorer(network, dev_data, dev_tokens.offsets, held, gold)
-        task = Task(network, lengths[kept], lambda at, _: summed(kept[at]), score, rates(network))
-        self._train(task, plan, (tokens, labels, weights, dev_tokens, gold))
+        task = TrainingTask(
+            network, lengths[kept], lambda at, _: summed(kept[at]), score, rates(network)
+        )
+        self._train(task, config, (tokens, labels, weights, dev_tokens, gold))
         return self
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: TokenSequences, y: Sequences) -> float:
         """Token accuracy."""
         return metrics.accuracy(y, self.predict(X))
 
@@ -175,8 +174,8 @@ class NeuralTagger(NeuralEstimator[TaggerNetwork]):
         kind = encoder_kind(self.encoder, check_switch("fine_tune", self.fine_tune))
         check_choice("loss", self.loss, ("likelihood", "margin"))
         check_switch("tag_constraints", self.tag_constraints)
-        size = RECIPES[kind].hidden_size if self.hidden_size is None else self.hidden_size
-        dropout = RECIPES[kind].dropout if self.dropout is None else self.dropout
+        size = ENCODER_DEFAULTS[kind].hidden_size if self.hidden_size is None else self.hidden_size
+        dropout = ENCODER_DEFAULTS[kind].dropout if self.dropout is None else self.dropout
         return kind, {
             "hidden_size": check_count("hidden_size", size),
             "dropout": check_fraction("dropout", dropout),
@@ -239,7 +238,7 @@ class NeuralTagger(NeuralEstimator[TaggerNetwork]):
             raise InputError(problem, stored.name) from error
 
 
-def _read_dev(dev: Any, training: Tokens) -> tuple[Tokens, list[Any]]:
+def _read_dev(dev: Any, training: InputTokens) -> tuple[InputTokens, list[Any]]:
     X, y = dev_pair(dev)
     tokens = read_tokens(X)
     tokens.check_form(training.form, "dev")
@@ -247,5 +246,3 @@ def _read_dev(dev: Any, training: Tokens) -> tuple[Tokens, list[Any]]:
     if all(label is None for label in gold):
         raise ValueError("dev has no labelled token")
     return tokens, gold
-
-

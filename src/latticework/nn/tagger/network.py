@@ -1,19 +1,20 @@
 """An encoder under a chain."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from latticework._pickles import pickled_model
 from latticework.arrays import Ints, offsets_from_lengths, ranges
-from latticework.nn.layers.blocks import Dropout
 from latticework.nn.layers.chain.crf import ChainCRF
+from latticework.nn.layers.elementwise import Dropout
 from latticework.nn.tagger.encoders import Encoder, ImageEncoder, OwnEncoder, Spec, VectorEncoder
+from latticework.nn.tagger.inputs import Batch
 from latticework.nn.tagger.word_encoder import WordEncoder
 from latticework.nn.training.batches import sorted_batches
-from latticework.nn.training.inputs import Batch
-from latticework.nn.training.network import Network, check_symbols
+from latticework.nn.training.network import Network, check_symbols, to_arrays
 from latticework.settings import check_count
 from latticework.structures.chain.batch import padded_scores
 from latticework.structures.chain.structure import Chain
@@ -44,6 +45,18 @@ class TaggerNetwork(Network):
             are_valid = [type(j) is int and j in every for j in spec["used"]]
             if not all(are_valid) or len(are_valid) != spec["form"]["columns"]:
                 raise ValueError("the columns that are read do not fit the input")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if not isinstance(self.encoder, OwnEncoder):
+            return pickled_model(self)
+        # The user's module is pickled whole, so the state is that of the layers above it.
+        above = {k: v for k, v in self.state_dict().items() if not k.startswith("encoder.")}
+        state = self.spec | {"module": nn.Identity()}, to_arrays(above)
+        return pickled_model(self, state, module=self.encoder.module)
+
+    def with_objects(self, module: nn.Module) -> Self:
+        self.encoder = OwnEncoder(module, self.encoder.width)
+        return self
 
     @property
     def form(self) -> dict[str, Any]:
@@ -76,8 +89,7 @@ def _encoder(spec: Spec) -> Encoder:
     if kind == "own":
         return OwnEncoder(spec["module"], spec["width"])
     if kind in ("frozen", "tuned"):
-        from latticework.nn.tagger.pretrained import Pretrained
-        from latticework.nn.tagger.transformer_encoders import FrozenEncoder, TunedEncoder
+        from latticework.nn.tagger.pretrained import FrozenEncoder, Pretrained, TunedEncoder
 
         pretrained = spec.get("module") or Pretrained(spec["pretrained"])
         return (FrozenEncoder if kind == "frozen" else TunedEncoder)(spec, pretrained)

@@ -104,7 +104,9 @@ def check_pairing(
 ) -> None:
     """Refuse a solver that cannot work here, even when `adapted`, and name those that can."""
     if need := adapted(solver).refusal(problem, regulariser):
-        able = [n for n, make in SOLVERS.items() if not adapted(make()).refusal(problem, regulariser)]
+        able = [
+            n for n, make in SOLVERS.items() if not adapted(make()).refusal(problem, regulariser)
+        ]
         remedy = (
             f"These can run: {', '.join(able)}" if able else "No solver can run on this pairing"
         )

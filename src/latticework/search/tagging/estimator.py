@@ -14,8 +14,8 @@ from latticework._jit import clock
 from latticework.arrays import split
 from latticework.features.encoder import FeatureEncoder
 from latticework.models.preparation import scaling_hint
-from latticework.scoring.pairs import PairChoice
 from latticework.optim.driver import Record
+from latticework.scoring.pairs import PairChoice
 from latticework.search.base import Judge, SearchEstimator, example_weights
 from latticework.search.engine.training import train
 from latticework.search.tagging.predictor import SearchPredictor, TaggerModel, Tokens

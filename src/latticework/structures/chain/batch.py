@@ -38,7 +38,9 @@ class Links(NamedTuple):
         if allowed is None:
             return cls(padded_scores(transitions, 0.0))
         ends = np.where([allowed.first, allowed.last], 0.0, -np.inf)
-        return cls(padded_scores(np.where(allowed.pairs, transitions, -np.inf), 0.0), padded_scores(ends))
+        return cls(
+            padded_scores(np.where(allowed.pairs, transitions, -np.inf), 0.0), padded_scores(ends)
+        )
 
 
 class Chains(NamedTuple):

@@ -58,7 +58,9 @@ class ChainDecoder(Decoder):
     ) -> Iterator[Chains]:
         links, first = self.links(rules), 0
         if pinned is not None:
-            pins = label_ids(flat_labels(pinned, offsets, "pinned"), self.classes, offsets, "pinned")
+            pins = label_ids(
+                flat_labels(pinned, offsets, "pinned"), self.classes, offsets, "pinned"
+            )
         for scores, (_, own) in scored:
             if pinned is None:
                 yield Chains.linked(scores, own, links)

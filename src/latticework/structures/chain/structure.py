@@ -82,7 +82,7 @@ class Chain(OneLabelPerRow):
         return ChainDecoder(self, shared if len(shared) else np.zeros((shared.shape[1],) * 2))
 
     def all_outputs(self, x: Any) -> Iterable[Any]:
-        return map(list, product(self.classes, repeat=len(x) if type(x) is list else x.shape[0]))
+        return map(list, product(self.classes, repeat=self.n_rows(x)))
 
     def evaluate(self, X: Any, y: Any, predicted: Any) -> dict[str, float]:
         offsets = offsets_from_lengths(np.array([len(labels) for labels in predicted], np.int64))

@@ -1,8 +1,9 @@
-"""The layer's interface, and its place among torch's tools. `test_chain_paths` has the numbers."""
+"""The layer's interface, and its place among torch's tools. `test_chain_backends` has the numbers."""
 
 import copy
 import io
 import math
+import os
 import pickle
 import re
 import subprocess
@@ -222,14 +223,14 @@ assert layer.decode(torch.tensor([[[0.0, 9.0], [9.0, 0.0]]])).tolist() == [[1, 0
 
 
 def test_the_code_in_the_manual_runs():
-    page = (Path(__file__).parents[2] / "docs" / "torch-layer.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs" / "torch-layer.md").read_text(encoding="utf-8")
     names = {}
     exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert torch.equal(names["best"] >= 0, names["mask"])
     assert names["loss"] > 0
 
 
-def test_without_numba_the_plain_path_runs_and_auto_says_so():
+def test_without_numba_the_plain_path_runs_and_auto_says_so(tmp_path):
     script = """
 import sys; sys.modules["numba"] = None
 import torch
@@ -239,6 +240,19 @@ for backend in ("torch", "auto"):
     layer = ChainCRF(2, labels=["I-X", "B-X"], scheme="IOB2", backend=backend)
     print(layer.decode(torch.zeros(1, 2, 2)).tolist())
 """
-    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    no_kernels = {**os.environ, "LATTICEWORK_CACHE": str(tmp_path)}
+    command = [sys.executable, "-c", script]
+    result = subprocess.run(command, env=no_kernels, capture_output=True, text=True)
     assert result.stdout == "[[1, 0]]\n" * 2, result.stderr
     assert "slowly without Numba" in result.stderr.partition("torch\nauto\n")[2]
+
+
+def test_stored_kernels_run_without_importing_numba():
+    ChainCRF(2).decode(torch.zeros(1, 2, 2))
+    script = """
+import sys, torch
+from latticework.nn import ChainCRF
+ChainCRF(2).decode(torch.zeros(1, 2, 2))
+assert "latticework.nn.layers.chain.on_numba" in sys.modules and "numba" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,6 +1,6 @@
-"""Chooses a path for a chain, and joins it to autograd, `torch.compile` and `torch.export`.
+"""Chooses a backend for a chain, and joins it to autograd, `torch.compile` and `torch.export`.
 
-A path returns each value together with its gradient, so backward only has to scale that. Nothing of
+A backend returns each value with its gradient, so backward only has to scale that. Nothing of
 size length x labels x labels is kept, unless a second derivative is asked for.
 """
 
@@ -12,29 +12,37 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from latticework.nn.layers.chain import on_torch as chain_torch
-from latticework.nn.layers.chain.on_torch import Chain, Pair
+from latticework.nn.layers.chain import on_torch
+from latticework.nn.layers.chain.on_torch import ChainBatch, TensorPair
 
 BACKENDS: tuple[str, ...] = ("auto", "numba", "triton", "torch")
 
 
+# What "auto" means on each device, and "torch" on the others. Triton joins once its kernels have
+# passed their tests on a real GPU.
+_AUTO = {"cpu": "numba"}
+
+
 @cache
-def _path(backend: str, device: str) -> Any:
-    """The module of a path. It is imported on first use, so that none needs another's compiler."""
+def _module(backend: str, device: str) -> Any:
+    """It is imported on first use, so that no backend needs another's compiler."""
     if backend == "numba" and device != "cpu":
         raise ValueError(f"backend='numba' needs tensors on the CPU, not on {device}")
-    if backend != "auto":
-        return import_module(f"latticework.nn.layers.chain.on_{backend}")
-    # Triton joins this choice once its kernels have passed their tests on a real GPU.
-    if device != "cpu":
-        return chain_torch
+    return import_module(f"latticework.nn.layers.chain.on_{backend}")
+
+
+def _call(backend: str, function: str, chain: ChainBatch, *arguments: Any) -> Any:
+    device = chain.emissions.device.type
+    chosen = _AUTO.get(device, "torch") if backend == "auto" else backend
     try:
-        import_module("numba")
-    except ImportError as error:
+        return getattr(_module(chosen, device), function)(chain, *arguments)
+    except ImportError as error:  # Only a kernel that is not in the store yet needs Numba.
+        if (backend, chosen) != ("auto", "numba"):
+            raise
         message = f"the CRF layer runs slowly without Numba ({error}); backend='torch' accepts that"
         warnings.warn(message, RuntimeWarning, stacklevel=2)
-        return chain_torch
-    return _path("numba", device)
+    _AUTO[device] = "torch"
+    return getattr(on_torch, function)(chain, *arguments)
 
 
 def _is_recording_without_dynamo() -> bool:
@@ -53,32 +61,32 @@ def _is_exporting() -> bool:
 def _expectations(
     emissions: Tensor, mask: Tensor, weights: Tensor, labels: Tensor | None, backend: str
 ) -> tuple[Tensor, Tensor, Tensor]:
-    path = _path(backend, emissions.device.type)
-    values, tokens, pairs = path.expectations(Chain(emissions, mask, weights), labels)
+    chain = ChainBatch(emissions, mask, weights)
+    values, tokens, pairs = _call(backend, "expectations", chain, labels)
     return values, tokens.contiguous(), pairs.contiguous()
 
 
 def _viterbi(
     emissions: Tensor, mask: Tensor, weights: Tensor, backend: str
 ) -> tuple[Tensor, Tensor]:
-    paths, values = _path(backend, emissions.device.type).viterbi(Chain(emissions, mask, weights))
+    paths, values = _call(backend, "viterbi", ChainBatch(emissions, mask, weights))
     return paths.contiguous(), values
 
 
 def _pullback(
     emissions: Tensor, mask: Tensor, weights: Tensor, upstream: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """The gradient through the marginals: a second derivative, so it takes the plain path."""
+    """The gradient through the marginals: a second derivative, so it takes the torch backend."""
 
     def plain(emissions: Tensor, weights: Tensor) -> Tensor:
-        return chain_torch.expectations(Chain(emissions, mask, weights), None)[1]
+        return on_torch.expectations(ChainBatch(emissions, mask, weights), None)[1]
 
     pull: Any = torch.func.vjp(plain, emissions, weights)[1]
     for_emissions, for_weights = pull(upstream)
     return for_emissions.contiguous(), for_weights.contiguous()
 
 
-# To `torch.compile` each path is one opaque operator, so no loop is unrolled and no graph breaks.
+# To `torch.compile` a backend is one opaque operator, so no loop is unrolled and no graph breaks.
 # Eager calls go round the dispatcher, which would cost as much as a small batch.
 _expectations_op = torch.library.custom_op(
     "latticework::chain_expectations", _expectations, mutates_args=()
@@ -125,7 +133,7 @@ class _Values(torch.autograd.Function):
     def backward(ctx: Any, upstream: Tensor, *unused: Any) -> Any:
         emissions, mask, weights, labels, tokens, pairs = ctx.saved_tensors
         if torch.is_grad_enabled():  # create_graph=True: the gradient needs a graph of its own
-            _, tokens, pairs = chain_torch.expectations(Chain(emissions, mask, weights), labels)
+            _, tokens, pairs = on_torch.expectations(ChainBatch(emissions, mask, weights), labels)
         scale = upstream[:, None, None]
         return tokens * scale, None, (pairs * scale).sum(0), None, None
 
@@ -146,37 +154,37 @@ class _Marginals(torch.autograd.Function):
         return for_emissions, None, for_weights, None
 
 
-def values(chain: Chain, labels: Tensor | None, backend: str) -> Tensor:
+def values(chain: ChainBatch, labels: Tensor | None, backend: str) -> Tensor:
     """Each row's log-partition or, with labels, their negative log-likelihood."""
     if _is_exporting():
-        return chain_torch.values(chain, labels)
+        return on_torch.values(chain, labels)
     found: Tensor = _Values.apply(*chain, labels, backend)[0]  # type: ignore[no-untyped-call]
     return found
 
 
-def marginals(chain: Chain, backend: str) -> Tensor:
+def marginals(chain: ChainBatch, backend: str) -> Tensor:
     if _is_exporting():
-        return chain_torch.expectations(chain, None)[1]
+        return on_torch.expectations(chain, None)[1]
     found: Tensor = _Marginals.apply(*chain, backend)  # type: ignore[no-untyped-call]
     return found
 
 
-def detached(chain: Chain) -> Chain:
-    return Chain(chain.emissions.detach(), chain.mask, chain.weights.detach())
+def detached(chain: ChainBatch) -> ChainBatch:
+    return ChainBatch(chain.emissions.detach(), chain.mask, chain.weights.detach())
 
 
-def viterbi(chain: Chain, backend: str) -> Pair:
+def viterbi(chain: ChainBatch, backend: str) -> TensorPair:
     if _is_exporting():
-        return chain_torch.viterbi(detached(chain))
+        return on_torch.viterbi(detached(chain))
     run: Any = _viterbi_op if torch.compiler.is_compiling() else _viterbi
     paths, scores = run(*detached(chain), backend)
     return paths, scores
 
 
-def kbest(chain: Chain, k: int, backend: str) -> Pair:
-    recording = torch.compiler.is_compiling() or _is_exporting()
-    path = chain_torch if recording else _path(backend, chain.emissions.device.type)
-    paths, scores = path.kbest(detached(chain), k)
+def kbest(chain: ChainBatch, k: int, backend: str) -> TensorPair:
+    if torch.compiler.is_compiling() or _is_exporting():
+        return on_torch.kbest(detached(chain), k)
+    paths, scores = _call(backend, "kbest", detached(chain), k)
     return paths, scores
 
 
