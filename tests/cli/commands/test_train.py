@@ -107,7 +107,7 @@ def test_a_mistake_leaves_the_old_model(train, model, write, content, flags, mes
     assert Path(model).read_bytes() == before
 
 
-@pytest.mark.parametrize("moment", ["latticework.models.CRF.fit", "os.fsync"])
+@pytest.mark.parametrize("moment", ["latticework.CRF.fit", "os.fsync"])
 def test_an_interrupt_leaves_the_old_model(train, model, monkeypatch, moment):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
