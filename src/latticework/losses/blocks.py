@@ -61,10 +61,11 @@ class _Slots(NamedTuple):
 
 class ActiveSets(Blocks):
     def __init__(
-        self, atoms: Atoms, weights: Floats, l2: float, point: Floats, places: Any
+        self, atoms: Atoms, weights: Floats, l2: float, point: Floats, places: Ints
     ) -> None:
         """`point` is zero, and has the weights at `places`."""
-        self.atoms, self.point, self._places = atoms, point, places
+        self.atoms: Any = atoms
+        self.point, self._places = point, places
         self._weights, self._scales = weights, weights / (2 * l2)
         n = len(weights)
         self.gaps, self._crowded, self._visits = np.zeros(n), 0, 0
@@ -105,7 +106,7 @@ class ActiveSets(Blocks):
             self._make_room()
 
     def rebuild(self, changed: Bools) -> None:
-        """Follow a change of these examples' gold outputs or atoms, which left their costs alone."""
+        """Follow a change to these examples' outputs, which has left their costs alone."""
         self.point.fill(0.0)
         self.gaps.fill(0.0)
         self._run(rebuild_blocks, changed)
@@ -116,7 +117,7 @@ class ActiveSets(Blocks):
         return dot(costs, self._weights)
 
     def weights(self, point: Floats) -> Floats:
-        return point.take(self._places)
+        return point[self._places]
 
     def as_point(self, weights: Floats) -> Floats:
         point = np.zeros_like(self.point)

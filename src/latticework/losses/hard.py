@@ -50,7 +50,7 @@ def most_violated(data: Workspace, i: int, table: Floats) -> float:
 
 @inner
 def add_difference(data: Workspace, i: int, places: Ints, factor: float, table: Floats) -> bool:
-    """Add factor * (an output - the gold one) for the scorer's `flush`. Returns whether they differ."""
+    """Add factor * (an output - the gold one), for `flush`. Returns whether they differ."""
     gold, differ = data.gold.of(i), False
     for k in range(np.uint64(len(gold))):
         if places[k] != gold[k]:

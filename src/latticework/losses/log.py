@@ -28,8 +28,8 @@ class LogLoss(PartsLoss):
     def __init__(self, data: TrainingSet, layout: WeightLayout, n_threads: int = 1) -> None:
         if not data.structure.has_marginals(data.inputs):
             raise ValueError(
-                f"a CRF needs marginals, and the structure {type(data.structure).__name__} has none. "
-                "Define that method, or use StructuredSVM or StructuredPerceptron"
+                f"a CRF needs marginals, and the structure {type(data.structure).__name__} has "
+                "none. Define that method, or use StructuredSVM or StructuredPerceptron"
             )
         super().__init__(data, layout, n_threads)
         self.convex, self.dual_bytes = data.targets.is_partial is None, 4 * self.n_places

@@ -1,4 +1,4 @@
-"""What the solvers can ask of a structured hinge (Taskar et al. 2003; Tsochantaridis et al. 2005)."""
+"""The structured hinge, as solvers see it (Taskar et al. 2003; Tsochantaridis et al. 2005)."""
 
 import copy
 import warnings

@@ -112,7 +112,8 @@ class PartsLoss(Problem):
 
         def run(thread: tuple[Workspace, int, int]) -> tuple[float, float, Floats]:
             gradient = aligned_zeros(len(table), np.float64) if wanted else NO_GRADIENT
-            return *kernel(*thread, table, gradient, *settings), gradient
+            loss, cost = kernel(*thread, table, gradient, *settings)
+            return loss, cost, gradient
 
         losses, costs, gradients = zip(*in_threads(run, self._threads), strict=True)
         gradient = reduce(iadd, gradients).take(self.layout.slots) if wanted else NO_GRADIENT

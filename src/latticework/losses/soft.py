@@ -36,8 +36,8 @@ def soft_loss(data: Workspace, i: int, table: Floats, temperature: float) -> flo
 def _expected_cost(data: Workspace, i: int) -> float:
     """The costs times the residuals. A forbidden part has no residual, and must add no NaN."""
     costs, total = data.costs, full(data.scores, 0)
-    for t in range(costs.offsets[i + 1] - costs.offsets[i] if len(costs.index) else 0):
-        at, row = costs.first_local + t * costs.width, costs.index[costs.offsets[i] + t]
+    for t in range(costs.offsets[i + 1] - costs.offsets[i] if len(costs.choices) else 0):
+        at, row = costs.first_local + t * costs.width, costs.choices[costs.offsets[i] + t]
         for j in range(0, costs.width, LANES):
             finite = maximum(load(costs.values, row * costs.width + j), full(total, -1e300))
             total += finite * load(data.scores, at + j)

@@ -16,10 +16,10 @@ from latticework.structures.parts import Outputs
 
 
 class PlaceValues(NamedTuple):
-    """`RowValues` for an example's padded scores. With no index, every value is 0."""
+    """`RowValues` for an example's padded scores. With no choices, every value is 0."""
 
     offsets: Ints  # (examples + 1,)
-    index: Ints  # type: ignore[assignment]  # int32 (rows,)
+    choices: Ints  # int32 (rows,)
     values: Floats  # flat (distinct rows, width)
     width: int
     first_local: int
@@ -27,16 +27,16 @@ class PlaceValues(NamedTuple):
     @inner
     def add_to(self, i: int, scores: Floats) -> None:
         first, width = self.offsets[i], self.width
-        for t in range(self.offsets[i + 1] - first if len(self.index) else 0):
-            at, row = self.first_local + t * width, self.index[first + t] * width
+        for t in range(self.offsets[i + 1] - first if len(self.choices) else 0):
+            at, row = self.first_local + t * width, self.choices[first + t] * width
             for j in range(0, width, LANES):
                 store(scores, at + j, load(scores, at + j) + load(self.values, row + j))
 
     def at(self, i: int, place: int) -> float:
-        if place < self.first_local or not len(self.index):
+        if place < self.first_local or not len(self.choices):
             return 0.0
         row, column = divmod(place - self.first_local, self.width)
-        return float(self.values[self.index[self.offsets[i] + row] * self.width + column])
+        return float(self.values[self.choices[self.offsets[i] + row] * self.width + column])
 
 
 class Workspace(NamedTuple):

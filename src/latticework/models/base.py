@@ -118,5 +118,5 @@ class Estimator(BaseEstimator, Generic[M]):  # type: ignore[misc]
         estimator.metadata_ = dict(header["metadata"])
         return estimator
 
-    def _restored_model(self, stored: StoredModel) -> M:
+    def _restored_model(self, stored: StoredModel) -> Any:
         return self._model_type.from_state(stored.header["model"], stored.arrays)

@@ -60,7 +60,7 @@ class CRF(PenalisedEstimator, Probabilities):
     tol: float = 2e-4
     max_passes: int = 5000
 
-    @available_if(lambda self: self._takes_rows)
+    @available_if(lambda self: self._takes_rows)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Examples) -> Floats:
         """On a table: `predict_marginals`, under scikit-learn's name."""
         probabilities: Floats = self.predict_marginals(X)

@@ -19,7 +19,7 @@ CHAIN, CLASSES, LABEL_SET = map(OldModelClass, ("chain", "multiclass", "multilab
 
 
 def upgraded(arrays: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A label set once kept its intercepts and its pairs in the first rows of square transitions."""
+    """An old label set has its intercepts and its pairs in the first rows of a square matrix."""
     if "parents" not in arrays or "intercepts" in arrays:
         return arrays
     rows = arrays["transitions"]

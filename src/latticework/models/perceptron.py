@@ -23,7 +23,7 @@ class StructuredPerceptron(MarginEstimator):
             win by that margin.
         max_passes: The passes to make, unless one of them has no mistake.
 
-    The other arguments are those of `StructuredSVM`. An example's weight is the size of its updates.
+    The other arguments are those of `StructuredSVM`. An example's weight scales its updates.
 
     Attributes:
         objective_: The loss met during the last pass. There is no optimum, so `gap_` is None.

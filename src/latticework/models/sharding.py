@@ -1,4 +1,4 @@
-"""A structured learner's data on a Dask cluster: each shard is encoded alone, and then all agree."""
+"""A structured learner's data on a Dask cluster. Each shard is encoded alone, then all agree."""
 
 from collections.abc import Sequence
 from functools import partial

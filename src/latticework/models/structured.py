@@ -99,7 +99,7 @@ class StructuredEstimator(Estimator[StructuredModel], StructuredPredictor):
         setup, origin = sharded_setup(recipe, cluster, shards, self._loss_type, fit.n_threads)
         self._column_metadata = {}
         if recipe.structure.takes == "tokens":
-            dev = self._note_columns(*origin, dev)
+            dev = self._note_columns(origin[0], origin[1], dev)
             if columns := self._column_metadata.get("columns"):
                 columns["used"] = setup.model.encoder.used_columns
         elif origin is not None:

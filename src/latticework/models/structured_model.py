@@ -138,8 +138,7 @@ class StructuredModel:
         """A header for JSON and arrays, from which `from_state` rebuilds the model."""
         model = self.anonymous()
         (features, arrays), (header, own) = model.encoder.state(), self.structure.state()
-        if self.layout.shape.has_intercept:
-            arrays = arrays | {"intercepts": model.intercepts}
+        own |= {"intercepts": model.intercepts} if self.layout.shape.has_intercept else {}
         return header | {"features": features, "names": self.names}, arrays | own | {
             "transitions": model.shared,
             "dense_weights": model.dense,

@@ -75,7 +75,7 @@ def stored_weights(stored: StoredModel, labels: list[str]) -> Weights:
 
 
 def structured_weights(stored: StoredModel, estimator: Any, labels: list[str]) -> Weights:
-    """`estimator` is None for a user's own structure, of which the file has all that matters here."""
+    """`estimator` is None for a user's own structure, whose code is not needed here."""
     header, arrays = stored.header["model"], stored.arrays
     if estimator is None:
         header = header | {"structure": (blank := Structure())}

@@ -25,7 +25,7 @@ class FeatureSizes:
 
     def _with_dense(self) -> Floats:
         dense = self._matrix.dense
-        return self.squared_norms + np.asarray(np.einsum("tj,tj->t", dense, dense))
+        return np.asarray(self.squared_norms + np.einsum("tj,tj->t", dense, dense))
 
     @cached_property
     def _attribute_sums(self) -> sparse.csr_array:

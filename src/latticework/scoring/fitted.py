@@ -14,9 +14,8 @@ _CACHE_LINE = 8  # weights
 class FittedScorer:
     def __init__(self, layout: WeightLayout, weights: Floats) -> None:
         _, dense, pairs = layout.split(np.ascontiguousarray(weights, np.float64))
-        self._intercepts, dense = (
-            (dense[0], dense[1:]) if layout.shape.has_intercept else (None, dense)
-        )
+        self._intercepts = dense[0] if layout.shape.has_intercept else None
+        dense = dense[int(layout.shape.has_intercept) :]
         width, first = layout.width, 1 + len(dense)
         stride = max(-(-layout.n_labels // _CACHE_LINE) * _CACHE_LINE, LANES)
         rows = aligned_zeros(first * width + layout.n_rows * stride, np.float64)

@@ -48,12 +48,12 @@ class PairChoice(NamedTuple):
         longest = int(np.diff(matrix.offsets).max(initial=0))
         _check_memory(shape, n_attributes, 0, longest)
         seen = np.zeros((n_attributes, -(-shape.n_labels // 8)), np.uint8)
-        _mark_pairs(matrix.indptr, matrix.indices, *(each.astype(np.int64) for each in gold), seen)
+        _mark_pairs(matrix.indptr, matrix.indices, gold[0], gold[1].astype(np.int32), seen)
         # Only the bytes with a bit set are unpacked, since labels may number thousands.
         filled = np.flatnonzero(seen)
         bits = np.flatnonzero(np.unpackbits(seen.ravel()[filled], bitorder="little"))
         attributes, labels = np.divmod(filled[bits >> 3] * 8 + (bits & 7), seen.shape[1] * 8)
-        counts = np.zeros(0, np.int64)
+        counts: Ints = np.zeros(0, np.int64)
         if self.min_count > 1:
             counts = _counts(matrix, np.repeat(weights, np.diff(matrix.offsets)), n_attributes)
         return Sightings(attributes, labels, counts)
@@ -61,9 +61,9 @@ class PairChoice(NamedTuple):
     def layout(
         self, seen: Sightings, shape: Shape, n_attributes: int, n_states: int
     ) -> WeightLayout:
-        """Each frequent attribute gets the labels it was seen with, or all, in each of their states."""
+        """Each frequent attribute gets the labels it was seen with, in all their states, or all."""
         usable = seen.counts >= self.min_count if len(seen.counts) else np.ones(n_attributes, bool)
-        # With one label, the features of the parts that are never gold are what speaks against them.
+        # With one label, an attribute that no gold part has is what speaks against a part.
         if self.all_pairs or shape.n_labels == n_states:
             _check_memory(shape, n_attributes, int(usable.sum()), 0)
             counts = usable * shape.n_labels

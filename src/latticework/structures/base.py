@@ -144,8 +144,8 @@ class Structure:
         gold, costs = self.parts_of(inputs, truth).take(kept), None
         rows, offsets = ranges(starts, stops - starts), offsets_from_lengths(stops - starts)
         if options.cost is not None:
-            index, values = self.costs_of(inputs, truth, options.cost)
-            costs = RowValues(index[rows], values)
+            choices, values = self.costs_of(inputs, truth, options.cost)
+            costs = RowValues(choices[rows], values)
         _, gold_rows, labels = gold.local(offsets, self.n_labels)
         return Targets(kept, starts, stops, weights[kept], gold, (rows[gold_rows], labels), costs)
 

@@ -155,7 +155,8 @@ class Decoder:
         size = scores.size
         check_memory(40 * size**2, f"the k best outputs of {size:,} parts", "Use a smaller input")
         waiting: list[tuple[float, int, Any, Bools, int]] = []
-        ticket, wanted, fixed = count(), np.zeros((1, size), bool), np.zeros(1, int)
+        wanted: Bools = np.zeros((1, size), bool)
+        ticket, fixed = count(), np.zeros(1, int)
         while True:
             for j, y, score, has in self._best_agreeing(x, scores, wanted, fixed):
                 heapq.heappush(waiting, (-score, next(ticket), y, has, int(fixed[j])))

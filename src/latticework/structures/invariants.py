@@ -51,7 +51,7 @@ def check(
     for case in cases:
         case.check_gold()
         for scale in _SCALES:
-            case.check_inference(scale * rng.normal(size=case.counts.shape[1]))
+            case.check_inference(rng.normal(0, scale, case.n_parts))
     _check_batch(cases, inputs, rng)
 
 
@@ -149,7 +149,7 @@ class _Case:
         truth = self.structure.read(self.inputs, [self.y])
         rows = self.structure.targets(self.inputs, truth, np.ones(1), Options("hamming")).costs
         assert rows is not None
-        costs = (self.counts - gold)[:, : self.n_local] @ rows.values[rows.index].ravel()
+        costs = (self.counts - gold)[:, : self.n_local] @ rows.values[rows.choices].ravel()
         self.require(costs.min() > -1e-9, "an output costs less than the true one")
 
     def check_inference(self, scores: Floats) -> None:

@@ -124,7 +124,11 @@ class LabelSet(Structure):
         if len({len(each) for each in together}) > 1:
             raise ValueError("the shards differ in their number of labels")
         LABELS.check(len(together[0]) * options.n_states, "there are {} states", "Lower n_states")
-        return super().fitted(summaries, options)._on_tree(learn_tree(sum(together) / sum(totals)))
+        return (
+            super()
+            .fitted(summaries, options)
+            ._on_tree(learn_tree(np.sum(together, axis=0) / sum(totals)))
+        )
 
     def capacities(self, inputs: Inputs) -> Ints:
         return np.diff(inputs.offsets) * (self.n_labels + self.n_shared)

@@ -34,7 +34,7 @@ class OwnCode:
             return getattr(self._structure, method)(inputs.items[i], *arguments)
 
     def _n_local(self, inputs: Inputs, i: int) -> int:
-        return int(inputs.offsets[i + 1] - inputs.offsets[i]) * self._structure.n_labels
+        return int((inputs.offsets[i + 1] - inputs.offsets[i]) * self._structure.n_labels)
 
     def parts(self, inputs: Inputs, i: int, y: Any) -> Ints:
         """In rising order."""

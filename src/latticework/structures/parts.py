@@ -52,7 +52,7 @@ class Outputs(NamedTuple):
 class RowValues(NamedTuple):
     """A number for each local part. Rows with the same numbers can share them."""
 
-    index: Ints  # (rows,): where in `values` each row's numbers are
+    choices: Ints  # (rows,): where in `values` each row's numbers are
     values: Floats  # (distinct rows, labels)
 
 

@@ -6,8 +6,7 @@ from latticework.cli.kind import Kind
 
 # The module that describes each kind, in a constant named after it: LATENT_SVM for latent-svm.
 KINDS = {
-    "crf": "crf",
-    **dict.fromkeys(["svm", "perceptron", "latent-svm"], "margin"),
+    **dict.fromkeys(["crf", "svm", "perceptron", "latent-svm"], "structured"),
     **dict.fromkeys(["search", "parser"], "search"),
     **dict.fromkeys(["classifier", "regressor"], "linear"),
     **dict.fromkeys(["neural", "energy", "seq2seq"], "neural"),

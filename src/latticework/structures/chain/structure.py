@@ -61,7 +61,7 @@ class Chain(OneLabelPerRow):
 
     def capacities(self, inputs: Inputs) -> Ints:
         lengths = np.diff(inputs.offsets)
-        return lengths + np.maximum(lengths - 1, 0) * self.has_pairs
+        return np.asarray(lengths + np.maximum(lengths - 1, 0) * self.has_pairs)
 
     def parts_of_labels(self, labels: Ints, offsets: Ints) -> Outputs:
         starts = offsets_from_lengths(self.capacities(Inputs((), offsets)))
