@@ -120,6 +120,10 @@ def _read(reader, name, text):
         return reader(path)
 
 
+def _corpus():
+    return _read(lw.read_corpus, "a.conll", "Ann B-X\nran O\n\nBo B-X\n")
+
+
 def _raised(function, *arguments):
     try:
         function(*arguments)
@@ -137,10 +141,12 @@ def estimators():
     own = {"penalty": OwnPenalty(), "solver": OwnSolver()}
     crf = lw.CRF(solver=optim.LBFGS(), penalty=optim.ElasticNet(0.1, 0.1)).fit(WORDS, TAGS)
     search, svm = lw.SearchTagger().fit(WORDS, TAGS), lw.StructuredSVM(**rough).fit(WORDS, TAGS)
+    corpus = _corpus()
     stand_in = sklearn_crfsuite.CRF(trainer_cls=pycrfsuite.Trainer, max_iterations=2)
     return {
         "crf": (crf, WORDS),
         "crf-subclass": (OwnCRF(solver="lbfgs").fit(DICTS, TAGS), DICTS),
+        "crf-of-a-file": (lw.CRF(solver="lbfgs").fit(corpus.tokens, corpus.labels), WORDS),
         "crf-predictor": _predictor(crf),
         "svm": (svm, WORDS),
         "svm-predictor": _predictor(svm),
@@ -196,7 +202,6 @@ def others():
     for pair in zip(DICTS, TAGS, strict=True):
         trainer.append(*pair)
     trainer.train("")
-    corpus = _read(lw.read_corpus, "a.conll", "Ann B-X\nran O\n\nBo B-X\n")
     table = _read(lw.read_table, "a.csv", "size,colour,class\n1,red,a\n2,blue,b\n")
     regressor = lw.LinearRegressor(solver="lbfgs")
 
@@ -227,7 +232,7 @@ def others():
         "report": (metrics.evaluate(TAGS, crf.predict(WORDS)), lambda found: found.as_dict()),
         "confusion": (metrics.confusion_matrix(TAGS, TAGS), lambda found: found.counts),
         "corpus": (
-            corpus,
+            _corpus(),
             lambda found: (found.tokens, getattr(found.tokens, "origin", 0), found.labels),
         ),
         "table": (table, lambda found: (found.X.toarray(), found.feature_names)),
