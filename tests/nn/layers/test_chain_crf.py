@@ -1,4 +1,4 @@
-"""The layer's interface, and its place among torch's tools. `test_chain_backends` has the numbers."""
+"""The layer's interface, and its use with torch's tools. `test_chain_backends` has the numbers."""
 
 import copy
 import io
@@ -233,6 +233,7 @@ def test_the_code_in_the_manual_runs():
 def test_without_numba_the_plain_path_runs_and_auto_says_so(tmp_path):
     script = """
 import sys; sys.modules["numba"] = None
+from latticework._jit import store; store.SHIPPED = next(store.folders())
 import torch
 from latticework.nn.layers.chain.crf import ChainCRF
 for backend in ("torch", "auto"):
