@@ -213,13 +213,16 @@ class _Finder:
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             spec = finder.find_spec(name, path, target)
             if spec is not None and spec.loader is not None:  # else a leftover, empty folder
-                spec.loader = _Loader(spec.loader)
+                spec.loader = _Loader(spec.loader)  # type: ignore[assignment]
                 return spec
-        return ModuleSpec(name, _Loader(None), is_package=True)
+        return ModuleSpec(name, _Loader(None), is_package=True)  # type: ignore[arg-type]
 
 
 class _Loader:
-    """Runs a module with its real loader, if it has one, and then applies the tables to it."""
+    """Runs a module with its real loader, if it has one, and then applies the tables to it.
+
+    It does not derive from `importlib.abc.Loader`, which is slow to import.
+    """
 
     def __init__(self, real: Any) -> None:
         self.real = real

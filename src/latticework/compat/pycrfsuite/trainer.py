@@ -35,6 +35,7 @@ class BaseTrainer:
     """
 
     verbose: bool | None
+    _data: Dataset
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         # As in the original, a subclass works without calling __init__.
@@ -62,7 +63,7 @@ class BaseTrainer:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        if isinstance(self._data, tuple):
+        if isinstance(state["_data"], tuple):  # else a Dataset, from an earlier release
             (names, instances), self._data = state["_data"], Dataset()
             self._data._table = AttributeTable(Strings(*map(np.array, names)))
             self._data._instances = list(map(Instance._make, instances))

@@ -31,7 +31,7 @@ _RENAMED = {
     "all_possible_transitions": "feature.possible_transitions",
     "pa_type": "type",
 }
-_MISSING = object()
+_MISSING: Any = object()
 
 
 @dataclass(eq=False, repr=False)
