@@ -3,6 +3,7 @@ from . import nn as nn
 from . import optim as optim
 from . import search as search
 from . import structures as structures
+from . import types as types
 from .data.corpora.corpus import Corpus as Corpus
 from .data.corpora.corpus import read_corpus as read_corpus
 from .data.tables.reading import read_table as read_table

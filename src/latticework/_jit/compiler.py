@@ -14,7 +14,9 @@ from llvmlite import binding as llvm
 from numba.core import compiler, cpu, types
 from numba.core.codegen import CodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.compiler_machinery import register_pass
 from numba.core.registry import cpu_target
+from numba.core.typed_passes import NopythonTypeInference
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_global, signature
 from numba.extending import infer_getattr, lower_builtin
 
@@ -73,10 +75,29 @@ class _Translation(CodeLibrary):  # type: ignore[misc]
     get_asm_str = get_llvm_str
 
 
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Typing(NopythonTypeInference):  # type: ignore[misc]
+    """Lets a function return a slice. Numba forbids that without reference counts, but every array
+    here belongs to the kernel's caller, and so outlives the call."""
+
+    _name = "typing_with_views"
+
+    def run_pass(self, state: Any) -> Any:
+        state.targetctx.enable_nrt = True  # It is this function's own copy of the context.
+        try:
+            return super().run_pass(state)
+        finally:
+            state.targetctx.enable_nrt = False
+
+
 class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
         manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        manager.passes = [each for each in manager.passes if each[0].name() not in _NEEDLESS]
+        manager.passes = [
+            (_Typing if step is NopythonTypeInference else step, description)
+            for step, description in manager.passes
+            if step.name() not in _NEEDLESS
+        ]
         return [manager]
 
 

@@ -80,8 +80,8 @@ def clear_error(builder: Builder) -> None:
 
 
 @intrinsic
-def call_back(builder: Builder, function: Int, number: Int) -> Int:
-    """Call function(number), from a kernel that has released the GIL. Zero if it raised."""
+def call_back(builder: Builder, function: Int, number: Int) -> None:
+    """Call function(number), taking the GIL. If it raises, the kernel ends with that error."""
     state = call_c(builder, "PyGILState_Ensure", INT)
     argument = call_c(builder, "PyLong_FromLongLong", WORD, number)
     arguments = call_c(builder, "PyTuple_New", WORD, WORD(1))
@@ -90,7 +90,8 @@ def call_back(builder: Builder, function: Int, number: Int) -> Int:
     for each in arguments, result:
         call_c(builder, "Py_DecRef", ir.VoidType(), each)  # which accepts a null
     call_c(builder, "PyGILState_Release", ir.VoidType(), state)
-    return builder.zext(builder.icmp_unsigned("!=", result, WORD(0)), WORD)
+    with builder.if_then(builder.icmp_unsigned("==", result, WORD(0)), likely=False):
+        builder.ret(INT(-1))  # Numba's status for "a Python exception is set"
 
 
 @intrinsic

@@ -13,7 +13,7 @@ from latticework.structures import BUILT_IN
 from latticework.structures.decoder import Decoder
 from latticework.structures.labels import Label, items_of
 from latticework.structures.oracles import Oracle, PartIndex, adapted
-from latticework.structures.own_code import OwnCode
+from latticework.structures.own_code import Checked, OwnCode
 from latticework.structures.parts import NO_PART, Inputs, Options, Outputs, RowValues, Targets
 
 
@@ -178,7 +178,9 @@ class Structure:
 
     def plain_oracle(self, inputs: Inputs) -> Any:
         """What `compiled` gives, or else a stand-in that calls the methods in Python."""
-        return self.compiled(inputs) if self.defines("compiled") else OwnCode(self).oracle(inputs)
+        if self.defines("compiled"):
+            return Checked.of(self.compiled(inputs))
+        return OwnCode(self).oracle(inputs)
 
     def oracle(self, inputs: Inputs, dtype: DTypeLike) -> Oracle:
         """Inference for the losses, with the buffers of one thread."""

@@ -11,7 +11,6 @@ import numpy as np
 from latticework._jit import inner, kernel
 from latticework.arrays import Bools, Floats, Ints, offsets_from_lengths
 from latticework.limits import check_memory
-from latticework.structures.oracles import checked_argmax
 from latticework.structures.parts import Inputs, Outputs
 
 
@@ -207,7 +206,7 @@ class _PlainScores(NamedTuple):
 @kernel
 def _argmax_each(plain: Any, scores: _PlainScores, outputs: Outputs) -> None:
     for i in range(len(outputs.starts) - 1):
-        checked_argmax(plain, i, scores.of(i), outputs.of(i))
+        plain.argmax(i, scores.of(i), outputs.of(i))
 
 
 @kernel

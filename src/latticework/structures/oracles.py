@@ -86,7 +86,7 @@ class Adapted(NamedTuple):
     @inner
     def argmax(self, i: int, scores: Floats, places: Ints) -> None:
         n_parts, n_rows = _unpad(self, i, scores, False), self.offsets[i + 1] - self.offsets[i]
-        checked_argmax(self.plain, i, self.scores[:n_parts], places)
+        self.plain.argmax(i, self.scores[:n_parts], places)
         _sort(places)
         for k in range(len(places)):
             if places[k] >= 0:
@@ -161,17 +161,6 @@ def _unpad(oracle: Adapted, i: int, scores: Floats, is_soft: bool) -> int:
     for k in range(oracle.n_shared):
         oracle.scores[part + k] = scores[index.place(part + k, n_rows)]
     return part + oracle.n_shared
-
-
-@inner
-def checked_argmax(plain: Any, i: int, scores: Floats, parts: Ints) -> None:
-    """The losses check no bounds, so a user's compiled code must not hand them a wrong number."""
-    for k in range(len(parts)):
-        parts[k] = NO_PART
-    plain.argmax(i, scores, parts)
-    for part in parts:
-        if not NO_PART <= part < len(scores):
-            raise IndexError
 
 
 @inner

@@ -142,5 +142,33 @@ class PythonOracle(NamedTuple):
 def _ask(function: PyObject, i: int, scores: Floats, values: Floats) -> None:
     for k in range(len(scores)):
         values[k] = scores[k]
-    if not call_back(function, i):
-        raise RuntimeError  # This ends the kernel, whose caller gets the function's own error.
+    call_back(function, i)
+
+
+class Checked(NamedTuple):
+    """Around a compiled oracle. The losses check no bounds, so they must get no wrong number."""
+
+    plain: Any
+    on_wrong_part: PyObject
+
+    @classmethod
+    def of(cls, plain: Any) -> "Checked":
+        if not (isinstance(plain, tuple) and hasattr(plain, "_fields") and hasattr(plain, "argmax")):
+            raise ValueError(f"compiled must return a named tuple with argmax, not {plain!r:.60}")
+        return cls(plain, _refuse_part)
+
+    @inner
+    def argmax(self, i: int, scores: Floats, parts: Ints) -> None:
+        for k in range(len(parts)):
+            parts[k] = NO_PART
+        self.plain.argmax(i, scores, parts)
+        for part in parts:
+            if not NO_PART <= part < len(scores):
+                call_back(self.on_wrong_part, i)
+
+    def marginals(self, i: int, scores: Floats, out: Floats) -> Any:
+        return self.plain.marginals(i, scores, out)
+
+
+def _refuse_part(i: int) -> None:
+    raise ValueError(f"example {i}: the compiled argmax wrote a number that is no part of it")
