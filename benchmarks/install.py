@@ -87,7 +87,9 @@ def lowest(folder):
     pins = [re.sub(">=", "==", requirement) for requirement in project["dependencies"] + extras]
     tools = "pytest", "hypothesis", "python-crfsuite", "sklearn-crfsuite"
     scripts = environment(folder, *pins, *tools, ROOT)
-    parts = "cli data distributed features linear metrics models objectives optim search structures"
+    parts = (
+        "cli data distributed features linear metrics models losses optim scoring search structures"
+    )
     paths = [f"tests/{part}" for part in parts.split()]
     without_torch = "not (neural or energy or seq2seq)"
     quiet = "-q", "--tb=short", "-W", "ignore::DeprecationWarning"  # old releases meet newer ones

@@ -15,7 +15,7 @@ import latticework as lw
 from latticework.cli import main
 from latticework.data.corpora.string_pairs import read_pairs
 from latticework.features.template import read_template
-from latticework.models.crfsuite import export_crfsuite
+from latticework.models.fitted.crfsuite import export_crfsuite
 from latticework.report.overview import Overview
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

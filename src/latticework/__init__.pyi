@@ -12,12 +12,12 @@ from .errors import InputError as InputError
 from .linear.classifier import LinearClassifier as LinearClassifier
 from .linear.path import regularisation_path as regularisation_path
 from .linear.regressor import LinearRegressor as LinearRegressor
-from .models.crf import CRF as CRF
-from .models.latent_svm import LatentSVM as LatentSVM
+from .models.learners.crf import CRF as CRF
+from .models.learners.latent_svm import LatentSVM as LatentSVM
+from .models.learners.perceptron import StructuredPerceptron as StructuredPerceptron
+from .models.learners.svm import StructuredSVM as StructuredSVM
 from .models.loading import load as load
 from .models.loading import load_predictor as load_predictor
-from .models.perceptron import StructuredPerceptron as StructuredPerceptron
-from .models.svm import StructuredSVM as StructuredSVM
 from .report.comparison import Comparison as Comparison
 from .report.race import compare as compare
 from .search.learner import SearchLearner as SearchLearner

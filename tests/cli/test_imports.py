@@ -72,7 +72,7 @@ def test_what_predict_imports(imported_by, run, write, kind, file, arguments):
 
 def test_training_a_crf_imports_no_statistics_and_no_other_learner(imported_by):
     modules = imported_by("train", "crf", "train.conll", "-o", "m.lw", "--quiet")
-    assert {"sklearn.base", "latticework.models.crf"} <= modules
+    assert {"sklearn.base", "latticework.models.learners.crf"} <= modules
     others = ours(NOT_FOR_A_CRF)
     assert not modules & {"scipy.stats", "numba", "rapidfuzz", "rich", "torch", *others}
 

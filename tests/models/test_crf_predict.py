@@ -6,7 +6,7 @@ import pytest
 from scipy.special import logsumexp
 
 import latticework as lw
-from latticework.models import prediction
+from latticework.models.fitted import model as fitted_model
 from tests.brute_force import labelling_scores, random_corpus
 
 X, y = random_corpus(0)
@@ -42,7 +42,7 @@ def test_every_prediction_follows_from_the_readable_weights(crf):
 def test_results_do_not_depend_on_the_batches_or_on_threads(crf, monkeypatch):
     data = [[], *X, [], []]
     expected = crf.predict(data), crf.predict_marginals(data), crf.log_probability(X, y)
-    monkeypatch.setattr(prediction, "_BATCH_SCORES", 16 * 5)
+    monkeypatch.setattr(fitted_model, "_BATCH_SCORES", 16 * 5)
     assert (crf.predict(data), crf.predict_marginals(data), crf.log_probability(X, y)) == expected
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(crf.predict, [data] * 40)) == [expected[0]] * 40

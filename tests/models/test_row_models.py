@@ -11,7 +11,7 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import latticework as lw
-from latticework.structures.label_set import learn_tree, tree_of
+from latticework.structures.label_set import learn_tree, top_down
 from tests.margin_checks import hamming, penalty
 
 RNG = np.random.default_rng(0)
@@ -79,15 +79,15 @@ def test_the_tree_follows_a_planted_one():
     labels[:, 0] = RNG.random(2000) < 0.4
     for label in 2, 3, 1, 4:
         labels[:, label] = labels[:, parents[label]] ^ (RNG.random(2000) < 0.15)
-    found = learn_tree(labels, np.ones(2000))  # the last label is never on
+    found = learn_tree(labels.T @ (labels / 2000))  # the last label is never on
     assert found[:5].tolist() == parents
-    assert sorted(tree_of(found).order) == list(range(6))
+    assert sorted(top_down(found)) == list(range(6))
 
 
 @pytest.mark.parametrize("parents", [[-1, 2, 1], [0, 0, 0], [-1, 0, 7], [-1, -1, 0]])
 def test_refuses_parents_that_are_no_tree(parents):
     with pytest.raises(ValueError, match="do not form a tree"):
-        tree_of(np.array(parents))
+        top_down(np.array(parents))
 
 
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)

@@ -19,10 +19,15 @@ from latticework.limits import check_memory
 from latticework.linear.objective.design import Design, design_of
 from latticework.linear.objective.losses import Loss
 from latticework.linear.objective.problem import LinearProblem
-from latticework.models.array_checks import check_values, checked_labels, example_weights
 from latticework.models.base import Estimator
-from latticework.models.column_names import as_in_training, check_width, column_names, names_array
 from latticework.models.fitting import Fit
+from latticework.models.inputs.array_checks import check_values, checked_labels, example_weights
+from latticework.models.inputs.column_names import (
+    as_in_training,
+    check_width,
+    column_names,
+    names_array,
+)
 from latticework.optim import Constraint, Penalty
 from latticework.optim.driver import Record, Result, Solver
 from latticework.optim.problem import Problem

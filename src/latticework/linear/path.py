@@ -15,7 +15,7 @@ from sklearn.utils import _safe_indexing, indexable
 
 from latticework.arrays import Floats
 from latticework.linear.base import LinearEstimator, Matrix
-from latticework.models.array_checks import example_weights
+from latticework.models.inputs.array_checks import example_weights
 from latticework.settings import check_choice, check_count, check_number, refuse_checkpoint
 
 

@@ -10,7 +10,7 @@ from sklearn.base import RegressorMixin
 from latticework.arrays import Floats
 from latticework.linear.base import LinearEstimator, LinearModel, Matrix, Targets
 from latticework.linear.objective.losses import Huber
-from latticework.models.array_checks import check_values
+from latticework.models.inputs.array_checks import check_values
 from latticework.optim.driver import Record
 from latticework.settings import check_choice, check_number, refuse_idle
 

@@ -15,7 +15,7 @@ from latticework.distributed.problem import Part, ShardedProblem, summed
 from latticework.linear.base import LinearModel, Targets, linear_problem
 from latticework.linear.objective.inverses import diagonal_inverse
 from latticework.linear.objective.problem import LinearProblem
-from latticework.models.array_checks import checked_labels, example_weights
+from latticework.models.inputs.array_checks import checked_labels, example_weights
 from latticework.models.shards import common_schema, read_rows, training_data
 from latticework.optim.problem import LowerBound
 

@@ -12,7 +12,7 @@ from sklearn.exceptions import NotFittedError
 from latticework.data.io.output import atomic_output
 from latticework.data.modelfile.container import StoredModel, write_model
 from latticework.errors import InputError
-from latticework.models.input_columns import column_metadata, dev_like
+from latticework.models.inputs.token_columns import column_metadata, dev_like
 from latticework.models.kinds import RegisteredKind
 from latticework.models.saved_settings import from_json, to_json
 from latticework.optim.driver import Result
@@ -78,7 +78,7 @@ class Estimator(BaseEstimator, Generic[M]):  # type: ignore[misc]
         A name that ends in .crfsuite gives CRFsuite's format, as `latticework convert` does.
         """
         if isinstance(path, str | os.PathLike) and Path(path).suffix.lower() == ".crfsuite":
-            from latticework.models.crfsuite import export_crfsuite
+            from latticework.models.fitted.crfsuite import export_crfsuite
 
             content = export_crfsuite(self)
             with atomic_output(path) as file:

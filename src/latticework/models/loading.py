@@ -1,14 +1,15 @@
 """Opening a model file of any kind."""
 
 import os
+from importlib import import_module
 from typing import Any, BinaryIO
 
 from latticework.data.modelfile.container import StoredModel, opened, parse_model, starts_with
 from latticework.data.modelfile.crfsuite.layout import MAGIC as CRFSUITE_MAGIC
 from latticework.errors import InputError
+from latticework.models.fitted.model import StructuredModel
+from latticework.models.fitted.prediction import CRFPredictor, StructuredPredictor
 from latticework.models.kinds import ESTIMATORS, estimator_type
-from latticework.models.prediction import CRFPredictor, StructuredPredictor
-from latticework.models.structured_model import StructuredModel
 from latticework.structures import BUILT_IN
 from latticework.structures.names import as_structure
 
@@ -66,7 +67,7 @@ def _open(path: Any, given: dict[str, Any], wants_estimator: bool) -> Any:
 
 
 def _from_crfsuite(content: bytes, name: str, wants_estimator: bool) -> Any:
-    from latticework.models.crfsuite import read_crfsuite
+    from latticework.models.fitted.crfsuite import read_crfsuite
 
     if wants_estimator:
         return load_crfsuite(content, name)
@@ -75,7 +76,7 @@ def _from_crfsuite(content: bytes, name: str, wants_estimator: bool) -> Any:
 
 def load_crfsuite(content: bytes, name: str, encoding: str = "utf-8") -> Any:
     """The `CRF` that tags as CRFsuite does with this file. It has no record of its fit."""
-    from latticework.models.crfsuite import read_crfsuite
+    from latticework.models.fitted.crfsuite import read_crfsuite
 
     crf: Any = estimator_type("crf")(tag_constraints=False)
     crf._model, crf.metadata_, crf.history_ = read_crfsuite(content, name, encoding), {}, []
@@ -86,10 +87,10 @@ def load_crfsuite(content: bytes, name: str, encoding: str = "utf-8") -> Any:
 def _predictor(stored: StoredModel) -> Any:
     """None unless the model has a plain predictor."""
     kind, header, arrays, _ = stored
-    if kind == "search":
-        from latticework.search.tagging.predictor import SearchPredictor, TaggerModel
-
-        return SearchPredictor._of(TaggerModel.from_state(header["model"], arrays), kind, header)
+    if kind == "search":  # which lives in a package above this one
+        tagging = import_module("latticework.search.tagging.predictor")
+        model = tagging.TaggerModel.from_state(header["model"], arrays)
+        return tagging.SearchPredictor._of(model, kind, header)
     name = header["settings"].get("structure", "chain") if kind in _STRUCTURED_KINDS else ""
     if name.partition(":")[0] not in BUILT_IN:
         return None

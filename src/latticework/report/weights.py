@@ -10,7 +10,7 @@ from scipy.sparse import csc_array, csr_array, vstack
 from latticework.arrays import Floats
 from latticework.data.modelfile.container import StoredModel
 from latticework.data.tables.schema import Schema, Table
-from latticework.models.structured_model import StructuredModel
+from latticework.models.fitted.model import StructuredModel
 from latticework.structures.base import Structure
 
 _COLUMN = re.compile(r"x\[(\d+)\]")  # an encoder's name for a column of a matrix

@@ -153,7 +153,9 @@ class Checked(NamedTuple):
 
     @classmethod
     def of(cls, plain: Any) -> "Checked":
-        if not (isinstance(plain, tuple) and hasattr(plain, "_fields") and hasattr(plain, "argmax")):
+        if not (
+            isinstance(plain, tuple) and hasattr(plain, "_fields") and hasattr(plain, "argmax")
+        ):
             raise ValueError(f"compiled must return a named tuple with argmax, not {plain!r:.60}")
         return cls(plain, _refuse_part)
 

@@ -20,7 +20,7 @@ def command(
     """Convert a model from CRFsuite's format, or to it if the output's name ends in .crfsuite."""
     from latticework.data.modelfile.container import read_content
     from latticework.data.modelfile.crfsuite.layout import MAGIC
-    from latticework.models.crfsuite import export_crfsuite
+    from latticework.models.fitted.crfsuite import export_crfsuite
     from latticework.models.loading import load, load_crfsuite
 
     check_encoding(encoding)

@@ -30,7 +30,7 @@ def command() -> None:
     from latticework.metrics import evaluate
 
     import_scikit_learn()
-    from latticework.models.crf import CRF
+    from latticework.models.learners.crf import CRF
 
     console = Console(markup=False, highlight=False, emoji=False)
 

@@ -14,8 +14,8 @@ from latticework.features.matrix import TokenMatrix
 from latticework.features.vocabulary import AttributeTable
 from latticework.losses.problem import TrainingSet
 from latticework.metrics.alignment import UNLABELLED
-from latticework.models.preparation import Recipe, Shard, prepare
-from latticework.models.structured_model import StructuredModel
+from latticework.models.fitted.model import StructuredModel
+from latticework.models.learners.preparation import Recipe, Shard, prepare
 from latticework.scoring.layout import WeightLayout
 from latticework.scoring.pairs import PairChoice
 from latticework.structures.chain.structure import Chain

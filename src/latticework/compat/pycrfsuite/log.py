@@ -12,8 +12,8 @@ from latticework.arrays import Floats, split
 from latticework.compat.pycrfsuite.dataset import Part
 from latticework.metrics.alignment import UNLABELLED
 from latticework.metrics.report import Counts, fraction
-from latticework.models.prediction import CRFPredictor
-from latticework.models.structured_model import StructuredModel
+from latticework.models.fitted.model import StructuredModel
+from latticework.models.fitted.prediction import CRFPredictor
 from latticework.optim.driver import Record
 from latticework.structures.labels import Label
 

@@ -16,8 +16,8 @@ from latticework.arrays import Floats
 from latticework.compat.pycrfsuite.items import Items, Labels, as_labels, as_tokens
 from latticework.data.io.output import StrPath, atomic_output
 from latticework.data.modelfile.crfsuite.reading import read_header
-from latticework.models.crfsuite import chain_from_bytes, chain_to_bytes
-from latticework.models.structured_model import StructuredModel
+from latticework.models.fitted.crfsuite import chain_from_bytes, chain_to_bytes
+from latticework.models.fitted.model import StructuredModel
 from latticework.structures.chain.batch import Chains
 from latticework.structures.chain.decoder import ChainDecoder
 from latticework.structures.labels import Label

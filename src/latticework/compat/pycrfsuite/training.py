@@ -19,9 +19,9 @@ from latticework.compat.pycrfsuite.log import (
     iteration_lines,
 )
 from latticework.data.io.output import StrPath, atomic_output, check_writable
-from latticework.models.crfsuite import chain_to_bytes, encoded_names
-from latticework.models.preparation import scaling_hint
-from latticework.models.structured_model import StructuredModel
+from latticework.models.fitted.crfsuite import chain_to_bytes, encoded_names
+from latticework.models.fitted.model import StructuredModel
+from latticework.models.learners.preparation import scaling_hint
 from latticework.optim.driver import Record, Result, solve
 
 _SEED = 0  # CRFsuite has no such parameter, and the same data should give the same model

@@ -20,8 +20,8 @@ from latticework.compat.sklearn_crfsuite.predictions import Predictions
 from latticework.compat.sklearn_crfsuite.trainer import LinePerIterationTrainer
 from latticework.data.io.output import StrPath, atomic_output
 from latticework.metrics.alignment import Sequences
-from latticework.models.crfsuite import chain_to_bytes
-from latticework.models.prediction import CRFPredictor
+from latticework.models.fitted.crfsuite import chain_to_bytes
+from latticework.models.fitted.prediction import CRFPredictor
 from latticework.structures.labels import Label
 
 _OWN_ARGUMENTS = ("algorithm", "verbose", "model_filename", "keep_tempfiles", "trainer_cls")

@@ -11,7 +11,12 @@ from torch import Tensor
 
 from latticework.arrays import Bools, Floats, Ints
 from latticework.metrics.multilabel import label_matrix, multilabel_scores
-from latticework.models.column_names import as_in_training, by_name, column_names, names_array
+from latticework.models.inputs.column_names import (
+    as_in_training,
+    by_name,
+    column_names,
+    names_array,
+)
 from latticework.nn.energy.decision import ThresholdRule, best_rule
 from latticework.nn.energy.network import Energy
 from latticework.nn.energy.row_layer import Matrix, checked_rows, is_mostly_zero

@@ -18,7 +18,7 @@ from latticework.errors import InputError
 from latticework.features.sequences import locate
 from latticework.metrics.alignment import Sequences
 from latticework.models.base import USER_CODE
-from latticework.models.prediction import Probabilities
+from latticework.models.fitted.prediction import Probabilities
 from latticework.nn.tagger.inputs import InputTokens, TokenSequences, read_tokens
 from latticework.nn.tagger.network import TaggerNetwork
 from latticework.nn.tagger.setup import (

@@ -13,7 +13,7 @@ from latticework import metrics
 from latticework._jit import clock
 from latticework.arrays import split
 from latticework.features.encoder import FeatureEncoder
-from latticework.models.preparation import scaling_hint
+from latticework.models.learners.preparation import scaling_hint
 from latticework.optim.driver import Record
 from latticework.scoring.pairs import PairChoice
 from latticework.search.base import Judge, SearchEstimator, example_weights

@@ -11,7 +11,7 @@ from latticework.arrays import Ints, split
 from latticework.data.corpora.matching import for_model
 from latticework.features.encoder import FeatureEncoder
 from latticework.features.matrix import TokenMatrix
-from latticework.models.predictor import Predictor
+from latticework.models.fitted.predictor import Predictor
 from latticework.search.engine.linear import TableShape, policy_arrays, stored_policy
 from latticework.search.engine.running import Workload, predict
 from latticework.search.policy_model import PolicyModel, check_beam_size, stored_classes

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_array
 from latticework.features.encoder import FeatureEncoder
 from latticework.features.matrix import TokenMatrix
 from latticework.features.sequences import show
-from latticework.models.array_checks import check_values
+from latticework.models.inputs.array_checks import check_values
 from latticework.structures.row_labels import naming_examples
 
 

@@ -14,13 +14,13 @@ from latticework._jit import clock
 from latticework.arrays import Floats
 from latticework.features.matrix import TokenMatrix
 from latticework.models.base import USER_CODE, Estimator
-from latticework.models.column_names import as_in_training, by_name, check_width, names_array
+from latticework.models.fitted.migrations import upgraded
+from latticework.models.fitted.model import StructuredModel
+from latticework.models.fitted.prediction import Examples, StructuredPredictor
 from latticework.models.fitting import Fit
-from latticework.models.migrations import upgraded
-from latticework.models.prediction import Examples, StructuredPredictor
-from latticework.models.preparation import Recipe, Setup, local_setup, read_shard
-from latticework.models.row_input import as_rows
-from latticework.models.structured_model import StructuredModel
+from latticework.models.inputs.column_names import as_in_training, by_name, check_width, names_array
+from latticework.models.inputs.rows import as_rows
+from latticework.models.learners.preparation import Recipe, Setup, local_setup, read_shard
 from latticework.optim import Constraint, Penalty
 from latticework.optim.driver import Record, Result, Solver
 from latticework.scoring.pairs import PairChoice
@@ -92,7 +92,7 @@ class StructuredEstimator(Estimator[StructuredModel], StructuredPredictor):
         that gives such a tuple. The solver must be one that takes whole passes, such as "lbfgs".
         """
         from latticework.distributed.cluster import Cluster
-        from latticework.models.sharding import sharded_setup
+        from latticework.models.learners.sharding import sharded_setup
 
         (fit, earlier), cluster = self._begin(), Cluster(client)
         recipe = self._recipe(fit)
@@ -108,7 +108,7 @@ class StructuredEstimator(Estimator[StructuredModel], StructuredPredictor):
 
     def predict_shards(self, client: Any, shards: Sequence[Any]) -> list[Any]:
         """A future of each shard's predictions. A shard is a path, X, or a function or future."""
-        from latticework.models.sharding import read_tokens
+        from latticework.models.learners.sharding import read_tokens
         from latticework.models.shards import predict_shards, read_features
 
         return predict_shards(

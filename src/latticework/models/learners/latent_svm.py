@@ -10,11 +10,11 @@ from latticework._jit import clock
 from latticework.arrays import Floats
 from latticework.losses.margin import MarginLoss
 from latticework.losses.solvers import for_hinge
+from latticework.models.fitted.prediction import Examples
 from latticework.models.fitting import Fit
-from latticework.models.prediction import Examples
-from latticework.models.preparation import Setup
-from latticework.models.structured import Scorer
-from latticework.models.svm import StructuredSVM
+from latticework.models.learners.estimator import Scorer
+from latticework.models.learners.preparation import Setup
+from latticework.models.learners.svm import StructuredSVM
 from latticework.optim.driver import Callback, Interrupted, Result
 from latticework.optim.solvers.cccp import concave_convex
 from latticework.settings import check_count

@@ -24,7 +24,7 @@ from latticework.features.sequences import DESCRIPTIONS
 from latticework.features.strings import Strings
 from latticework.features.vocabulary import AttributeTable
 from latticework.limits import check_labels
-from latticework.models.structured_model import StructuredModel
+from latticework.models.fitted.model import StructuredModel
 from latticework.scoring.layout import Shape, WeightLayout
 from latticework.structures.chain.structure import Chain
 from latticework.structures.labels import Label

@@ -15,7 +15,7 @@ def learn_features(
     structure: Structure, X: Any, template: Any, used: list[int] | None, keep_names: bool
 ) -> tuple[FeatureEncoder, TokenMatrix, Inputs]:
     if structure.takes == "row":
-        from latticework.models.row_input import fit_encoder  # which imports scikit-learn
+        from latticework.models.inputs.rows import fit_encoder  # which imports scikit-learn
 
         encoder, matrix = fit_encoder(X)
         return encoder, matrix, Inputs(range(len(matrix.dense)), matrix.offsets)
@@ -26,7 +26,7 @@ def learn_features(
 
 def encode(structure: Structure, encoder: FeatureEncoder, X: Any) -> tuple[TokenMatrix, Inputs]:
     if structure.takes == "row":
-        from latticework.models.row_input import encode_rows
+        from latticework.models.inputs.rows import encode_rows
 
         matrix = encode_rows(encoder, X)
         return matrix, Inputs(range(len(matrix.dense)), matrix.offsets)

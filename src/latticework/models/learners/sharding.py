@@ -14,8 +14,8 @@ from latticework.features.template import read_template
 from latticework.losses.hinge import HingeLoss
 from latticework.losses.problem import TrainingSet
 from latticework.losses.sharded import ShardedHinge, ShardedLoss
-from latticework.models.input_columns import column_metadata
-from latticework.models.preparation import Recipe, Setup, Shard, prepare, read_shard
+from latticework.models.inputs.token_columns import column_metadata
+from latticework.models.learners.preparation import Recipe, Setup, Shard, prepare, read_shard
 from latticework.models.shards import common_schema, read_rows, training_data
 from latticework.structures.labels import items_of
 

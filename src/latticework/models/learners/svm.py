@@ -6,9 +6,9 @@ from functools import partial
 from latticework._jit import clock
 from latticework.losses.solvers import for_hinge
 from latticework.models.fitting import Fit
-from latticework.models.margin import MarginEstimator
-from latticework.models.preparation import Setup
-from latticework.models.structured import PenalisedEstimator, Scorer
+from latticework.models.learners.estimator import PenalisedEstimator, Scorer
+from latticework.models.learners.margin import MarginEstimator
+from latticework.models.learners.preparation import Setup
 from latticework.optim.driver import Result
 
 _DEFAULT_L2 = 2.0  # chosen on development data for chunking and handwriting

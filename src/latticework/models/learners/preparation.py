@@ -16,11 +16,11 @@ from latticework.features.encoder import FeatureEncoder
 from latticework.features.matrix import TokenMatrix
 from latticework.features.vocabulary import AttributeTable
 from latticework.losses.problem import TrainingSet
-from latticework.models.array_checks import example_weights
-from latticework.models.column_names import column_names
-from latticework.models.inputs import learn_features
-from latticework.models.standardising import Units, standardised, with_ones
-from latticework.models.structured_model import StructuredModel, shape_of
+from latticework.models.fitted.model import StructuredModel, shape_of
+from latticework.models.inputs.array_checks import example_weights
+from latticework.models.inputs.column_names import column_names
+from latticework.models.inputs.encoding import learn_features
+from latticework.models.learners.standardising import Units, standardised, with_ones
 from latticework.scoring.layout import Shape
 from latticework.scoring.pairs import PairChoice, Sightings, joined_sightings
 from latticework.structures.base import Structure

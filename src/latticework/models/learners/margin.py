@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from latticework.arrays import Floats
 from latticework.losses.hinge import HingeLoss
 from latticework.models.base import USER_CODE, Estimator
+from latticework.models.fitted.prediction import Examples
 from latticework.models.fitting import Fit
-from latticework.models.joint import JointModel, joint_setup
-from latticework.models.prediction import Examples
-from latticework.models.preparation import Setup
-from latticework.models.structured import Scorer, StructuredEstimator
+from latticework.models.learners.estimator import Scorer, StructuredEstimator
+from latticework.models.learners.joint import JointModel, joint_setup
+from latticework.models.learners.preparation import Setup
 from latticework.optim.driver import Result
 from latticework.structures.base import Structure
 from latticework.structures.labels import Label

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from latticework.models.structured_model import StructuredModel
+from latticework.models.fitted.model import StructuredModel
 
 
 class OldModelClass(NamedTuple):

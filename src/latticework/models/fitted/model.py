@@ -13,7 +13,7 @@ from latticework.arrays import Floats, Ints, narrowed, offsets_from_lengths
 from latticework.features.encoder import FeatureEncoder
 from latticework.features.matrix import TokenMatrix
 from latticework.limits import check_labels
-from latticework.models.inputs import encode
+from latticework.models.inputs.encoding import encode
 from latticework.scoring.fitted import FittedScorer
 from latticework.scoring.layout import Shape, WeightLayout
 from latticework.structures.base import Structure

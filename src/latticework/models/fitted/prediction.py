@@ -14,8 +14,8 @@ from latticework.arrays import offsets_from_lengths, split
 from latticework.data.corpora.matching import for_model
 from latticework.features.matrix import TokenMatrix
 from latticework.features.sequences import as_sequences
-from latticework.models.predictor import Predictor
-from latticework.models.structured_model import StructuredModel
+from latticework.models.fitted.model import StructuredModel
+from latticework.models.fitted.predictor import Predictor
 from latticework.settings import check_count, check_switch
 from latticework.structures.chain.decoder import Span
 from latticework.structures.decoder import Decoder, Labelling, Rules, Scored

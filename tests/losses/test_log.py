@@ -6,22 +6,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from latticework.losses.chain_likelihood import ChainLikelihood
-from latticework.models.training_data import prepare_training
+from latticework.losses.log import LogLoss
+from latticework.models.learners.preparation import Recipe, local_setup, read_shard
+from latticework.scoring.pairs import PairChoice
+from latticework.structures import Chain
+from latticework.structures.parts import Options
 from tests.brute_force import crf_objective, random_corpus
 
 
 def build(X, y, sample_weight=None, all_pairs=False, class_weight=None):
-    model, examples = prepare_training(
-        X,
-        y,
-        sample_weight,
-        template=None,
-        all_pairs=all_pairs,
-        min_count=1,
-        class_weight=class_weight,
-    )
-    return model, ChainLikelihood(examples, model.layout)
+    options = Options(class_weight=class_weight, sums_unknown=True)
+    recipe = Recipe(Chain(), options, PairChoice(all_pairs, 1))
+    setup = local_setup(recipe, read_shard(recipe, X, y, sample_weight), LogLoss, 1)
+    return setup.model, setup.new_loss()
 
 
 def hide_some(y, rng):

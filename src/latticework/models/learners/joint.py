@@ -11,7 +11,7 @@ from latticework._pickles import pickled_model
 from latticework.arrays import Floats
 from latticework.losses.joint.hinge import JointHinge
 from latticework.losses.joint.oracles import Oracles, Output
-from latticework.models.preparation import Setup
+from latticework.models.learners.preparation import Setup
 from latticework.settings import refuse_given
 from latticework.structures.labels import items_of, sample_weights
 

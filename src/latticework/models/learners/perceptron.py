@@ -6,9 +6,9 @@ from functools import partial
 from latticework._jit import clock
 from latticework.losses.solvers import Perceptron
 from latticework.models.fitting import Fit
-from latticework.models.margin import Cost, MarginEstimator
-from latticework.models.preparation import Setup
-from latticework.models.structured import Scorer
+from latticework.models.learners.estimator import Scorer
+from latticework.models.learners.margin import Cost, MarginEstimator
+from latticework.models.learners.preparation import Setup
 from latticework.optim.regulariser import Regulariser
 from latticework.settings import check_count, check_seed, check_switch
 

@@ -6,9 +6,9 @@ from sklearn.utils.metaestimators import available_if
 
 from latticework.arrays import Floats
 from latticework.losses.log import LogLoss
+from latticework.models.fitted.prediction import Examples, Probabilities
 from latticework.models.fitting import Fit
-from latticework.models.prediction import Examples, Probabilities
-from latticework.models.structured import PenalisedEstimator
+from latticework.models.learners.estimator import PenalisedEstimator
 from latticework.structures.parts import Options
 
 _DEFAULT_L2 = 0.3

@@ -1,0 +1,1 @@
+"""A fitted structured model and its predictions, which need no scikit-learn."""
