@@ -14,6 +14,7 @@ def hamming(truth, labels, costs=None):
 
 def penalty(model):
     weights = np.array([*model.state_features_.values(), *model.transition_features_.values()])
+    weights = np.append(weights, getattr(model, "intercept_", []))
     return model.l1 * np.abs(weights).sum() + model.l2 * weights @ weights
 
 

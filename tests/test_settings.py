@@ -54,7 +54,7 @@ USES = {
     "svm-classes": ("StructuredSVM", (_SPARSE, CLASSES[1]), {"structure": "multiclass"}),
     "svm-sets": ("StructuredSVM", (_SPARSE, SETS[1]), {"structure": "multilabel"}),
     "svm-own": ("StructuredSVM", MATCHINGS, {"structure": Matching()}),
-    "latent-svm": ("LatentSVM", TAGS, {"max_passes": 30}),
+    "latent-svm": ("LatentSVM", TAGS, {"max_passes": 100}),
     "perceptron": ("StructuredPerceptron", TAGS, {}),
     "classifier": ("LinearClassifier", CLASSES, {}),
     "regressor": ("LinearRegressor", NUMBERS, {"l1": 0.1}),

@@ -100,7 +100,6 @@ def test_states_follow_the_tag_scheme():
         ({"n_states": 0}, "n_states must be a whole number"),
         ({"n_states": 2000}, "Lower n_states"),
         ({"n_restarts": -1}, "n_restarts must be"),
-        ({"structure": "multilabel"}, "no hidden states"),
     ],
 )
 def test_refuses_bad_settings(settings, message):

@@ -51,7 +51,7 @@ def set_scores(model, row):
     state, pairs = model.state_features_, model.transition_features_
     alone = [sum(v * state[f"x[{j}]", c] for j, v in enumerate(row)) for c in model.classes_]
     return {
-        y: np.dot(y, alone) + sum(w * y[a] * y[b] for (a, b), w in pairs.items())
+        y: np.dot(y, alone + model.intercept_) + sum(w * y[a] * y[b] for (a, b), w in pairs.items())
         for y in product((0, 1), repeat=len(alone))
     }
 

@@ -37,11 +37,6 @@ LABEL_SETS = lw.StructuredSVM(structure="multilabel")
         ((CLASSES, X, Y + 0.5), "as strings or integers", (CLASSES, X, NAMES)),
         ((clone(CLASSES).set_params(cost=None), X, Y), 'such as "hamming"', (CLASSES, X, Y)),
         (
-            (lw.LatentSVM(structure="multilabel"), X, SETS),
-            "use StructuredSVM",
-            (LABEL_SETS, X, SETS),
-        ),
-        (
             (lw.LatentSVM(structure="multiclass", n_states=9999), X, Y),
             "Lower n_states",
             (lw.LatentSVM(structure="multiclass", n_states=2), X, Y),

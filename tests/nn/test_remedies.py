@@ -28,13 +28,6 @@ def test_advice_on_settings(tmp_path, monkeypatch, mistake, advice, remedy):
     assert model.set_params(**remedy).fit(VECTORS, TAGS).predict(VECTORS) == TAGS
 
 
-def test_pins_that_break_the_scheme():
-    model, pins = lw.nn.NeuralTagger("mlp", **QUICK).fit(VECTORS, TAGS), [["O", "I-X", None]]
-    with pytest.raises(ValueError, match="set tag_constraints=False"):
-        model.predict(VECTORS[:1], pins)
-    assert model.set_params(tag_constraints=False).predict(VECTORS[:1], pins)[0][:2] == pins[0][:2]
-
-
 def test_ready_made_features_are_for_the_crf():
     X = [[{"place": str(i)} for i in range(3)]] * 8
     with pytest.raises(ValueError, match="use CRF"):

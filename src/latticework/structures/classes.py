@@ -44,6 +44,11 @@ class Classes(OneLabelPerRow):
 
     takes, task = "row", "classes"
 
+    @property
+    def shared_shape(self) -> tuple[int, int]:
+        """None, as for a chain without transitions."""
+        return 0, self.n_labels * self.n_states
+
     def read(self, inputs: Inputs, y: Any, name: str = "y") -> Truth:
         return Truth.of(row_labels(y, len(inputs.offsets) - 1), inputs.offsets)
 

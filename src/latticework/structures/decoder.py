@@ -178,9 +178,8 @@ class Decoder:
         pushed = scores.ravel() + is_fixed * np.where(wanted, bonus, -bonus)
         found = structure.best_outputs(inputs, pushed.reshape(-1, scores.shape[1]), self.shared)
         outputs = structure.parts_of(inputs, structure.read(inputs, found))
-        has = np.zeros((n * len(scores), scores.shape[1]), bool)
-        has[outputs.local(inputs.offsets, scores.shape[1])[1:]] = True
-        has = has.reshape(wanted.shape)
+        has = np.zeros(wanted.shape, bool)
+        has.reshape(-1, scores.shape[1])[outputs.local(inputs.offsets, scores.shape[1])[1:]] = True
         totals = self._totals(outputs, inputs.offsets, np.tile(scores, (n, 1)))
         for j in np.flatnonzero(~(is_fixed & (has != wanted)).any(axis=1)).tolist():
             yield j, found[j], float(totals[j]), has[j]

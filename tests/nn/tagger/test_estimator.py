@@ -107,8 +107,9 @@ def test_a_batch_equals_its_rows_and_nothing_is_cut(words_model):
 def test_pins_condition_the_marginals_and_respect_the_scheme(words_model):
     X = [["abc", "abd"]]
     assert words_model.predict(X, pinned=[[None, "I-N"]]) == [["B-N", "I-N"]]
-    with pytest.raises(ValueError, match="sequence 0 break the tag scheme"):
-        words_model.predict(X, pinned=[["O", "I-N"]])
+    assert words_model.predict_kbest(X, 1)[0][0].labels == words_model.predict(X)[0]
+    with pytest.warns(UserWarning, match="sequence 0 break the tag scheme"):
+        assert words_model.predict(X, pinned=[["O", "I-N"]]) == [["O", "I-N"]]
     free = reloaded(words_model).set_params(tag_constraints=False)
     assert free.predict(X, pinned=[["O", "I-N"]]) == [["O", "I-N"]]
 
