@@ -12,7 +12,7 @@ import numpy as np
 
 from latticework._jit import inline, inner, kernel
 from latticework._jit.vectors import dot
-from latticework.arrays import Bools, Floats, Ints, offsets_from_lengths, ranges
+from latticework.arrays import Bools, Floats, Ints, offsets_from_lengths
 from latticework.optim.solvers.bcfw import Blocks
 
 _SPARE_SLOTS = 4
@@ -129,8 +129,16 @@ def spread(values: Any, starts: Ints, used: Ints, sizes: Ints) -> tuple[Ints, An
     """Move the used part of each piece into pieces of new sizes. Returns their starts too."""
     new_starts = offsets_from_lengths(sizes)
     moved = np.zeros(new_starts[-1], values.dtype)
-    moved[ranges(new_starts[:-1], used)] = values[ranges(starts[:-1], used)]
+    _copy_pieces(values, starts, used, new_starts, moved)
     return new_starts, moved
+
+
+@kernel
+def _copy_pieces(values: Any, starts: Ints, used: Ints, new_starts: Ints, out: Any) -> None:
+    for i in range(len(used)):
+        source, target = values[starts[i] :], out[new_starts[i] :]
+        for k in range(np.uint64(used[i])):
+            target[k] = source[k]
 
 
 def _triangle(side: Ints) -> Ints:

@@ -14,7 +14,12 @@ from latticework._jit.rows import add_rows
 from latticework._jit.simd import LANES, full, lane_sum, load, prefetch, store
 from latticework.arrays import Floats, Ints, aligned_zeros
 from latticework.losses.problem import PartsLoss
-from latticework.losses.workspace import Workspace, add_indicators, score_with_costs
+from latticework.losses.workspace import (
+    Workspace,
+    add_indicators,
+    prefetch_example,
+    score_with_costs,
+)
 from latticework.optim.penalties.norms import soft_threshold
 from latticework.optim.problem import Duals
 
@@ -108,7 +113,7 @@ def dual_sweep(
     scorer, first_local = data.scorer, data.costs.first_local
     for visit, i in enumerate(order):
         running, size = state.running[scorer.start(i) :], scorer.size(i)
-        scorer.prefetch(order[min(visit + 1, len(order) - 1)])
+        prefetch_example(data, order[min(visit + 1, len(order) - 1)])
         add_indicators(data.gold.of(i), 1.0, data.spare)
         score_with_costs(data, i, table, l1 / (2 * l2))
         for j in range(first_local, min(size, first_local + 1024), LANES):

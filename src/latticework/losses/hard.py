@@ -7,7 +7,7 @@ import numpy as np
 
 from latticework._jit import inner, kernel
 from latticework.arrays import Floats, Ints
-from latticework.losses.workspace import Workspace, score_with_costs, total_score
+from latticework.losses.workspace import Workspace, prefetch_example, score_with_costs, total_score
 
 _ROUNDING = 1e-6  # relative, and wide enough for an oracle that computes in float32
 
@@ -17,9 +17,11 @@ def score_difference(places: Ints, gold: Ints, scores: Floats) -> float:
     """The score of an output, less the gold one's. `places` may run on past its end."""
     total = 0.0
     for k in range(np.uint64(len(gold))):
-        if places[k] != gold[k]:
-            total += scores[np.uint64(places[k])] if places[k] >= 0 else 0.0
-            total -= scores[np.uint64(gold[k])] if gold[k] >= 0 else 0.0
+        if places[k] < 0 and gold[k] < 0:
+            break
+        # No branch asks whether they differ, since it would often be mispredicted.
+        own, other = scores[np.uint64(max(places[k], 0))], scores[np.uint64(max(gold[k], 0))]
+        total += (own if places[k] >= 0 else 0.0) - (other if gold[k] >= 0 else 0.0)
     return total
 
 
@@ -53,6 +55,8 @@ def add_difference(data: Workspace, i: int, places: Ints, factor: float, table: 
     """Add factor * (an output - the gold one), for `flush`. Returns whether they differ."""
     gold, differ = data.gold.of(i), False
     for k in range(np.uint64(len(gold))):
+        if places[k] < 0 and gold[k] < 0:
+            break
         if places[k] != gold[k]:
             differ = True
             if places[k] >= 0:
@@ -95,7 +99,7 @@ def perceptron_pass(
     """
     total, mistakes = 0.0, 0
     for k, i in enumerate(order):
-        data.scorer.prefetch(order[min(k + 1, len(order) - 1)])
+        prefetch_example(data, order[min(k + 1, len(order) - 1)])
         total += data.weights[i] * most_violated(data, i, table)
         if add_features(data, i, data.output, -data.weights[i], table):
             mistakes += 1

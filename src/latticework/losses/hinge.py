@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from latticework._jit import inner, kernel
+from latticework._jit.simd import prefetch
 from latticework.arrays import Bools, Floats, Ints, aligned_zeros
 from latticework.features.matrix import TokenMatrix
 from latticework.losses import hard
@@ -15,7 +16,7 @@ from latticework.losses.hidden_states import clustered_states
 from latticework.losses.margin import LocalMarginLoss, warn_of_miss
 from latticework.losses.problem import PartsLoss, TrainingSet
 from latticework.losses.soft import soft_pass
-from latticework.losses.workspace import Workspace
+from latticework.losses.workspace import Workspace, prefetch_example
 from latticework.optim.problem import ExampleSteps
 from latticework.scoring.layout import WeightLayout
 from latticework.scoring.packing import PackedRows, without_zeros
@@ -106,8 +107,11 @@ class PlaceAtoms(NamedTuple):
         size = self.data.gold.starts[i + 1] - self.data.gold.starts[i]
         return self.places[self.starts[i] + slot * size :]
 
+    @inner
     def prefetch(self, i: int) -> None:
-        self.data.scorer.prefetch(i)
+        prefetch_example(self.data, i)
+        for k in range(self.starts[i], min(self.starts[i + 1], self.starts[i] + 512), 16):
+            prefetch(self.places, k)
 
     @inner
     def most_violated(self, i: int, point: Floats, coefficients: Floats, out: Floats) -> float:

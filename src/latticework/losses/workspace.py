@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latticework._jit import inner
-from latticework._jit.simd import LANES, load, store
+from latticework._jit.simd import LANES, load, prefetch, store
 from latticework.arrays import Bools, Floats, Ints
 from latticework.structures.oracles import Oracle
 from latticework.structures.parts import Outputs
@@ -35,7 +35,7 @@ class PlaceValues(NamedTuple):
     def at(self, i: int, place: int) -> float:
         if place < self.first_local or not len(self.choices):
             return 0.0
-        row, column = divmod(place - self.first_local, self.width)
+        row, column = divmod(np.uint32(place - self.first_local), np.uint32(self.width))
         return float(self.values[self.choices[self.offsets[i] + row] * self.width + column])
 
 
@@ -53,6 +53,15 @@ class Workspace(NamedTuple):
     spare: Floats  # likewise, and zero between uses
     output: Ints  # int32: the places of one example's output
     misses: Ints  # (1,): 1 + an example on which argmax was caught below another output, or 0
+
+
+@inner
+def prefetch_example(data: Workspace, i: int) -> None:
+    data.scorer.prefetch(i)
+    start, stop = data.gold.starts[i], data.gold.starts[i + 1]
+    for k in range(start, min(stop, start + 256), 16):
+        prefetch(data.gold.parts, k)
+    prefetch(data.costs.choices, data.costs.offsets[i])
 
 
 @inner

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from latticework._jit import inline, inner
-from latticework._jit.rows import add_rows, is_zero, outer_products, weighted_sum
+from latticework._jit.rows import add_rows, is_zero, outer_products, scale_rows, weighted_sum
 from latticework._jit.simd import (
     LANES,
     choose,
@@ -93,8 +93,8 @@ class TableScorer(NamedTuple):
             row = load(table, j)
             moved = row + full(row, factor) * load(residuals, j)
             store(table, j, choose(moved, row, packed.masks[j // LANES]))
-        for j in range(first, self.size(i), LANES):
-            store(residuals, j, load(residuals, j) * full(residuals, factor))
+        if factor != 1:
+            scale_rows(residuals[first:], self.size(i) - first, factor)
         _add_attributes(packed, i, residuals[first:], table)
         add_rows(self.dense, packed.dense.shape[1] * packed.width, factor, table[first:])
 

@@ -50,9 +50,11 @@ class PartIndex(NamedTuple):
     def place(self, part: int, n_rows: int) -> int:
         """Of a local part, that of its first hidden state."""
         shared = part - n_rows * self.n_labels
+        if 0 <= shared < self.shared_columns:  # Most structures need no division, which is slow.
+            return shared
         if shared >= 0:
             return shared // self.shared_columns * self.shared_width + shared % self.shared_columns
-        row, label = part // self.n_labels, part % self.n_labels
+        row, label = divmod(part, self.n_labels) if part >= self.n_labels else (0, part + 0)
         return self.first_local + row * self.width + label * self.n_states
 
 
@@ -146,7 +148,7 @@ def _unpad(oracle: Adapted, i: int, scores: Floats, is_soft: bool) -> int:
     for row in range(n_rows):
         for label in range(index.n_labels):
             first = index.first_local + row * index.width + label * index.n_states
-            top, stop = np.float64(scores[first]), first + index.n_states
+            top, stop = np.float64(scores[np.uint64(first)]), first + index.n_states
             for place in range(first + 1, stop):
                 top = max(top, scores[place])
             if is_soft and index.n_states > 1 and top > -np.inf:
@@ -156,10 +158,10 @@ def _unpad(oracle: Adapted, i: int, scores: Floats, is_soft: bool) -> int:
                 top += np.log(total)
                 for place in range(first, stop):
                     scores[place] -= top
-            oracle.scores[part] = top
+            oracle.scores[np.uint64(part)] = top
             part += 1
     for k in range(oracle.n_shared):
-        oracle.scores[part + k] = scores[index.place(part + k, n_rows)]
+        oracle.scores[np.uint64(part + k)] = scores[np.uint64(index.place(part + k, n_rows))]
     return part + oracle.n_shared
 
 

@@ -10,7 +10,7 @@ from latticework._jit import inline, inner, kernel
 from latticework._jit.simd import LANES
 from latticework.arrays import Floats, Ints
 from latticework.losses.hard import add_features, most_violated
-from latticework.losses.workspace import Workspace
+from latticework.losses.workspace import Workspace, prefetch_example
 
 
 class StepRule(NamedTuple):
@@ -76,7 +76,7 @@ def online_pass(
     """
     total = 0.0
     for visit, i in enumerate(order):
-        data.scorer.prefetch(order[min(visit + 1, len(order) - 1)])
+        prefetch_example(data, order[min(visit + 1, len(order) - 1)])
         lead, gold, n_wrong = most_violated(data, i, table), data.gold.of(i), 0
         length = data.scorer.packed.offsets[i + 1] - data.scorer.packed.offsets[i]
         for t in range(length):

@@ -48,8 +48,10 @@ class Answers:
         method: str,
         *arguments: Any,
     ) -> Any:
-        batches = decoder.batches(scored, inputs.offsets, pinned, self._rules())
-        return _joined([getattr(decoder, method)(batch, *arguments) for batch in batches])
+        ask, found = getattr(decoder, method), []
+        for batch in decoder.batches(scored, inputs.offsets, pinned, self._rules()):
+            found.append(ask(batch, *arguments))
+        return _joined(found)
 
     def _rules(self) -> Rules:
         ends = check_switch("constrain_ends", self.constrain_ends)
@@ -136,7 +138,8 @@ class StructuredPredictor(Predictor[StructuredModel], Answers):
         sequences = as_sequences(for_model(X, self))
 
         def on(first: int, last: int) -> Any:
-            matrix, inputs = model.encode(sequences[first:last])
+            matrix = model.encoder.transform(items := sequences[first:last])
+            inputs = Inputs(items, matrix.offsets)
             scored = model.scored(matrix, inputs)
             return self._answer(model.decoder, scored, inputs, pinned, *question)
 

@@ -37,9 +37,9 @@ def encode(structure: Structure, encoder: FeatureEncoder, X: Any) -> tuple[Token
 
 def _sequences(structure: Structure, X: Any) -> tuple[list[Any], list[Any]]:
     """The inputs, and the rows of each."""
-    items = as_sequences(X) if structure.takes == "tokens" else items_of(X, "X")
-    if structure.takes == "tokens" and not structure.defines("features"):
-        return items, items
+    if structure.takes == "tokens":
+        return (items := as_sequences(X)), items
+    items = items_of(X, "X")
     return items, [_features(structure, x, i) for i, x in enumerate(items)]
 
 
