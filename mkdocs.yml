@@ -10,6 +10,8 @@ nav:
   - Guides:
       - tagging.md
       - max-margin.md
+      - structures.md
+      - extending-structures.md
       - search.md
       - parsing.md
       - linear-models.md

@@ -18,6 +18,10 @@ from benchmarks.crf_speed import TEMPLATE, expand
 from benchmarks.datasets import TEST_FOLD, TRAINING_FOLDS, multilabel, ocr
 
 
+class GenericChain(lw.structures.Chain):
+    one_label_per_row = False
+
+
 def peer(folder, algorithm, settings, X, y):
     """A trained tagger, its solver's seconds and its last loss."""
     settings = settings | {"feature.possible_transitions": True}
@@ -94,6 +98,7 @@ def label_set_table():
     learners['`StructuredSVM(structure="multilabel", standardise=False)`'] = svm, {"l2": strengths}
     learners["The same, with the default `l2`"] = svm, None
     learners["With all defaults, which standardise"] = clone(svm).set_params(standardise=None), None
+    learners['`CRF(structure="multilabel")`'] = lw.CRF(structure="multilabel"), None
     tables, rows = [multilabel(name) for name in ("yeast", "scene")], []
     for name, (learner, grid) in learners.items():
         model = GridSearchCV(learner, grid, scoring="accuracy", cv=folds) if grid else learner
@@ -103,11 +108,27 @@ def label_set_table():
     print_table(["Label sets exactly right", "yeast", "scene"], rows)
 
 
+def override_table():
+    """The chain's own estimate of curvature, against what any structure gets."""
+    train = lw.read_corpus(data_file("conll2000/train.txt"))
+    rows, first = [], None
+    for name, structure in ("Its own estimate", "chain"), ("The generic one", GenericChain()):
+        fit = warm(
+            lw.CRF(structure=structure, template=TEMPLATE, l2=1), train.tokens, train.labels, 5
+        )
+        first = first or fit.seconds_
+        rows.append(
+            [name, str(fit.n_passes_), f"{fit.seconds_ / first:.2f}", f"{fit.objective_:.1f}"]
+        )
+    print_table(["The chain's SDCA, CoNLL-2000", "Passes", "Time", "Objective"], rows)
+
+
 def main():
     with TemporaryDirectory() as name:
         ocr_table(Path(name))
         chunking_table(Path(name))
     label_set_table()
+    override_table()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A structure of your own: matching each item of one set to an item of another.
+"""A structure given by its joint features: matching each item of one set to an item of another.
 
 Each example is a set of points and a shuffled, noisy copy. The model learns which coordinates to
 trust. Inference is the Hungarian algorithm, and the cost is the number of wrong matches.
