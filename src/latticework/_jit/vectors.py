@@ -4,10 +4,12 @@ They stand in for NumPy where it would make temporaries, and for BLAS, whose sum
 thread count.
 """
 
+from typing import Any
+
 import numpy as np
 
 from latticework._jit import kernel
-from latticework.arrays import Floats
+from latticework.arrays import Floats, Ints
 
 
 @kernel
@@ -52,3 +54,12 @@ def stay_in_orthant(moved: Floats, weights: Floats, slope: Floats) -> None:
         side = weights[j] if weights[j] != 0 else -slope[j]
         if not ((moved[j] > 0 and side > 0) or (moved[j] < 0 and side < 0)):
             moved[j] = 0.0
+
+
+@kernel
+def copy_pieces(values: Any, starts: Ints, sizes: Ints, new_starts: Ints, out: Any) -> None:
+    """Copy runs of `values` to other starts in `out`."""
+    for i in range(len(sizes)):
+        source, target = values[starts[i] :], out[new_starts[i] :]
+        for k in range(np.uint64(sizes[i])):
+            target[k] = source[k]

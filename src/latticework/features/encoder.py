@@ -11,6 +11,7 @@ import numpy as np
 from latticework.arrays import Bools, Ints, narrowed
 from latticework.data.corpora.columns import informative_columns
 from latticework.errors import InputError
+from latticework.features.anchored import AnchoredRows
 from latticework.features.defaults import default_template, parse_recipe
 from latticework.features.expansion import Expander
 from latticework.features.matrix import TokenMatrix
@@ -69,6 +70,26 @@ class FeatureEncoder:
         if not check_switch("keep_names", keep_names) and kind == "columns":
             encoder.is_rare = matrix.sequence_counts(encoder.n_attributes) < 2
         return encoder, matrix
+
+    @classmethod
+    def fit_anchored(cls, rows: AnchoredRows, recipe: str, keep_names: bool) -> Self:
+        """Learn the attributes that a recipe from `anchored_recipe` gives these rows."""
+        encoder = cls("anchored", AttributeTable(), 0, parse_recipe(recipe))
+        matrix = encoder.transform_anchored(rows)
+        encoder.table.freeze()
+        if not keep_names:
+            encoder.is_rare = matrix.sequence_counts(encoder.n_attributes) < 2
+        return encoder
+
+    def transform_anchored(self, rows: AnchoredRows) -> TokenMatrix:
+        if not rows.anchors.shape[1]:
+            return self.transform([[]] * (len(rows.offsets) - 1))
+        sequences, last = rows.sequences, self._expander.last_column
+        if last < 0:  # so that tokens of any kind will do
+            sequences = [[""] * (len(x) if type(x) is list else x.shape[0]) for x in sequences]
+        if (cells := read_columns(sequences)).width <= last:
+            raise ValueError(f"the model reads column {last}, which these tokens lack")
+        return self._expander.expand(cells, self.table, rows)
 
     def transform(self, X: Any) -> TokenMatrix:
         """Encode X. Attributes that training did not see are left out."""
@@ -185,13 +206,13 @@ class FeatureEncoder:
                 and all(type(n) is int and 0 <= n < 2**63 for n in [width, *sizes.values()])
                 and all(type(name) is str for name in sizes)
                 and (kind == "attributes" or not sizes)
-                and [text, recipe].count(None) == (1 if kind == "columns" else 2)
+                and [text, recipe].count(None) == (1 if kind in ("columns", "anchored") else 2)
             )
         except (KeyError, TypeError, AttributeError) as error:
             raise ValueError(f"the description of the features is malformed: {error!r}") from None
         if not is_consistent:
             raise ValueError("the description of the features is inconsistent")
-        if template:
+        if template and kind == "columns":
             template.check_columns(width)
         return cls(kind, AttributeTable(names, keys), width, template, text, sizes)
 
@@ -222,7 +243,7 @@ class FeatureEncoder:
     @cached_property
     def _expander(self) -> Expander:
         assert self.template is not None
-        return Expander(self.template)
+        return Expander(self.template, self.kind == "anchored")
 
     def _match_width(self, width: int) -> None:
         if self.table.learning:

@@ -8,13 +8,14 @@ import numpy as np
 
 from latticework.arrays import Ints
 
-Kind: TypeAlias = Literal["columns", "attributes", "dense", "sparse"]
+Kind: TypeAlias = Literal["columns", "attributes", "dense", "sparse", "anchored"]
 
 DESCRIPTIONS: dict[Kind, str] = {
     "columns": "words (strings, or tuples of strings)",
     "attributes": "ready-made features (dicts, or lists of strings)",
     "dense": "the rows of a dense array",
     "sparse": "the rows of a sparse matrix",
+    "anchored": "rows that stand for several tokens",
 }
 
 _NESTING = (

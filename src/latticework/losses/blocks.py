@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from latticework._jit import inline, inner, kernel
-from latticework._jit.vectors import dot
+from latticework._jit.vectors import copy_pieces, dot
 from latticework.arrays import Bools, Floats, Ints, offsets_from_lengths
 from latticework.optim.solvers.bcfw import Blocks
 
@@ -129,16 +129,8 @@ def spread(values: Any, starts: Ints, used: Ints, sizes: Ints) -> tuple[Ints, An
     """Move the used part of each piece into pieces of new sizes. Returns their starts too."""
     new_starts = offsets_from_lengths(sizes)
     moved = np.zeros(new_starts[-1], values.dtype)
-    _copy_pieces(values, starts, used, new_starts, moved)
+    copy_pieces(values, starts, used, new_starts, moved)
     return new_starts, moved
-
-
-@kernel
-def _copy_pieces(values: Any, starts: Ints, used: Ints, new_starts: Ints, out: Any) -> None:
-    for i in range(len(used)):
-        source, target = values[starts[i] :], out[new_starts[i] :]
-        for k in range(np.uint64(used[i])):
-            target[k] = source[k]
 
 
 def _triangle(side: Ints) -> Ints:

@@ -45,11 +45,11 @@ class RunningGradients(Duals):
         self._sum, self._count = np.zeros_like(self._table), 0
         self._state = _State(
             running=aligned_zeros(loss.n_places, dtype),
-            squared_norms=loss.sizes.squared_norms,
+            squared_norms=loss.squared_norms(),
             distances=np.zeros(loss.n_examples),
             dampings=np.full(loss.n_examples, 1.2),
             trail=np.zeros(len(loss.gold.parts), dtype),
-            one_label_per_row=loss.data.structure.one_label_per_row,
+            one_label_per_row=loss.data.structure.one_label_per_row and not loss.data.further,
         )
         self.distances = np.zeros(loss.n_examples)
 

@@ -18,13 +18,14 @@ from latticework.losses.problem import PartsLoss, TrainingSet
 from latticework.losses.soft import soft_pass
 from latticework.losses.workspace import Workspace, prefetch_example
 from latticework.optim.problem import ExampleSteps
+from latticework.scoring.blocks import Layouts
 from latticework.scoring.layout import WeightLayout
 from latticework.scoring.packing import PackedRows, without_zeros
 from latticework.structures.oracles import relink_outputs
 
 
 class HingeLoss(LocalMarginLoss, PartsLoss):
-    def __init__(self, data: TrainingSet, layout: WeightLayout, n_threads: int = 1) -> None:
+    def __init__(self, data: TrainingSet, layout: Layouts, n_threads: int = 1) -> None:
         super().__init__(data, layout, n_threads)
         self.can_be_smoothed = data.structure.has_marginals(data.inputs)
         self._is_exact = np.array(data.structure.exact)  # one array for all smoothed copies
@@ -63,9 +64,9 @@ class HingeLoss(LocalMarginLoss, PartsLoss):
         return hard.perceptron_pass(self.work, order, clock, point, accumulator)
 
     def guess_hidden(self, rng: np.random.Generator) -> Self:
-        structure, matrix, _, targets = self.data
+        structure, matrix, _, targets, _ = self.data
         if structure.n_states > 1:
-            is_local, rows, labels = targets.gold.local(matrix.offsets, structure.n_labels)
+            is_local, rows, labels = self.numbering.in_block(0, targets.gold)
             self.gold.parts[is_local] += clustered_states(
                 matrix, rows, labels, structure.n_states, rng
             )

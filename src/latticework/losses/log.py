@@ -14,7 +14,7 @@ from latticework.optim.solvers.catalyst import QuietCatalyst
 from latticework.optim.solvers.choice import Fallback
 from latticework.optim.solvers.lbfgs import LBFGS
 from latticework.optim.solvers.sdca import SDCA
-from latticework.scoring.layout import WeightLayout
+from latticework.scoring.blocks import Layouts
 
 _FEWEST_EXAMPLES = 50  # for SDCA to beat L-BFGS
 _MOST_DUAL_BYTES = 2 << 30
@@ -25,7 +25,7 @@ class LogLoss(PartsLoss):
 
     dual_bytes: int
 
-    def __init__(self, data: TrainingSet, layout: WeightLayout, n_threads: int = 1) -> None:
+    def __init__(self, data: TrainingSet, layout: Layouts, n_threads: int = 1) -> None:
         if not data.structure.has_marginals(data.inputs):
             raise ValueError(
                 f"a CRF needs marginals, and the structure {type(data.structure).__name__} has "
@@ -48,7 +48,7 @@ class LogLoss(PartsLoss):
         return Fallback(QuietCatalyst(SDCA()), LBFGS())
 
     def dual_curvature(self) -> float:
-        return self.sizes.dual_curvature()
+        return sum(each.dual_curvature() for each in self.sizes)
 
     def example_steps(self, memory: bool) -> ExampleSteps:
         return self._steps_on(SoftTerms, 1.0, aligned_zeros(self.n_places * memory, np.float64))

@@ -1,6 +1,6 @@
 """What the losses on parts share: the training set, its threads, and the solvers' view of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from operator import iadd
 from typing import Any, NamedTuple, Self
@@ -8,20 +8,20 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
+from latticework._jit.simd import LANES
 from latticework.arrays import Floats, Ints, aligned_zeros
 from latticework.features.matrix import TokenMatrix
 from latticework.losses.examples import Staging
 from latticework.losses.workspace import PlaceValues, Workspace
 from latticework.optim.finite_sum import take_steps
 from latticework.optim.problem import ExampleSteps, Problem
-from latticework.scoring.curvature import FeatureSizes
+from latticework.scoring.blocks import Layouts
+from latticework.scoring.curvature import FeatureSizes, touched_weights
 from latticework.scoring.layout import WeightLayout
 from latticework.scoring.packing import PackedRows
-from latticework.scoring.preconditioner import Moments, Preconditioner, moments_of
-from latticework.scoring.table import table_scorer
+from latticework.scoring.preconditioner import Moments, moments_of
 from latticework.structures.base import Structure
-from latticework.structures.oracles import place_outputs
-from latticework.structures.parts import Inputs, Outputs, RowValues, Targets
+from latticework.structures.parts import Inputs, RowValues, Targets
 from latticework.threads import FEWEST_TOKENS, even_parts, in_threads
 
 NO_GRADIENT = np.zeros(0)
@@ -34,19 +34,28 @@ class TrainingSet(NamedTuple):
     matrix: TokenMatrix
     inputs: Inputs
     targets: Targets
+    further: Sequence[TokenMatrix] = ()  # of the further blocks
 
     @classmethod
     def of(
-        cls, structure: Structure, matrix: TokenMatrix, inputs: Inputs, targets: Targets
+        cls, structure: Structure, blocks: Sequence[TokenMatrix], inputs: Inputs, targets: Targets
     ) -> Self:
-        matrix, (sources, starts, stops) = matrix.nonzero(), targets[:3]
-        if not (
-            np.array_equal(starts, inputs.offsets[:-1])
-            and np.array_equal(stops, inputs.offsets[1:])
-        ):
-            matrix = matrix.windows(starts, stops)
-            inputs = Inputs([inputs.items[i] for i in sources.tolist()], matrix.offsets)
-        return cls(structure, matrix, inputs, targets)
+        """`blocks` has the rows of all inputs."""
+        (sources, starts, stops), offsets = targets[:3], inputs.offsets
+        blocks = [matrix.nonzero() for matrix in blocks]
+        if not (np.array_equal(starts, offsets[:-1]) and np.array_equal(stops, offsets[1:])):
+            blocks = [
+                each.windows(starts, stops)
+                if np.array_equal(each.offsets, offsets)
+                else each.windows(each.offsets[sources], each.offsets[sources + 1])
+                for each in blocks
+            ]
+            inputs = Inputs(inputs.take(sources).items, blocks[0].offsets)
+        return cls(structure, blocks[0], inputs, targets, blocks[1:])
+
+    @property
+    def blocks(self) -> list[TokenMatrix]:
+        return [self.matrix, *self.further]
 
 
 class PartsLoss(Problem):
@@ -54,13 +63,17 @@ class PartsLoss(Problem):
 
     has_examples = True
 
-    def __init__(self, data: TrainingSet, layout: WeightLayout, n_threads: int = 1) -> None:
-        self.data, self.layout, self.packed = data, layout, self._pack(layout, data.matrix)
-        self.sizes = FeatureSizes(data.matrix, data.targets.weights, layout)
-        self.n_weights, self.n_examples = layout.n_weights, len(data.targets.weights)
-        gold = data.targets.gold
-        self.gold = Outputs(gold.starts, np.empty_like(gold.parts))
-        place_outputs(data.structure.index, data.matrix.offsets, gold, self.gold.parts)
+    def __init__(self, data: TrainingSet, layout: Layouts, n_threads: int = 1) -> None:
+        self.data, self.layout, weights = data, layout, data.targets.weights
+        pairs = list(zip(data.blocks, layout.blocks, strict=True))
+        self.packed = [self._pack(own, matrix) for matrix, own in pairs]
+        self.sizes = [FeatureSizes(matrix, weights, own) for matrix, own in pairs]
+        self.n_weights, self.n_examples = layout.n_weights, len(weights)
+        self.numbering = data.structure.numbering(data.inputs)
+        self.gold = self.numbering.places(data.targets.gold)
+        # The kernels take rows of one width. With several blocks, each vector stands as a row.
+        widths = self.numbering.widths
+        self._width = int(widths[0]) if len(widths) == 1 else LANES
         self._misses = np.zeros(1, np.int64)
         runs = even_parts(data.matrix.offsets, n_threads, FEWEST_TOKENS)
         self._threads = [(self.workspace(np.float64), *run) for run in runs]
@@ -80,11 +93,10 @@ class PartsLoss(Problem):
         return int(self.work.scorer.start(self.n_examples))
 
     def workspace(self, dtype: DTypeLike) -> Workspace:
-        structure, matrix, inputs, targets = self.data
-        size = structure.index.first_local + int(np.diff(matrix.offsets).max()) * self.layout.width
+        targets, size = self.data.targets, self.numbering.most_places
         return Workspace(
-            table_scorer(self.packed, self.layout.n_labels, dtype),
-            structure.oracle(inputs, dtype),
+            self.layout.scorer(self.packed, dtype),
+            self.data.structure.oracle(self.data.inputs, dtype),
             targets.weights,
             self.gold,
             self._placed(targets.costs, dtype),
@@ -96,13 +108,29 @@ class PartsLoss(Problem):
             self._misses,
         )
 
-    def _placed(self, given: RowValues | None, dtype: DTypeLike) -> PlaceValues:
-        index = self.data.structure.index
-        rows, values = given or (np.zeros(0), np.zeros((0, index.n_labels)))
-        padded = np.zeros((len(values), index.width), dtype)
-        padded[:, : self.layout.n_labels] = np.repeat(values, index.n_states, axis=1)
-        shape = index.width, index.first_local
-        return PlaceValues(self.data.matrix.offsets, rows.astype(np.int32), padded.ravel(), *shape)
+    def squared_norms(self) -> Floats:
+        """Of the sparse attributes, for each of the kernels' rows."""
+        pairs = zip(self.sizes, self.numbering.widths // self._width, strict=True)
+        return self.numbering.interleaved([np.tile(s.squared_norms[:, None], n) for s, n in pairs])
+
+    def _placed(self, given: Sequence[RowValues], dtype: DTypeLike) -> PlaceValues:
+        numbering, width = self.numbering, self._width
+        tables, choices, n_stored = [np.zeros(0, dtype)], [], 0
+        for block in range(len(numbering.widths) if given else 0):
+            zeros = np.zeros(numbering.offsets[block, -1], int), np.zeros((1, 1))
+            rows, values = given[block] if block < len(given) else zeros
+            values = np.repeat(values, 1 if block else numbering.n_states, axis=1).astype(dtype)
+            tables.append(np.pad(values, ((0, 0), (0, numbering.widths[block] - values.shape[1]))))
+            pieces = np.arange(numbering.widths[block] // width)
+            choices.append((n_stored + rows[:, None] * len(pieces) + pieces).astype(np.int32))
+            n_stored += len(values) * len(pieces)
+        return PlaceValues(
+            numbering.widths @ numbering.offsets // width,
+            numbering.interleaved(choices) if given else np.zeros(0, np.int32),
+            np.concatenate(tables, axis=None),
+            width,
+            numbering.first_local,
+        )
 
     def whole_pass(
         self, kernel: Callable[..., Any], weights: Floats, wanted: bool, *settings: Any
@@ -122,19 +150,20 @@ class PartsLoss(Problem):
     def features(self) -> Ints:
         return self.layout.features
 
-    def moments(self) -> Moments:
-        return moments_of(self.data.matrix, self.data.targets.weights, len(self.layout.indptr) - 1)
+    def moments(self) -> list[Moments]:
+        pairs, weights = zip(self.data.blocks, self.layout.blocks, strict=True), self.work.weights
+        return [moments_of(matrix, weights, len(own.indptr) - 1) for matrix, own in pairs]
 
     def preconditioner(self, l2: float) -> Callable[[Floats], Floats]:
-        return Preconditioner(self.moments(), self.layout, l2)
+        return self.layout.preconditioner(self.moments(), l2)
 
     def example_smoothness(self) -> Floats:
-        return self.sizes.example_smoothness()
+        return np.asarray(sum(each.example_smoothness() for each in self.sizes))
 
     def _steps_on(self, terms: Callable[..., Any], *settings: Any) -> ExampleSteps:
         """`terms` is a class of `losses.examples`, whose last fields are the `settings`."""
         tables = (aligned_zeros(self.layout.table_size, np.float64) for _ in range(2))
-        staging = Staging(self.sizes.touched(), self.layout.slots, *tables)
+        staging = Staging(touched_weights(self.sizes), self.layout.slots, *tables)
         return ExampleSteps(
             partial(take_steps, terms(self.work, staging, *settings)), staging.touched
         )

@@ -8,18 +8,18 @@ from typing import Any, Self
 import numpy as np
 
 from latticework.arrays import Floats, Ints
-from latticework.distributed.cluster import Cluster
+from latticework.distributed.cluster import Cluster, added
 from latticework.distributed.problem import Part, ShardedProblem, summed
 from latticework.losses.margin import MarginLoss
-from latticework.scoring.layout import WeightLayout
-from latticework.scoring.preconditioner import Moments, Preconditioner
+from latticework.scoring.blocks import Layouts
+from latticework.scoring.preconditioner import Moments
 
 
 class ShardedLoss(ShardedProblem):
     def __init__(
-        self, cluster: Cluster, parts: Sequence[Any], layout: WeightLayout, attributes: list[Ints]
+        self, cluster: Cluster, parts: Sequence[Any], layout: Layouts, attributes: list[Ints]
     ) -> None:
-        """`attributes` has, for each shard, its attributes' numbers in the whole layout."""
+        """`attributes` has, for each shard, its attributes' numbers in the layout's first block."""
         super().__init__(cluster, parts, layout.n_weights)
         self._layout, self._attributes = layout, attributes
         self._is_exact = self._everywhere("is_exact")
@@ -35,14 +35,18 @@ class ShardedLoss(ShardedProblem):
         return self._layout.features
 
     def preconditioner(self, l2: float) -> Callable[[Floats], Floats]:
-        counts, sizes = np.zeros((2, len(self._layout.indptr) - 1))
-        found = self._cluster.gather(self._cluster.map(_moments, self._parts))
-        for moments, ids in zip(found, self._attributes, strict=True):
+        first, *further = zip(
+            *self._cluster.gather(self._cluster.map(_moments, self._parts)), strict=True
+        )
+        counts, sizes = np.zeros((2, len(self._layout.blocks[0].indptr) - 1))
+        for moments, ids in zip(first, self._attributes, strict=True):
             counts[ids] += moments.counts
             sizes[ids] += moments.sizes
-        names = "n_rows", "total", "dense_sizes", "gram"
-        rest: Any = {name: sum(getattr(moments, name) for moments in found) for name in names}
-        return Preconditioner(Moments(counts=counts, sizes=sizes, **rest), self._layout, l2)
+        joined = Moments(*added(*(each._replace(counts=0, sizes=0) for each in first)))
+        others = (Moments(*added(*block)) for block in further)
+        return self._layout.preconditioner(
+            [joined._replace(counts=counts, sizes=sizes), *others], l2
+        )
 
 
 class ShardedHinge(MarginLoss, ShardedLoss):

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array, vstack
+from scipy.sparse import block_diag, csc_array, csr_array, vstack
 
 from latticework.arrays import Floats
 from latticework.data.modelfile.container import StoredModel
 from latticework.data.tables.schema import Schema, Table
+from latticework.models.fitted.block import BlockWeights
 from latticework.models.fitted.model import StructuredModel
 from latticework.structures.base import Structure
 
@@ -81,23 +82,34 @@ def structured_weights(stored: StoredModel, estimator: Any, labels: list[str]) -
         header = header | {"structure": (blank := Structure())}
         blank.n_labels, blank.n_shared = len(labels), arrays["transitions"].size
     model = estimator._fitted if estimator else StructuredModel.from_state(header, arrays)
-    layout, n_states = model.layout, model.structure.n_states
+    n_states = model.structure.n_states
     states = [f"{label} #{k}" for label in labels for k in range(n_states)]
     states = labels if n_states == 1 else states
-    shape = len(layout.indptr) - 1, layout.n_labels
-    pairs = csr_array((layout.split(model.weights)[2], layout.labels, layout.indptr), shape)
-    names = _with_column_names(
-        [*model.encoder.attribute_names(), *model.encoder.dense_names], stored
-    )
-    names, matrix = _named(model.encoder, names, csr_array(vstack([pairs, csr_array(model.dense)])))
-    if layout.shape.has_intercept:
-        names, matrix = [*names, "(intercept)"], vstack([matrix, csr_array(model.intercepts[None])])
+    blocks = [_block_features(block, stored) for block, _ in model.blocks]
+    names = [name for own, _ in blocks for name in own]
+    further = [
+        f"{block.name}: {label}" for block in model.structure.blocks for label in block.labels
+    ]
+    features = Features([*states, *further], names, block_diag([matrix for _, matrix in blocks]))
     transitions = None
     if found := model.structure.label_pairs(model.shared):
         scores = _where_allowed(found[1], stored, labels)
         of_sets = model.structure.task == "sets"
         transitions = Transitions(labels if len(scores) == len(labels) else states, scores, of_sets)
-    return Weights(transitions, Features(states, names, matrix), np.count_nonzero(model.weights))
+    return Weights(transitions, features, np.count_nonzero(model.all_weights))
+
+
+def _block_features(block: BlockWeights, stored: StoredModel) -> tuple[list[str], Any]:
+    layout, encoder = block.layout, block.encoder
+    shape = encoder.n_attributes, layout.n_labels
+    matrix = vstack(
+        [csr_array((block.pairs, layout.labels, layout.indptr), shape), csr_array(block.dense)]
+    )
+    names = _with_column_names([*encoder.attribute_names(), *encoder.dense_names], stored)
+    names, rows = _named(encoder, names, csr_array(matrix))
+    if layout.shape.has_intercept:
+        return [*names, "(intercept)"], vstack([rows, csr_array(block.intercepts[None])])
+    return names, rows
 
 
 def linear_weights(stored: StoredModel, estimator: Any, labels: list[str]) -> Weights:

@@ -1,11 +1,13 @@
 """What the incremental solvers need to know of the features: their sizes, and who has which."""
 
+from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from latticework.arrays import Floats
+from latticework.arrays import Floats, Ints, offsets_from_lengths
 from latticework.features.matrix import TokenMatrix
 from latticework.optim.finite_sum import Touched
 from latticework.scoring.layout import WeightLayout
@@ -15,6 +17,8 @@ _SETTLED_VARIANCE = 0.05  # near the optimum. On four corpora, half or twice thi
 
 
 class FeatureSizes:
+    """Of one block of parts."""
+
     def __init__(self, matrix: TokenMatrix, weights: Floats, layout: WeightLayout) -> None:
         self._matrix, self._weights, self._layout = matrix, weights, layout
 
@@ -40,24 +44,41 @@ class FeatureSizes:
         return sums
 
     def dual_curvature(self) -> float:
-        return _SETTLED_VARIANCE * float(self._with_dense().mean() * self._weights.mean())
+        norms = self._with_dense()
+        return _SETTLED_VARIANCE * float(norms.mean() * self._weights.mean()) if len(norms) else 0.0
 
     def example_smoothness(self) -> Floats:
         """The log loss's curvature when a few rows are in doubt, or when all share one doubt.
 
         The true bound grows with the square of the rows, and is never approached. Solvers guard it.
         """
-        matrix, starts = self._matrix, self._matrix.offsets[:-1]
-        together = self._attribute_sums.power(2).sum(axis=1)
-        together += np.square(np.add.reduceat(matrix.dense, starts, dtype=np.float64)).sum(axis=1)
-        curvature = np.maximum(
-            np.maximum.reduceat(self._with_dense(), starts), together / np.diff(matrix.offsets)
+        matrix, lengths = self._matrix, np.diff(self._matrix.offsets)
+        starts, together = (
+            matrix.offsets[:-1][lengths > 0],
+            self._attribute_sums.power(2).sum(axis=1),
+        )
+        dense = np.square(np.add.reduceat(matrix.dense, starts, dtype=np.float64)).sum(axis=1)
+        curvature = np.zeros(len(lengths))
+        curvature[lengths > 0] = np.maximum(
+            np.maximum.reduceat(self._with_dense(), starts),
+            (together[lengths > 0] + dense) / lengths[lengths > 0],
         )
         return np.asarray(_VARIANCE * curvature * self._weights)
 
-    def touched(self) -> Touched:
-        """Block 0 is the shared and the dense weights, which every example touches."""
+    def touched(self) -> tuple[Any, Ints]:
+        """Which runs of weights each example touches, as a sparse matrix, and the runs' sizes.
+
+        The first run is the shared and the dense weights, which every example touches.
+        """
         everyone = sparse.csr_array(np.ones((len(self._weights), 1)))
-        blocks = sparse.hstack([everyone, self._attribute_sums], format="csr")
-        starts = np.r_[0, self._layout.first_pair + self._layout.indptr]
-        return Touched(blocks.indptr.astype(np.int64), blocks.indices.astype(np.int32), 0, starts)
+        sizes = np.append(self._layout.first_pair, np.diff(self._layout.indptr))
+        return sparse.hstack([everyone, self._attribute_sums], format="csr"), sizes
+
+
+def touched_weights(blocks: Sequence[FeatureSizes]) -> Touched:
+    matrices, sizes = zip(*(each.touched() for each in blocks), strict=True)
+    runs, starts = (
+        sparse.hstack(matrices, format="csr"),
+        offsets_from_lengths(np.concatenate(sizes)),
+    )
+    return Touched(runs.indptr.astype(np.int64), runs.indices.astype(np.int32), 0, starts)

@@ -4,10 +4,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from latticework._jit.simd import LANES, padded
-from latticework.arrays import Bools, Floats, Ints, aligned_zeros, offsets_from_lengths, ranges
+from latticework.arrays import Bools, Floats, Ints, offsets_from_lengths, ranges
 from latticework.features.matrix import TokenMatrix
 from latticework.scoring.packing import PackedRows, count_entries, pack
 from latticework.scoring.row_scores import count_rows
@@ -137,11 +136,6 @@ class WeightLayout:
         used = np.zeros(self.table_size, bool)
         used[self.slots] = True
         return np.packbits(used[: self._first_single], bitorder="little").view("<u2")
-
-    def table(self, weights: Floats, dtype: DTypeLike = np.float64) -> Floats:
-        table = aligned_zeros(self.table_size, dtype)
-        table[self.slots] = weights
-        return table
 
     def pack(self, matrix: TokenMatrix) -> PackedRows:
         if np.diff(matrix.offsets).max(initial=0) * self.width >= _MAX_PLACES:

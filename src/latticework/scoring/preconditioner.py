@@ -57,7 +57,7 @@ class Preconditioner:
 
     def __init__(self, moments: Moments, layout: WeightLayout, l2: float) -> None:
         n_rows, total, counts, sizes, dense_sizes, gram = moments
-        floor = 2 * l2 + 1e-6 * total / n_rows
+        floor = 2 * l2 + 1e-6 * total / n_rows if n_rows else 1.0
         dense_sizes = dense_sizes + floor
 
         self._layout = layout

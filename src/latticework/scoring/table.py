@@ -117,7 +117,7 @@ class TableScorer(NamedTuple):
 
 
 def table_scorer(packed: PackedRows, n_labels: int, dtype: DTypeLike) -> TableScorer:
-    longest, n_dense = int(np.diff(packed.offsets).max()), packed.dense.shape[1]
+    longest, n_dense = int(np.diff(packed.offsets).max(initial=0)), packed.dense.shape[1]
     # `outer_products` reads and writes up to three columns too many.
     sizes = packed.width, longest * n_dense + 3, (n_dense + 3) * packed.width
     blank, inputs, dense = (aligned_zeros(size, dtype) for size in sizes)

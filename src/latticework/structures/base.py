@@ -12,9 +12,18 @@ from latticework.settings import check_count, check_switch, refuse_given
 from latticework.structures import BUILT_IN
 from latticework.structures.decoder import Decoder
 from latticework.structures.labels import Label, items_of
-from latticework.structures.oracles import Oracle, PartIndex, adapted
+from latticework.structures.numbering import Numbering
+from latticework.structures.oracles import Oracle, adapted
 from latticework.structures.own_code import Checked, OwnCode
-from latticework.structures.parts import NO_PART, Inputs, Options, Outputs, RowValues, Targets
+from latticework.structures.parts import (
+    NO_PART,
+    Block,
+    Inputs,
+    Options,
+    Outputs,
+    RowValues,
+    Targets,
+)
 
 
 class Structure:
@@ -129,25 +138,44 @@ class Structure:
             OwnCode(self).write_parts(inputs, i, y, outputs.of(i))
         return outputs
 
-    def costs_of(self, inputs: Inputs, truth: Any, cost: Any) -> RowValues:
+    def costs_of(self, inputs: Inputs, truth: Any, cost: Any) -> list[RowValues]:
+        """For the first blocks. The parts of the others cost nothing."""
         if not (isinstance(cost, str) and cost == "hamming"):
             raise ValueError("this structure has its own costs method, so leave cost out")
         rows = [OwnCode(self).costs(inputs, i, y) for i, y in enumerate(truth)]
         values = np.concatenate(rows).reshape(-1, self.n_labels)
-        return RowValues(np.arange(len(values)), values)
+        return [RowValues(np.arange(len(values)), values)]
 
     def targets(self, inputs: Inputs, truth: Any, weights: Floats, options: Options) -> Targets:
         kept = np.flatnonzero(weights)
         starts, stops = inputs.offsets[kept], inputs.offsets[kept + 1]
         for i in kept[starts == stops][:1]:
             raise ValueError(f"example {i} has no rows of features. Leave it out")
-        gold, costs = self.parts_of(inputs, truth).take(kept), None
-        rows, offsets = ranges(starts, stops - starts), offsets_from_lengths(stops - starts)
-        if options.cost is not None:
-            choices, values = self.costs_of(inputs, truth, options.cost)
-            costs = RowValues(choices[rows], values)
-        _, gold_rows, labels = gold.local(offsets, self.n_labels)
-        return Targets(kept, starts, stops, weights[kept], gold, (rows[gold_rows], labels), costs)
+        gold, numbering = self.parts_of(inputs, truth).take(kept), self.numbering(inputs)
+        rows = [ranges(each[kept], np.diff(each)[kept]) for each in numbering.offsets]
+        costs = [] if options.cost is None else self.costs_of(inputs, truth, options.cost)
+        costs = [
+            RowValues(each.choices[own], each.values)
+            for each, own in zip(costs, rows, strict=False)
+        ]
+        terms = self.numbering(inputs.take(kept))
+        found = (terms.in_block(block, gold) for block in range(len(rows)))
+        sightings = [(own[at], labels) for own, (_, at, labels) in zip(rows, found, strict=True)]
+        return Targets(kept, starts, stops, weights[kept], gold, sightings, costs)
+
+    # Further blocks of local parts, which a fitted structure may have.
+
+    @property
+    def blocks(self) -> Sequence[Block]:
+        return ()
+
+    def block_sizes(self, inputs: Inputs) -> Sequence[Ints]:
+        """For each further block, the number of rows of each input."""
+        return ()
+
+    def block_rows(self, inputs: Inputs) -> Sequence[Any]:
+        """For each, `AnchoredRows` if it has a recipe, and else each input's matrix or list."""
+        return ()
 
     # Inference.
 
@@ -156,9 +184,10 @@ class Structure:
         """The shared parts as a matrix, whose rows are the groups of a group penalty."""
         return int(self.n_shared > 0), self.n_shared
 
-    @property
-    def index(self) -> PartIndex:
-        return PartIndex.of(self.n_labels, self.n_states, self.shared_shape)
+    def numbering(self, inputs: Inputs) -> Numbering:
+        offsets = [inputs.offsets, *map(offsets_from_lengths, self.block_sizes(inputs))]
+        n_labels = [self.n_labels, *(len(block.labels) for block in self.blocks)]
+        return Numbering.of(offsets, n_labels, self.n_states, self.shared_shape)
 
     def n_rows(self, x: Any) -> int:
         rows = self.features(x)
@@ -173,7 +202,7 @@ class Structure:
         return self.defines("marginals")
 
     def capacities(self, inputs: Inputs) -> Ints:
-        """`most_parts` for each input."""
+        """`most_parts` for each input. A structure with further blocks has to define it."""
         return np.array([self.most_parts(x) for x in inputs.items], np.int64)
 
     def plain_oracle(self, inputs: Inputs) -> Any:
@@ -184,14 +213,14 @@ class Structure:
 
     def oracle(self, inputs: Inputs, dtype: DTypeLike) -> Oracle:
         """Inference for the losses, with the buffers of one thread."""
-        return adapted(self.plain_oracle(inputs), self.index, inputs.offsets)
+        return adapted(self.plain_oracle(inputs), self.numbering(inputs))
 
     def decoder(self, shared: Floats) -> Decoder:
         """Inference for a fitted model, whose shared parts have these scores."""
         return Decoder(self, shared)
 
     def best_outputs(self, inputs: Inputs, scores: Floats, shared: Floats) -> Any:
-        """What `predict` returns, from the local parts' scores (rows, labels)."""
+        """What `predict` returns, from the scores of all inputs' local parts, end to end."""
         if self.defines("compiled"):
             return self.outputs_of(inputs, Decoder(self, shared).best_parts(inputs, scores))
         return OwnCode(self).best_outputs(inputs, scores, shared)

@@ -2,8 +2,8 @@
 
 import heapq
 import math
-from collections.abc import Iterable, Iterator
-from itertools import count
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ class Scored(NamedTuple):
 
     scores: Floats  # float64 (rows, width): each label's states, then minus infinity as padding
     inputs: Inputs
+    further: Sequence[Floats] = ()  # the like for each further block
 
 
 class Rules(NamedTuple):
@@ -52,29 +53,31 @@ class Decoder:
         return scored
 
     def outputs(self, batch: Any) -> Any:
-        return self.structure.best_outputs(batch.inputs, self._local(batch), self.shared)
+        return self.structure.best_outputs(batch.inputs, self.local(batch), self.shared)
 
     def marginals(self, batch: Any) -> Any:
-        """The probability of each local part."""
-        return self._by_example(self.infer(batch.inputs, self._local(batch))[0], batch.inputs)
+        """The probability of each local part of the first block."""
+        found = self.infer(batch.inputs, self.local(batch))[0]
+        return self._by_example(
+            self.structure.numbering(batch.inputs).block_of(0, found), batch.inputs
+        )
 
     def kbest(self, batch: Any, k: int) -> list[list[Labelling]]:
-        items, offsets = batch.inputs
-        scores, found = self._local(batch), []
+        scores, found = self.local(batch), []
+        pieces = np.split(scores, self._starts(batch.inputs)[1:-1])
         for i, log_partition in enumerate(self.infer(batch.inputs, scores)[1].tolist()):
-            ranked = self._ranked(items[i], scores[offsets[i] : offsets[i + 1]])
-            best = (pair for _, pair in zip(range(k), ranked, strict=False))
+            best = islice(self._ranked(batch.inputs.take(np.array([i])), pieces[i]), k)
             found.append([Labelling(y, min(score - log_partition, 0.0)) for y, score in best])
         return found
 
     def spans(self, batch: Any) -> Any:
-        raise ValueError("only a chain has spans; use predict_marginals")
+        raise ValueError("this structure has no spans; use predict_marginals")
 
     def log_probabilities(self, batches: Iterable[Any], inputs: Inputs, y: Any) -> list[float]:
         found: list[float] = []
         for batch, outputs in self._with_parts(batches, inputs, y):
-            scores = self._local(batch)
-            totals = self._totals(outputs, batch.inputs.offsets, scores)
+            scores = self.local(batch)
+            totals = self._totals(outputs, self._starts(batch.inputs), scores)[0]
             found += np.minimum(totals - self.infer(batch.inputs, scores)[1], 0.0).tolist()
         return found
 
@@ -85,13 +88,20 @@ class Decoder:
         """
         states = []
         for batch, outputs in self._with_parts(scored, inputs, y):
-            _, rows, labels = outputs.local(batch.inputs.offsets, self.structure.n_labels)
+            _, rows, labels = self.structure.numbering(batch.inputs).in_block(0, outputs)
             states.append(np.full((len(batch.scores), self.structure.n_labels), -1))
             states[-1][rows, labels] = self._by_state(batch)[rows, labels].argmax(axis=1)
         return self._by_example(np.concatenate(states), inputs)
 
+    def local(self, batch: Scored) -> Floats:
+        """The scores of all inputs' local parts, end to end. A label scores as its best state."""
+        scores, numbering = self._by_state(batch), self.structure.numbering(batch.inputs)
+        first = scores[:, :, 0] if scores.shape[2] == 1 else scores.max(axis=2)
+        pairs = zip(batch.further, numbering.n_labels[1:], strict=True)
+        return np.asarray(numbering.interleaved([first, *(each[:, :n] for each, n in pairs)]))
+
     def best_parts(self, inputs: Inputs, scores: Floats) -> Outputs:
-        """`scores` is (rows, labels), here and in `infer`."""
+        """`scores` is as `local` gives it, here and in `infer`."""
         starts = offsets_from_lengths(self.structure.capacities(inputs))
         outputs = Outputs(starts, np.empty(starts[-1], np.int32))
         _argmax_each(self.structure.plain_oracle(inputs), self._plain(inputs, scores), outputs)
@@ -102,21 +112,20 @@ class Decoder:
         plain = self._plain(inputs, scores.copy())
         out, log_partitions = np.empty_like(plain.buffer), np.empty(len(inputs.offsets) - 1)
         _marginals_each(self.structure.plain_oracle(inputs), plain, out, log_partitions)
-        return plain.local.reshape(scores.shape).clip(0.0, 1.0), log_partitions
+        return plain.local.clip(0.0, 1.0), log_partitions
+
+    def _starts(self, inputs: Inputs) -> Ints:
+        starts: Ints = self.structure.numbering(inputs).local_starts
+        return starts
 
     def _plain(self, inputs: Inputs, scores: Floats) -> "_PlainScores":
-        starts = inputs.offsets * scores.shape[1]
+        starts = self._starts(inputs)
         buffer = np.empty(np.diff(starts).max(initial=0) + len(self.shared))
-        return _PlainScores(starts, np.ascontiguousarray(scores).ravel(), self.shared, buffer)
+        return _PlainScores(starts, scores, self.shared, buffer)
 
     def _by_state(self, batch: Scored) -> Floats:
         n_labels, n_states = self.structure.n_labels, self.structure.n_states
         return batch.scores[:, : n_labels * n_states].reshape(-1, n_labels, n_states)
-
-    def _local(self, batch: Scored) -> Floats:
-        """(rows, labels). A label scores as its best hidden state."""
-        scores = self._by_state(batch)
-        return scores[:, :, 0] if scores.shape[2] == 1 else np.asarray(scores.max(axis=2))
 
     def _by_example(self, values: Any, inputs: Inputs) -> Any:
         """A matrix (rows, labels) for each input, or one for all where each input is a row."""
@@ -129,7 +138,7 @@ class Decoder:
     ) -> Iterator[tuple[Scored, Outputs]]:
         """Each batch with the parts of its outputs in y, or if that is None of its best ones."""
         if y is None:
-            yield from ((each, self.best_parts(each.inputs, self._local(each))) for each in batches)
+            yield from ((each, self.best_parts(each.inputs, self.local(each))) for each in batches)
             return
         outputs, first = self.structure.parts_of(inputs, self.structure.read(inputs, y)), 0
         for batch in batches:
@@ -137,15 +146,16 @@ class Decoder:
             yield batch, outputs.take(np.arange(first, first + size))
             first += size
 
-    def _totals(self, outputs: Outputs, offsets: Ints, scores: Floats) -> Floats:
-        """The score of each output."""
-        is_local, rows, labels = outputs.local(offsets, scores.shape[1])
-        owners, each = outputs.owners, np.zeros(len(is_local))
-        shared = outputs.parts - (np.diff(offsets) * scores.shape[1])[owners]
-        each[is_local], each[shared >= 0] = scores[rows, labels], self.shared[shared[shared >= 0]]
-        return np.bincount(owners, each, len(offsets) - 1).astype(np.float64)
+    def _totals(self, outputs: Outputs, starts: Ints, scores: Floats) -> tuple[Floats, Ints]:
+        """The score of each output, and where in `scores` their local parts are."""
+        owners, each = outputs.owners, np.zeros(len(outputs.parts))
+        shared = outputs.parts - np.diff(starts)[owners]
+        is_local = (outputs.parts >= 0) & (shared < 0)
+        local = starts[owners[is_local]] + outputs.parts[is_local]
+        each[is_local], each[shared >= 0] = scores[local], self.shared[shared[shared >= 0]]
+        return np.bincount(owners, each, len(starts) - 1).astype(np.float64), local
 
-    def _ranked(self, x: Any, scores: Floats) -> Iterator[tuple[Any, float]]:
+    def _ranked(self, one: Inputs, scores: Floats) -> Iterator[tuple[Any, float]]:
         """One input's outputs with their scores, best first (Lawler 1972).
 
         Those that remain fall into sets by the first local part on which they differ from an
@@ -157,7 +167,7 @@ class Decoder:
         wanted: Bools = np.zeros((1, size), bool)
         ticket, fixed = count(), np.zeros(1, int)
         while True:
-            for j, y, score, has in self._best_agreeing(x, scores, wanted, fixed):
+            for j, y, score, has in self._best_agreeing(one, scores, wanted, fixed):
                 heapq.heappush(waiting, (-score, next(ticket), y, has, int(fixed[j])))
             if not waiting:
                 return
@@ -167,20 +177,19 @@ class Decoder:
             fixed = np.arange(n_fixed, size) + 1
 
     def _best_agreeing(
-        self, x: Any, scores: Floats, wanted: Bools, fixed: Ints
+        self, one: Inputs, scores: Floats, wanted: Bools, fixed: Ints
     ) -> Iterator[tuple[int, Any, float, Bools]]:
         """For each j, the best output that has its first fixed[j] local parts as in wanted[j]."""
-        structure, n = self.structure, len(wanted)
-        inputs = Inputs([x] * n, np.arange(n + 1) * len(scores))
+        structure, inputs = self.structure, one.take(np.zeros(len(wanted), int))
         is_fixed = np.arange(scores.size) < fixed[:, None]
         largest = np.abs(np.append(scores, self.shared)).max(initial=0.0)
-        bonus = 1 + 2 * largest * structure.capacities(inputs).max(initial=0)
-        pushed = scores.ravel() + is_fixed * np.where(wanted, bonus, -bonus)
-        found = structure.best_outputs(inputs, pushed.reshape(-1, scores.shape[1]), self.shared)
+        bonus = 1 + 2 * largest * structure.capacities(one)[0]
+        pushed = scores + is_fixed * np.where(wanted, bonus, -bonus)
+        found = structure.best_outputs(inputs, pushed.ravel(), self.shared)
         outputs = structure.parts_of(inputs, structure.read(inputs, found))
+        totals, local = self._totals(outputs, self._starts(inputs), np.tile(scores, len(wanted)))
         has = np.zeros(wanted.shape, bool)
-        has.reshape(-1, scores.shape[1])[outputs.local(inputs.offsets, scores.shape[1])[1:]] = True
-        totals = self._totals(outputs, inputs.offsets, np.tile(scores, (n, 1)))
+        has.flat[local] = True
         for j in np.flatnonzero(~(is_fixed & (has != wanted)).any(axis=1)).tolist():
             yield j, found[j], float(totals[j]), has[j]
 

@@ -12,7 +12,7 @@ from latticework.arrays import Floats, Ints, aligned_zeros, offsets_from_lengths
 from latticework.structures.base import Structure
 from latticework.structures.decoder import Rules, Scored
 from latticework.structures.names import as_structure
-from latticework.structures.oracles import Oracle, place_outputs
+from latticework.structures.oracles import Oracle
 from latticework.structures.parts import Inputs, Options, Outputs
 
 _MOST_OUTPUTS = 20_000  # that are enumerated
@@ -61,9 +61,11 @@ def _inputs(structure: Structure, X: list[Any]) -> Inputs:
 
 
 def _scored(structure: Structure, inputs: Inputs, local: Floats) -> Scored:
-    scores = np.full((inputs.offsets[-1], structure.index.width), -np.inf)
-    scores[:, : structure.n_labels] = local.reshape(-1, structure.n_labels)
-    return Scored(scores, inputs)
+    numbering, blocks = structure.numbering(inputs), []
+    for block, n_padded in enumerate(numbering.widths - numbering.n_labels):
+        scores = numbering.block_of(block, local)
+        blocks.append(np.pad(scores, ((0, 0), (0, n_padded)), constant_values=-np.inf))
+    return Scored(blocks[0], inputs, blocks[1:])
 
 
 def _ask(structure: Structure, scored: Scored, shared: Floats, method: str, *arguments: Any) -> Any:
@@ -78,12 +80,12 @@ class _Case:
     def __init__(self, structure: Structure, i: int, x: Any, y: Any, rng: np.random.Generator):
         self.structure, self.i, self.y, self.rng = structure, i, y, rng
         self.inputs = _inputs(structure, [x])
-        self.n_local = int(self.inputs.offsets[1]) * structure.n_labels
-        self.n_parts = self.n_local + int(np.prod(structure.shared_shape))
+        self.numbering = structure.numbering(self.inputs)
+        self.n_local = int(self.numbering.local_starts[1])
+        self.n_parts = self.n_local + self.numbering.n_shared
         self.oracle = structure.oracle(self.inputs, np.float64)
         every = Outputs(np.array([0, self.n_parts]), np.arange(self.n_parts, dtype=np.int32))
-        self.places = np.empty_like(every.parts)
-        place_outputs(structure.index, self.inputs.offsets, every, self.places)
+        self.places = self.numbering.places(every).parts
 
         is_listed = structure.defines("all_outputs")
         outputs = list(islice(structure.all_outputs(x), _MOST_OUTPUTS + 1)) if is_listed else []
@@ -123,9 +125,8 @@ class _Case:
         return _ask(self.structure, scored, scores[self.n_local :], method, *arguments)[0]
 
     def _padded(self, scores: Floats) -> Floats:
-        index = self.structure.index
-        padded = aligned_zeros(index.first_local + self.inputs.offsets[1] * index.width, np.float64)
-        padded[index.first_local :], padded[self.places] = -np.inf, scores
+        padded = aligned_zeros(self.numbering.most_places, np.float64)
+        padded[self.numbering.first_local :], padded[self.places] = -np.inf, scores
         return padded
 
     def best_counts(self, scores: Floats) -> Floats:
@@ -148,8 +149,8 @@ class _Case:
             )
         truth = self.structure.read(self.inputs, [self.y])
         rows = self.structure.targets(self.inputs, truth, np.ones(1), Options("hamming")).costs
-        assert rows is not None
-        costs = (self.counts - gold)[:, : self.n_local] @ rows.values[rows.choices].ravel()
+        each = np.concatenate([own.values[own.choices] for own in rows], axis=None)
+        costs = (self.counts - gold)[:, : len(each)] @ each
         self.require(costs.min() > -1e-9, "an output costs less than the true one")
 
     def check_inference(self, scores: Floats) -> None:

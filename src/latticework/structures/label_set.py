@@ -145,9 +145,9 @@ class LabelSet(Structure):
         sets[at // (self.n_labels + self.n_shared), outputs.parts[at]] = 1
         return sets
 
-    def costs_of(self, inputs: Inputs, truth: Bools, cost: Any) -> RowValues:
+    def costs_of(self, inputs: Inputs, truth: Bools, cost: Any) -> list[RowValues]:
         (_, spurious), (missed, _) = cost_matrix(cost, [0, 1])
-        return RowValues(np.arange(len(truth)), np.where(truth, -missed, spurious))
+        return [RowValues(np.arange(len(truth)), np.where(truth, -missed, spurious))]
 
     def compiled(self, inputs: Inputs) -> LabelTree:
         return LabelTree(self.parents, self._order, np.zeros(self.n_labels))

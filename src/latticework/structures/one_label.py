@@ -81,15 +81,15 @@ class OneLabelPerRow(Structure):
         labels, offsets, seen = ids[windows.tokens], windows.offsets, np.flatnonzero(ids >= 0)
         sources = np.searchsorted(inputs.offsets, starts, side="right") - 1
         gold = self.parts_of_labels(labels, offsets)
-        targets = Targets(sources, starts, stops, weights, gold, (seen, ids[seen]))
+        targets = Targets(sources, starts, stops, weights, gold, [(seen, ids[seen])])
         if options.cost is not None or given.any():
             rows = np.vstack([cost_matrix(options.cost, self._classes), self._pins()])
             index = np.where(labels < 0, 2 * self.n_labels, labels + given * self.n_labels)
-            targets = targets._replace(costs=RowValues(index, rows))
+            targets = targets._replace(costs=[RowValues(index, rows)])
         if (labels < 0).any():
             allowed = RowValues(np.where(labels < 0, self.n_labels, labels), self._pins())
             is_partial = np.logical_or.reduceat(labels < 0, offsets[:-1])
-            targets = targets._replace(allowed=allowed, is_partial=is_partial)
+            targets = targets._replace(allowed=[allowed], is_partial=is_partial)
         return targets
 
     def _pins(self) -> Floats:

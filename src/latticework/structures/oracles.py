@@ -1,18 +1,17 @@
-"""Inference as the losses call it, on scores that are padded to whole vectors.
+"""Inference as the losses call it, on the places of `Numbering`.
 
-The losses keep an example's scores in one flat array: the shared parts first, and then a row for
-each row of features, in which each label is a run of hidden states. A place is a position in that
-array. Only the chain works on places itself. `Adapted` serves every other structure.
+The chain works on places itself. `Adapted` serves any structure with plain vectors over its parts.
 """
 
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from latticework._jit import inner, kernel
-from latticework._jit.simd import padded
+from latticework._jit import inline, inner, kernel
+from latticework._jit.simd import LANES, full, store
 from latticework.arrays import Floats, Ints
-from latticework.structures.parts import NO_PART, Outputs
+from latticework.structures.numbering import Numbering
+from latticework.structures.parts import Outputs
 
 
 class Oracle(Protocol):
@@ -31,41 +30,6 @@ class Oracle(Protocol):
         """Bring an output's shared parts up to date, after a change of its hidden states."""
 
 
-class PartIndex(NamedTuple):
-    """From the numbers of parts to their places."""
-
-    n_labels: int
-    n_states: int
-    width: int  # of a padded row of local parts
-    shared_columns: int
-    shared_width: int
-    first_local: int
-
-    @classmethod
-    def of(cls, n_labels: int, n_states: int, shared_shape: tuple[int, int]) -> Self:
-        n_rows, n_columns = shared_shape
-        shared = n_columns, padded(n_columns), n_rows * padded(n_columns)
-        return cls(n_labels, n_states, padded(n_labels * n_states), *shared)
-
-    def place(self, part: int, n_rows: int) -> int:
-        """Of a local part, that of its first hidden state."""
-        shared = part - n_rows * self.n_labels
-        if 0 <= shared < self.shared_columns:  # Most structures need no division, which is slow.
-            return shared
-        if shared >= 0:
-            return shared // self.shared_columns * self.shared_width + shared % self.shared_columns
-        row, label = divmod(part, self.n_labels) if part >= self.n_labels else (0, part + 0)
-        return self.first_local + row * self.width + label * self.n_states
-
-
-@kernel
-def place_outputs(index: PartIndex, offsets: Ints, outputs: Outputs, places: Ints) -> None:
-    for i in range(len(offsets) - 1):
-        for k in range(outputs.starts[i], outputs.starts[i + 1]):
-            part = outputs.parts[k]
-            places[k] = index.place(part, offsets[i + 1] - offsets[i]) if part >= 0 else NO_PART
-
-
 @kernel
 def relink_outputs(oracle: Oracle, outputs: Outputs) -> None:
     for i in range(len(outputs.starts) - 1):
@@ -79,90 +43,103 @@ class Adapted(NamedTuple):
     """
 
     plain: Any
-    numbering: PartIndex
-    offsets: Ints
-    n_shared: int
+    numbering: Numbering
     scores: Floats  # float64 (parts of the largest example,)
     found: Floats  # likewise
 
     @inner
     def argmax(self, i: int, scores: Floats, places: Ints) -> None:
-        n_parts, n_rows = _unpad(self, i, scores, False), self.offsets[i + 1] - self.offsets[i]
-        self.plain.argmax(i, self.scores[:n_parts], places)
+        self.plain.argmax(i, self.scores[: _unpad(self, i, scores, False)], places)
         _sort(places)
         for k in range(len(places)):
             if places[k] >= 0:
-                places[k] = self.numbering.place(places[k], n_rows)
+                places[k] = self.numbering.place(i, places[k] + 0)
         if self.numbering.n_states > 1:
             self.complete(i, scores, places)
 
     @inner
     def marginals(self, i: int, scores: Floats) -> float:
-        index, n_rows = self.numbering, self.offsets[i + 1] - self.offsets[i]
-        n_parts, part = _unpad(self, i, scores, True), 0
+        numbering, n_parts = self.numbering, _unpad(self, i, scores, True)
         log_partition = self.plain.marginals(i, self.scores[:n_parts], self.found[:n_parts])
-        for row in range(n_rows):
-            at = index.first_local + row * index.width
-            for label in range(index.n_labels):
-                first = at + label * index.n_states
-                for place in range(first, first + index.n_states):
-                    share = np.exp(scores[place]) if index.n_states > 1 else 1.0
-                    scores[place] = share * self.found[part]
-                part += 1
-            for place in range(at + index.n_labels * index.n_states, at + index.width):
-                scores[place] = 0.0
-        for k in range(self.n_shared):
-            scores[index.place(part + k, n_rows)] = self.found[part + k]
+        found, rest = self.found, scores[numbering.first_local :]
+        for block in range(len(numbering.widths)):
+            n_labels, width = numbering.n_labels[block], numbering.widths[block]
+            n_states = 1 if block else numbering.n_states
+            for _ in range(numbering.n_rows(block, i)):
+                if n_states > 1:
+                    for j in range(n_labels * n_states):
+                        rest[j] = np.exp(rest[j]) * found[j // n_states]
+                    for j in range(n_labels * n_states, width):
+                        rest[j] = 0.0
+                else:
+                    store(rest, width - LANES, full(rest, 0))
+                    _copy(found, n_labels, rest)
+                found, rest = found[n_labels:], rest[width:]
+        for row in range(numbering.n_shared and numbering.n_shared // numbering.shared_columns):
+            first, n_columns = row * numbering.shared_width, numbering.shared_columns
+            _copy(found[row * n_columns :], n_columns, scores[first:])
         return float(log_partition)
 
     @inner
     def complete(self, i: int, scores: Floats, places: Ints) -> None:
-        index = self.numbering
+        numbering, width = self.numbering, self.numbering.widths[0]
         for k in range(len(places)):
-            if places[k] >= index.first_local:
-                state = (places[k] - index.first_local) % index.width % index.n_states
-                first = best = places[k] - state
-                for place in range(first + 1, first + index.n_states):
+            at = places[k] - numbering.first_local
+            if 0 <= at < numbering.n_rows(0, i) * width:
+                first = best = places[k] - at % width % numbering.n_states
+                for place in range(first + 1, first + numbering.n_states):
                     if scores[place] > scores[best]:
                         best = place
                 places[k] = best
 
     def relink(self, i: int, places: Ints) -> None:
-        """The shared parts know nothing of hidden states."""
+        """Only the first block's parts know of hidden states."""
 
 
-def adapted(plain: Any, index: PartIndex, offsets: Ints) -> Adapted:
-    n_shared = index.first_local and index.first_local // index.shared_width * index.shared_columns
-    most = int(np.diff(offsets).max(initial=0)) * index.n_labels + n_shared
-    return Adapted(plain, index, offsets, n_shared, np.zeros(most), np.zeros(most))
+def adapted(plain: Any, numbering: Numbering) -> Adapted:
+    most = int(np.diff(numbering.local_starts).max(initial=0)) + numbering.n_shared
+    return Adapted(plain, numbering, np.zeros(most), np.zeros(most))
+
+
+@inline
+def _copy(source: Floats, size: int, out: Floats) -> None:
+    for j in range(np.uint64(size)):
+        out[j] = source[j]
 
 
 @inner
 def _unpad(oracle: Adapted, i: int, scores: Floats, is_soft: bool) -> int:
-    """Fill `oracle.scores`, and return the number of parts.
+    """Fill `oracle.scores`, and return the number of parts."""
+    numbering = oracle.numbering
+    out, rest = oracle.scores, scores[numbering.first_local :]
+    for block in range(len(numbering.widths)):
+        n_labels, n_states = numbering.n_labels[block], 1 if block else numbering.n_states
+        for _ in range(numbering.n_rows(block, i)):
+            if n_states == 1:
+                _copy(rest, n_labels, out)
+            for label in range(n_labels if n_states > 1 else 0):
+                out[label] = _join_states(rest[label * n_states :][:n_states], is_soft)
+            out, rest = out[n_labels:], rest[numbering.widths[block] :]
+    for row in range(numbering.n_shared and numbering.n_shared // numbering.shared_columns):
+        first, n_columns = row * numbering.shared_width, numbering.shared_columns
+        _copy(scores[first:], n_columns, out[row * n_columns :])
+    return len(oracle.scores) - len(out) + numbering.n_shared
 
-    A soft maximum over several states leaves each one's log-probability in `scores`.
-    """
-    index, part = oracle.numbering, 0
-    n_rows = oracle.offsets[i + 1] - oracle.offsets[i]
-    for row in range(n_rows):
-        for label in range(index.n_labels):
-            first = index.first_local + row * index.width + label * index.n_states
-            top, stop = np.float64(scores[np.uint64(first)]), first + index.n_states
-            for place in range(first + 1, stop):
-                top = max(top, scores[place])
-            if is_soft and index.n_states > 1 and top > -np.inf:
-                total = 0.0
-                for place in range(first, stop):
-                    total += np.exp(scores[place] - top)
-                top += np.log(total)
-                for place in range(first, stop):
-                    scores[place] -= top
-            oracle.scores[np.uint64(part)] = top
-            part += 1
-    for k in range(oracle.n_shared):
-        oracle.scores[np.uint64(part + k)] = scores[np.uint64(index.place(part + k, n_rows))]
-    return part + oracle.n_shared
+
+@inner
+def _join_states(scores: Floats, is_soft: bool) -> float:
+    """The maximum. The soft one leaves each state's log-probability in `scores`."""
+    top, total = -np.inf, 0.0
+    for score in scores:
+        top = max(top, score)
+    if not is_soft or top == -np.inf:
+        return top
+    for score in scores:
+        total += np.exp(score - top)
+    top += np.log(total)
+    for state in range(len(scores)):
+        scores[state] -= top
+    return float(top)
 
 
 @inner

@@ -65,7 +65,7 @@ class OwnCode:
         return _vector(costs, self._n_local(inputs, i), f"example {i}: costs", "local part")
 
     def best_outputs(self, inputs: Inputs, scores: Floats, shared: Floats) -> list[Any]:
-        pieces = np.split(scores, inputs.offsets[1:])[:-1]
+        pieces = np.split(scores, inputs.offsets[1:] * self._structure.n_labels)[:-1]
         found = (
             self._call("argmax", inputs, i, np.append(piece, shared))
             for i, piece in enumerate(pieces)

@@ -1,7 +1,8 @@
 """Outputs, costs and partial labels as arrays over parts.
 
 An example has rows of features. Each pair of a row and a label is a local part, with the number
-row * labels + label. The shared parts follow those: they have no features, only a weight each.
+row * labels + label. Any further blocks of local parts follow, and then the shared parts:
+they have no features, only a weight each.
 """
 
 from collections.abc import Sequence
@@ -19,6 +20,10 @@ class Inputs(NamedTuple):
 
     items: Sequence[Any]  # each one's x
     offsets: Ints  # int64 (examples + 1,): each one's first row
+
+    def take(self, examples: Ints) -> "Inputs":
+        offsets = offsets_from_lengths(np.diff(self.offsets)[examples])
+        return Inputs([self.items[i] for i in examples.tolist()], offsets)
 
 
 class Outputs(NamedTuple):
@@ -41,12 +46,14 @@ class Outputs(NamedTuple):
         """The example of each entry."""
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
-    def local(self, offsets: Ints, n_labels: int) -> tuple[Bools, Ints, Ints]:
-        """Which entries are local parts, and the row among all rows and the label of those."""
-        owners = self.owners
-        is_local = (self.parts >= 0) & (self.parts < (np.diff(offsets) * n_labels)[owners])
-        rows, labels = np.divmod(self.parts[is_local], n_labels)
-        return is_local, offsets[owners[is_local]] + rows, labels
+
+class Block(NamedTuple):
+    """A further block of local parts, such as a graph's edges. It has its own rows and labels."""
+
+    name: str
+    labels: list[Any]  # a name for each
+    # For `AnchoredRows`, from `anchored_recipe`. Only the attributes of gold parts get weights.
+    recipe: str | None = None
 
 
 class RowValues(NamedTuple):
@@ -65,18 +72,23 @@ class Options(NamedTuple):
     sums_unknown: bool = False  # whether its loss can sum over what an output leaves open
     has_pairs: bool = True  # False if a template turns the transitions off
     n_shards: int = 1
+    columns: Sequence[int] = ()  # that the features of words read. The first is the word
 
 
 class Targets(NamedTuple):
-    """The terms of a loss. Each is an input, or a window of its rows, with the gold output."""
+    """The terms of a loss. Each is an input, or a window of its rows, with the gold output.
+
+    A further block is cut to a window too, so with windows it must have the first block's rows.
+    """
 
     sources: Ints  # (terms,): the input
     starts: Ints  # (terms,): the first row, among the rows of all inputs
     stops: Ints
     weights: Floats  # above zero
     gold: Outputs  # a term whose gold output is known only in part has no parts here
-    sightings: tuple[Ints, Ints]  # the rows and the labels of the inputs' gold local parts
-    # These two cover the terms' rows end to end. Minus infinity forbids a part.
-    costs: RowValues | None = None  # an output costs the sum over its parts, less the gold one's
-    allowed: RowValues | None = None  # 0 for the parts that agree with a partly known output
+    # For each block, the rows and the labels of the inputs' gold parts.
+    sightings: Sequence[tuple[Ints, Ints]]
+    # For the first blocks, these cover the terms' rows end to end. Minus infinity forbids a part.
+    costs: Sequence[RowValues] = ()  # an output costs the sum over its parts, less the gold one's
+    allowed: Sequence[RowValues] = ()  # 0 for the parts that agree with a partly known output
     is_partial: Bools | None = None  # (terms,)

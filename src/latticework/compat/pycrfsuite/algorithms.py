@@ -19,7 +19,7 @@ from latticework.optim.objective import Objective
 from latticework.optim.problem import Problem
 from latticework.optim.regulariser import Regulariser
 from latticework.optim.solvers.choice import Auto
-from latticework.scoring.layout import WeightLayout
+from latticework.scoring.blocks import Layouts
 
 _NEAR = 100  # times delta. With a gap above this, a flat stretch is not yet the optimum.
 
@@ -34,7 +34,7 @@ class Plan(NamedTuple):
 
 
 def plan_for(
-    algorithm: str, settings: Mapping[str, Any], examples: TrainingSet, layout: WeightLayout
+    algorithm: str, settings: Mapping[str, Any], examples: TrainingSet, layout: Layouts
 ) -> Plan:
     iterations = settings["max_iterations"] or UNLIMITED
     if algorithm not in ("lbfgs", "l2sgd"):
@@ -84,7 +84,7 @@ class _Mistakes(HingeLoss):
     def __init__(
         self,
         examples: TrainingSet,
-        layout: WeightLayout,
+        layout: Layouts,
         algorithm: str,
         settings: Mapping[str, Any],
     ) -> None:

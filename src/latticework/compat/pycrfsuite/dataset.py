@@ -107,7 +107,7 @@ def blank_model(
     kept = counts >= (least or int(not settings["feature.possible_transitions"]))
     layout = layout.keeping_shared(kept)
     model = StructuredModel(
-        Chain().with_classes(classes), encoder, layout, np.zeros(layout.n_weights)
+        encoder, layout, np.zeros(layout.n_weights), Chain().with_classes(classes)
     )
     return model, examples, len(layout.labels) + int(kept.sum())
 

@@ -43,7 +43,7 @@ class Training:
             check_writable(path)
             encoded_names(map(str, model.classes))
             encoded_names(model.encoder.attribute_names())
-        plan = plan_for(self.algorithm, self.settings, examples, model.layout)
+        plan = plan_for(self.algorithm, self.settings, examples, model.layouts)
         log.featgen_num_features, log.featgen_seconds = n_features, clock() - started
         self.say("featgen_progress", [f"Number of features: {n_features}"], 100)
         self.say("featgen_end", [f"Seconds required: {log.featgen_seconds:.3f}", ""])

@@ -15,14 +15,14 @@ class Program(NamedTuple):
     """A template as numbers. String i begins line i."""
 
     bounds: Ints  # (lines + 1,): each line's first macro
-    macros: Ints  # (macros, 4): its row, its view, its row of `codes`, and the string after it
+    macros: Ints  # (macros, 5): its row, view, row of `codes`, the string after it, and its anchor
 
 
 class Tokens(NamedTuple):
     """A code stands for the string `bases[view] + code`. One of padding is ~(its string)."""
 
     codes: Ints  # int32 (rows, places), with padding around each sequence
-    places: Ints  # (tokens,)
+    places: Ints  # (anchors, rows). A token's own row has itself for its one anchor
     bases: Ints  # (views,)
     keys: Ints  # (strings,)
     powers: Ints  # (strings,)
@@ -62,10 +62,10 @@ def _append(macro: Ints, tokens: Tokens, places: Ints, lead: int, keys: Ints) ->
 def line_keys(program: Program, tokens: Tokens, first: int, out: Ints) -> None:
     """Fill `out` (tokens, lines) with keys, from token `first` on."""
     for start in range(0, len(out), _TILE):
-        places = tokens.places[first + start :]
         for line in range(out.shape[1]):
             keys, lead = out[start : start + _TILE, line], tokens.keys[line]
             for macro in range(program.bounds[line], program.bounds[line + 1]):
+                places = tokens.places[program.macros[macro, 4], first + start :]
                 _append(program.macros[macro], tokens, places, lead, keys)
                 lead = -1
             for i in range(len(keys) if lead >= 0 else 0):  # a line with no macro
@@ -82,7 +82,7 @@ def name_parts(program: Program, tokens: Tokens, origins: Ints, parts: Ints, bou
         n_parts += 1
         for macro in program.macros[program.bounds[line] : program.bounds[line + 1]]:
             codes, base = tokens.codes[macro[2]], tokens.bases[macro[1]]
-            parts[n_parts] = _string(codes, base, tokens.places[token] + macro[0])
+            parts[n_parts] = _string(codes, base, tokens.places[macro[4], token] + macro[0])
             parts[n_parts + 1] = macro[3]
             n_parts += 2
         bounds[i + 1] = n_parts

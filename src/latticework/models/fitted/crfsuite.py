@@ -91,7 +91,7 @@ def _chain(stored: UnpackedModel, encoding: str) -> StructuredModel:
     matrix[transitions["source"], transitions["label"]] = transitions["weight"]
     pair_weights[:] = pairs["weight"]
     encoder = FeatureEncoder("attributes", AttributeTable(names))
-    return StructuredModel(Chain().with_classes(classes), encoder, layout, weights)
+    return StructuredModel(encoder, layout, weights, Chain().with_classes(classes))
 
 
 def _sorted(features: NDArray[Any]) -> NDArray[Any]:
@@ -107,7 +107,11 @@ def _sorted(features: NDArray[Any]) -> NDArray[Any]:
 def export_crfsuite(estimator: Any, encoding: str = "utf-8") -> bytes:
     """The file with which CRFsuite tags as the estimator does, as far as its format allows."""
     model = estimator._fitted
-    if type(getattr(model, "structure", None)) is not Chain or model.structure.n_states > 1:
+    if (
+        type(getattr(model, "structure", None)) is not Chain
+        or model.structure.n_states > 1
+        or model.further
+    ):
         raise ValueError(
             "CRFsuite's format holds only a chain model of kind crf, svm or perceptron"
         )

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import pairwise
+from operator import ior
 from typing import Any, Self
 
 import numpy as np
 
 from latticework._pickles import pickled_model
-from latticework.arrays import Floats, Ints, narrowed, offsets_from_lengths
-from latticework.features.encoder import FeatureEncoder
+from latticework.arrays import Floats
 from latticework.features.matrix import TokenMatrix
 from latticework.limits import check_labels
-from latticework.models.inputs.encoding import encode
-from latticework.scoring.fitted import FittedScorer
-from latticework.scoring.layout import Shape, WeightLayout
+from latticework.models.fitted.block import BlockWeights, nonzero_by_name, positions, read_block
+from latticework.models.inputs.encoding import encode, encode_block
+from latticework.scoring.blocks import Layouts
 from latticework.structures.base import Structure
 from latticework.structures.decoder import Decoder, Scored
 from latticework.structures.labels import Label
@@ -25,18 +25,13 @@ from latticework.structures.parts import Inputs
 _BATCH_SCORES = 1 << 17  # scores held at once: they stay in cache, and memory stays flat
 
 
-def shape_of(structure: Structure, encoder: FeatureEncoder, has_intercept: bool = False) -> Shape:
-    n_labels = structure.n_labels * structure.n_states
-    return Shape(n_labels, structure.shared_shape, encoder.n_dense + has_intercept, has_intercept)
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class StructuredModel:
+class StructuredModel(BlockWeights):
+    """It is the first block's weights, which for most structures are all."""
+
     structure: Structure  # fitted
-    encoder: FeatureEncoder
-    layout: WeightLayout
-    weights: Floats  # in the layout's order
     names: list[str] | None = None  # of a data frame's columns
+    further: tuple[BlockWeights, ...] = ()
 
     @property
     def classes(self) -> list[Label]:
@@ -47,147 +42,98 @@ class StructuredModel:
         return self.structure.scheme
 
     @property
-    def shared(self) -> Floats:
-        """The scores of the shared parts, such as a chain's transitions."""
-        return self.layout.split(self.weights)[0]
+    def blocks(self) -> list[tuple[BlockWeights, list[Any]]]:
+        """Each with the names of its labels."""
+        labels = self.structure.states, *(block.labels for block in self.structure.blocks)
+        return list(zip((self, *self.further), labels, strict=True))
 
     @property
-    def intercepts(self) -> Floats:
-        dense = self.layout.split(self.weights)[1]
-        return dense[0] if self.layout.shape.has_intercept else np.zeros(self.layout.n_labels)
+    def layouts(self) -> Layouts:
+        return Layouts(self.layout, *(block.layout for block in self.further))
 
     @property
-    def dense(self) -> Floats:
-        """The weights of the encoder's dense columns."""
-        return self.layout.split(self.weights)[1][int(self.layout.shape.has_intercept) :]
+    def all_weights(self) -> Floats:
+        return np.concatenate([self.weights, *(block.weights for block in self.further)])
+
+    def with_weights(self, weights: Floats) -> Self:
+        first, *others = np.split(weights, self.layouts.bounds[1:-1])
+        further = (replace(block, weights=w) for block, w in zip(self.further, others, strict=True))
+        return replace(self, weights=first, further=tuple(further))
 
     @cached_property
     def decoder(self) -> Decoder:
         return self.structure.decoder(self.shared)
-
-    @cached_property
-    def scorer(self) -> FittedScorer:
-        return FittedScorer(self.layout, self.weights)
 
     def encode(self, X: Any) -> tuple[TokenMatrix, Inputs]:
         return encode(self.structure, self.encoder, X)
 
     def scored(self, matrix: TokenMatrix, inputs: Inputs) -> Iterator[Scored]:
         """In batches, of which there is at least one."""
-        n_rows, step = len(matrix.dense), _BATCH_SCORES // self.layout.width + 1
-        if n_rows <= step:
+        if len(matrix.dense) * self.layout.width <= _BATCH_SCORES and not self.further:
             yield Scored(self.scorer(matrix), inputs)
             return
-        cuts = np.searchsorted(matrix.offsets, range(0, n_rows, step)).tolist()
-        for first, last in pairwise(sorted({*cuts, len(matrix.offsets) - 1})):
+        numbering = self.structure.numbering(inputs)
+        starts = numbering.widths @ numbering.offsets
+        cuts = np.searchsorted(starts, range(0, starts[-1], _BATCH_SCORES)).tolist()
+        for first, last in [*pairwise(sorted({0, *cuts, len(starts) - 1}))] or [(0, 0)]:
             part = matrix.part(first, last)
-            yield Scored(self.scorer(part), Inputs(inputs.items[first:last], part.offsets))
+            own = Inputs(inputs.items[first:last], part.offsets)
+            pairs = zip(self.further, self.structure.block_rows(own), strict=True)
+            further = [block.scorer(encode_block(block.encoder, rows)) for block, rows in pairs]
+            yield Scored(self.scorer(part), own, further)
 
     def state_features(self) -> dict[tuple[str, Label], float]:
-        pairs = self.layout.split(self.weights)[2]
-        names, states = self.encoder.attribute_names(), self.structure.states
-        keys = zip(self.layout.attributes.tolist(), self.layout.labels.tolist(), strict=True)
-        found = {(names[a], states[y]): w for (a, y), w in zip(keys, pairs.tolist(), strict=True)}
-        return found | _by_name(self.encoder.dense_names, states, self.dense)
+        return reduce(ior, (block.by_name(labels) for block, labels in self.blocks))
 
     def transition_features(self) -> dict[tuple[Label, Label], float]:
         names, scores = self.structure.label_pairs(self.shared) or ([], np.zeros((0, 0)))
-        return _by_name(names, names, np.nan_to_num(scores))
+        return nonzero_by_name(names, names, np.nan_to_num(scores))
 
     def pruned(self) -> Self:
-        """The same model without its zero pairs, and without the attributes left with none."""
-        layout = self.layout
-        pairs = layout.split(self.weights)[2]
-        kept = pairs != 0
-        if kept.all() and np.diff(layout.indptr).all():
-            return self
-        counts = np.bincount(layout.attributes[kept], minlength=self.encoder.n_attributes)
-        indptr = offsets_from_lengths(counts[counts > 0])
-        return replace(
-            self,
-            encoder=self.encoder.select(counts > 0),
-            layout=WeightLayout(layout.shape, indptr, layout.labels[kept]),
-            weights=np.r_[self.weights[: layout.first_pair], pairs[kept]],
-        )
-
-    def anonymous(self) -> Self:
-        """The same model as it is saved. See `FeatureEncoder.anonymous`."""
-        encoder, attributes = self.encoder.anonymous()
-        layout, places = self.layout.restricted(attributes)
-        return replace(self, encoder=encoder, layout=layout, weights=self.weights[places])
+        return replace(super().pruned(), further=tuple(block.pruned() for block in self.further))
 
     def with_weights_of(self, old: Any) -> Self:
         """This model with the old one's weight wherever the names match, and zero elsewhere."""
-        if type(getattr(old, "structure", None)) is not type(self.structure):
+        is_alike = type(getattr(old, "structure", None)) is type(self.structure)
+        if not is_alike or len(old.further) != len(self.further):
             raise ValueError("a warm start needs the structure that the model was trained with")
-        new = replace(self, weights=np.zeros(self.layout.n_weights))
-        labels = _positions(self.structure.states, old.structure.states)
-        # The padding is what the position -1 selects.
-        shared = map(_positions, self.structure.shared_names, old.structure.shared_names)
-        new.shared[:] = np.pad(old.shared, (0, 1))[np.ix_(*shared)]
-        new.intercepts[:] = np.append(old.intercepts, 0.0)[labels]
-        columns = _positions(self.encoder.dense_names, old.encoder.dense_names)
-        new.dense[:] = np.pad(old.dense, (0, 1))[np.ix_(columns, labels)]
-        attributes = self.encoder.ids_in(old.encoder)[self.layout.attributes]
-        places = old.layout.find(attributes, labels[self.layout.labels])
-        old_pairs = old.layout.split(old.weights)[2]
-        self.layout.split(new.weights)[2][:] = np.append(old_pairs, 0.0)[places]
-        return new
+        first, *further = (
+            block.matched_to(other, positions(labels, others))
+            for (block, labels), (other, others) in zip(self.blocks, old.blocks, strict=True)
+        )
+        shared = map(positions, self.structure.shared_names, old.structure.shared_names)
+        first.shared[:] = np.pad(old.shared, (0, 1))[np.ix_(*shared)]
+        return replace(self, weights=first.weights, further=tuple(further))
 
     def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """A header for JSON and arrays, from which `from_state` rebuilds the model."""
-        model = self.anonymous()
-        (features, arrays), (header, own) = model.encoder.state(), self.structure.state()
-        own |= {"intercepts": model.intercepts} if self.layout.shape.has_intercept else {}
-        return header | {"features": features, "names": self.names}, arrays | own | {
-            "transitions": model.shared,
-            "dense_weights": model.dense,
-            "pair_offsets": narrowed(model.layout.indptr),
-            "pair_labels": narrowed(model.layout.labels),
-            "pair_weights": model.layout.split(model.weights)[2],
-        }
+        (features, arrays), (header, own) = self.block_state(), self.structure.state()
+        header |= {"features": features, "names": self.names}
+        for block, weights in zip(self.structure.blocks, self.further, strict=True):
+            header[f"{block.name}.features"], found = weights.block_state()
+            arrays |= {f"{block.name}.{name}": array for name, array in found.items()}
+        return header, arrays | own
 
     @classmethod
     def from_state(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self:
-        """The header also has the `structure`, by name or as an object.
-
-        This checks everything that a kernel would index with, and raises ValueError.
-        """
-        encoder = FeatureEncoder.from_state(header["features"], arrays)
-        structure = as_structure(header["structure"]).restored(header, arrays)
-        shape = shape_of(structure, encoder, "intercepts" in arrays)
-        check_labels(shape.n_labels, "labels in the model")
-        indptr = arrays["pair_offsets"].astype(np.int64, casting="safe")
-        labels = arrays["pair_labels"].astype(np.int32, casting="safe")
-        shapes = {
-            "transitions": shape.shared,
-            **({"intercepts": (shape.n_labels,)} if shape.has_intercept else {}),
-            "dense_weights": (encoder.n_dense, shape.n_labels),
-            "pair_weights": (labels.size,),
-        }
-        weights = np.concatenate([arrays[name].ravel() for name in shapes], dtype=np.float64)
-        if not (
-            all(arrays[name].shape == wanted for name, wanted in shapes.items())
-            and indptr.shape == (encoder.n_attributes + 1,)
-            and labels.ndim == 1
-            and np.isfinite(weights).all()
-        ):
-            raise ValueError("the labels, attributes and weights disagree")
-        if (names := header.get("names")) is not None and len(names) != encoder.width:
+        """The header also has the `structure`, by name or as an object. Raises ValueError."""
+        structure, further = as_structure(header["structure"]).restored(header, arrays), []
+        check_labels(n_labels := structure.n_labels * structure.n_states, "labels in the model")
+        first = read_block(header["features"], arrays, n_labels, structure.shared_shape)
+        for name, labels, _ in structure.blocks:
+            own = {
+                key.partition(".")[2]: arrays[key] for key in arrays if key.startswith(f"{name}.")
+            }
+            further.append(
+                BlockWeights(*read_block(header[f"{name}.features"], own, len(labels), (0, 0)))
+            )
+        if (names := header.get("names")) is not None and len(names) != first[0].width:
             raise ValueError("it does not have a name for each feature")
-        names = None if names is None else list(map(str, names))
-        return cls(structure, encoder, WeightLayout(shape, indptr, labels), weights, names)
+        return cls(
+            *first, structure, None if names is None else list(map(str, names)), tuple(further)
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         header, arrays = self.state()
         structure = name_of(self.structure) or self.structure
         return pickled_model(self, (header | {"structure": structure}, arrays))
-
-
-def _by_name(rows: list[Any], columns: list[Any], weights: Floats) -> dict[Any, float]:
-    return {(rows[i], columns[j]): float(weights[i, j]) for i, j in np.argwhere(weights)}
-
-
-def _positions(names: list[Any], among: list[Any]) -> Ints:
-    found = {name: i for i, name in enumerate(among)}
-    return np.array([found.get(name, -1) for name in names], np.int64)

@@ -35,6 +35,13 @@ def encode(structure: Structure, encoder: FeatureEncoder, X: Any) -> tuple[Token
     return matrix, Inputs(items, matrix.offsets)
 
 
+def encode_block(encoder: FeatureEncoder, rows: Any) -> TokenMatrix:
+    """`rows` is an item of `Structure.block_rows`."""
+    return (
+        encoder.transform_anchored(rows) if encoder.kind == "anchored" else encoder.transform(rows)
+    )
+
+
 def _sequences(structure: Structure, X: Any) -> tuple[list[Any], list[Any]]:
     """The inputs, and the rows of each."""
     if structure.takes == "tokens":

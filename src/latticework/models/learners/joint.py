@@ -51,6 +51,13 @@ class JointModel:
             raise ValueError(f"a warm start needs the model's {counts}")
         return replace(self, weights=old.weights)
 
+    @property
+    def all_weights(self) -> Floats:
+        return self.weights
+
+    def with_weights(self, weights: Floats) -> Self:
+        return replace(self, weights=weights)
+
     def pruned(self) -> Self:
         return self
 

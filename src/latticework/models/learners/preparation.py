@@ -6,6 +6,7 @@ The data is a list of shards. An ordinary fit has one, in this process.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,16 +17,17 @@ from latticework.features.encoder import FeatureEncoder
 from latticework.features.matrix import TokenMatrix
 from latticework.features.vocabulary import AttributeTable
 from latticework.losses.problem import TrainingSet
-from latticework.models.fitted.model import StructuredModel, shape_of
+from latticework.models.fitted.block import BlockWeights
+from latticework.models.fitted.model import StructuredModel
 from latticework.models.inputs.array_checks import example_weights
 from latticework.models.inputs.column_names import column_names
-from latticework.models.inputs.encoding import learn_features
+from latticework.models.inputs.encoding import encode_block, learn_features
 from latticework.models.learners.standardising import Units, standardised, with_ones
-from latticework.scoring.layout import Shape
+from latticework.scoring.layout import Shape, WeightLayout
 from latticework.scoring.pairs import PairChoice, Sightings, joined_sightings
 from latticework.structures.base import Structure
 from latticework.structures.labels import sample_weights
-from latticework.structures.parts import Inputs, Options
+from latticework.structures.parts import Inputs, Options, Targets
 
 _LARGE_VALUE = 1e3
 
@@ -77,17 +79,18 @@ class Setup(NamedTuple):
     @property
     def start(self) -> Any:
         """The model's weights, as the loss takes them."""
-        return self.model.weights if self.units is None else self.units.standard(self.model.weights)
+        weights = self.model.all_weights
+        return weights if self.units is None else self.units.standard(weights)
 
     def model_at(self, weights: Floats) -> Any:
         weights = weights if self.units is None else self.units.given(weights)
-        return replace(self.model, weights=weights)
+        return self.model.with_weights(weights)
 
 
 def local_setup(recipe: Recipe, shard: Shard, loss_type: Any, n_threads: int) -> Setup:
     model, (data,), _, units = prepare(recipe, [shard], InProcess())
     hint = str if units else partial(scaling_hint, shard.matrix, model.encoder)
-    return Setup(model, partial(loss_type, data, model.layout, n_threads), hint, units)
+    return Setup(model, partial(loss_type, data, model.layouts, n_threads), hint, units)
 
 
 def read_shard(
@@ -106,24 +109,52 @@ def prepare(recipe: Recipe, shards: Sequence[Any], cluster: Any) -> Prepared:
     options = recipe.options._replace(n_shards=len(shards))
     found = cluster.gather(cluster.map(_summary, shards, options))
     structures, encoders, names, summaries = zip(*found, strict=True)
-    encoder, attributes = _joined_encoder(encoders, names)
-    options = options._replace(has_pairs=encoder.has_transitions)
+    for i in [i for i, each in enumerate(names) if each != names[0]][:1]:
+        raise ValueError(f"the columns of shard {i} differ from shard 0's in their names")
+    encoder, attributes = _joined_encoder(encoders)
+    options = options._replace(has_pairs=encoder.has_transitions, columns=encoder.used_columns)
     structure = structures[0].fitted(summaries, options)
-    shape = shape_of(structure, encoder, recipe.standardise or structure.needs_intercept)
 
-    view = cluster.hold((structure, options, recipe.pairs, shape))
-    labelled = cluster.map(_labelled, shards, view)
-    seen = cluster.gather(cluster.map(_item, labelled, 1))
-    seen = seen[0] if len(seen) == 1 else joined_sightings(seen, attributes, encoder.n_attributes)
-    layout = recipe.pairs.layout(seen, shape, encoder.n_attributes, structure.n_states)
+    targeted = cluster.map(_targeted, shards, cluster.hold((structure, options, recipe.keep_names)))
+    own_encoders = cluster.gather(cluster.map(_item, targeted, 1))
+    further = [_joined_encoder(each)[0] for each in zip(*own_encoders, strict=True)]
+    shapes = _shapes(
+        structure, [encoder, *further], recipe.standardise or structure.needs_intercept
+    )
+    labelled = cluster.map(
+        _labelled, targeted, cluster.hold((structure, recipe.pairs, further, shapes))
+    )
+    sightings = zip(*cluster.gather(cluster.map(_item, labelled, 1)), strict=True)
+
+    blocks: list[tuple[FeatureEncoder, WeightLayout, Floats]] = []
+    for own, shape, seen in zip([encoder, *further], shapes, sightings, strict=True):
+        # Each shard has its own numbers for the first block's attributes only.
+        ids = [np.arange(own.n_attributes)] * len(seen) if blocks else attributes
+        joined = seen[0] if len(seen) == 1 else joined_sightings(seen, ids, own.n_attributes)
+        layout = recipe.pairs.layout(
+            joined, shape, own.n_attributes, 1 if blocks else structure.n_states
+        )
+        blocks.append((own, layout, np.zeros(layout.n_weights)))
+    model = StructuredModel(
+        *blocks[0], structure, names[0], tuple(starmap(BlockWeights, blocks[1:]))
+    )
+
     sets, units = cluster.map(_item, labelled, 0), None
     if recipe.standardise:
-        sets, units = standardised(cluster, sets, attributes, layout)
+        sets, units = standardised(cluster, sets, attributes, model.layout)
         attributes = [np.arange(encoder.n_attributes)] * len(sets)
-    if shape.has_intercept:
+    if model.layout.shape.has_intercept:
         sets = cluster.map(with_ones, sets)
-    model = StructuredModel(structure, encoder, layout, np.zeros(layout.n_weights), names[0])
     return Prepared(model, sets, attributes, units)
+
+
+def _shapes(
+    structure: Structure, encoders: list[FeatureEncoder], has_intercept: bool
+) -> list[Shape]:
+    n_labels, n_dense = structure.n_labels * structure.n_states, encoders[0].n_dense + has_intercept
+    pairs = zip(structure.blocks, encoders[1:], strict=True)
+    further = (Shape(len(block.labels), (0, 0), encoder.n_dense) for block, encoder in pairs)
+    return [Shape(n_labels, structure.shared_shape, n_dense, has_intercept), *further]
 
 
 def _summary(shard: Shard, options: Options) -> tuple[Any, ...]:
@@ -131,16 +162,11 @@ def _summary(shard: Shard, options: Options) -> tuple[Any, ...]:
     return shard.structure, shard.encoder, shard.names, summary
 
 
-def _joined_encoder(
-    encoders: Sequence[FeatureEncoder], names: Sequence[Any]
-) -> tuple[FeatureEncoder, list[Ints]]:
+def _joined_encoder(encoders: Sequence[FeatureEncoder]) -> tuple[FeatureEncoder, list[Ints]]:
     """One encoder for all, and the number in it of each shard's attributes."""
     if len(encoders) == 1:
         return encoders[0], [np.arange(encoders[0].n_attributes)]
-    forms = [
-        (e.kind, e.width, [*e.vector_sizes.items()], n)
-        for e, n in zip(encoders, names, strict=True)
-    ]
+    forms = [(each.kind, each.width, [*each.vector_sizes.items()]) for each in encoders]
     for i in [i for i, form in enumerate(forms) if form != forms[0]][:1]:
         raise ValueError(f"the tokens of shard {i} differ from shard 0's in their kind or columns")
     table = AttributeTable()
@@ -154,18 +180,37 @@ def _joined_encoder(
     return replace(encoders[0], table=table, is_rare=n_sequences < 2), attributes
 
 
-def _labelled(
-    shard: Shard, view: tuple[Structure, Options, PairChoice, Shape]
-) -> tuple[TrainingSet, Sightings]:
-    structure, options, pairs, shape = view
+def _targeted(
+    shard: Shard, view: tuple[Structure, Options, bool]
+) -> tuple[Any, list[FeatureEncoder]]:
+    """The shard with its targets and its further blocks' rows, and an encoder for each of those."""
+    structure, options, keep_names = view
     targets = structure.targets(shard.inputs, shard.truth, shard.weights, options)
     if not len(targets.weights):
         subject = "a shard has" if options.n_shards > 1 else "there is"
         unit = "labelled token" if structure.takes == "tokens" else "example"
         raise ValueError(f"{subject} nothing to learn from: every {unit} has weight 0")
-    n_attributes = shard.encoder.n_attributes
-    seen = pairs.sightings(shard.matrix, shard.weights, targets.sightings, shape, n_attributes)
-    return TrainingSet.of(structure, shard.matrix, shard.inputs, targets), seen
+    rows = structure.block_rows(shard.inputs)
+    encoders = [
+        FeatureEncoder.fit(own, keep_names=keep_names)[0]
+        if block.recipe is None
+        else FeatureEncoder.fit_anchored(own.take(np.unique(gold[0])), block.recipe, keep_names)
+        for block, own, gold in zip(structure.blocks, rows, targets.sightings[1:], strict=True)
+    ]
+    return (shard, targets, rows), encoders
+
+
+def _labelled(
+    targeted: tuple[tuple[Shard, Targets, Sequence[Any]], Any],
+    view: tuple[Structure, PairChoice, list[FeatureEncoder], list[Shape]],
+) -> tuple[TrainingSet, list[Sightings]]:
+    (shard, targets, rows), (structure, pairs, further, shapes) = targeted[0], view
+    blocks = [shard.matrix, *map(encode_block, further, rows)]
+    each = zip(blocks, targets.sightings, shapes, [shard.encoder, *further], strict=True)
+    seen = [
+        pairs.sightings(m, shard.weights, gold, shape, e.n_attributes) for m, gold, shape, e in each
+    ]
+    return TrainingSet.of(structure, blocks, shard.inputs, targets), seen
 
 
 def _item(pair: Sequence[Any], position: int) -> Any:

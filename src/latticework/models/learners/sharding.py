@@ -34,13 +34,13 @@ def sharded_setup(
     model, sets, attributes, units = prepare(recipe, encoded, cluster)
     parts = [
         cluster.map(
-            _part, [data], cluster.hold(model.layout.restricted(ids)), loss_type, n_threads
+            _part, [data], cluster.hold(model.layouts.restricted(ids)), loss_type, n_threads
         )[0]
         for data, ids in zip(sets, attributes, strict=True)
     ]
     whole = ShardedHinge if loss_type is HingeLoss else ShardedLoss
     return Setup(
-        model, partial(whole, cluster, parts, model.layout, attributes), str, units
+        model, partial(whole, cluster, parts, model.layouts, attributes), str, units
     ), origin
 
 
@@ -103,5 +103,5 @@ def _common_columns(heads: Any, widths: Any, own: Any) -> list[int] | None:
 
 def _part(data: TrainingSet, view: tuple[Any, Any], loss_type: Any, n_threads: int) -> Part:
     layout, places = view
-    n_bytes = 2 * sum(array.nbytes for array in data.matrix)
+    n_bytes = 2 * sum(array.nbytes for matrix in data.blocks for array in matrix)
     return Part(partial(loss_type, data, layout, n_threads), n_bytes, places)

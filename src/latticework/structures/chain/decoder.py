@@ -61,7 +61,7 @@ class ChainDecoder(Decoder):
             pins = label_ids(
                 flat_labels(pinned, offsets, "pinned"), self.classes, offsets, "pinned"
             )
-        for scores, (_, own) in scored:
+        for scores, (_, own), _ in scored:
             if pinned is None:
                 yield Chains.linked(scores, own, links)
                 continue

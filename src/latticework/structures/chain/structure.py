@@ -76,7 +76,9 @@ class Chain(OneLabelPerRow):
         longest = int(np.diff(inputs.offsets).max())
         work = chain_work(self.n_labels * self.n_states, longest, dtype)
         shift = np.full(1, np.inf)
-        return ChainOracle(work, inputs.offsets, self.index.first_local, self.n_states, shift)
+        return ChainOracle(
+            work, inputs.offsets, self.numbering(inputs).first_local, self.n_states, shift
+        )
 
     def decoder(self, shared: Floats) -> ChainDecoder:
         return ChainDecoder(self, shared if len(shared) else np.zeros((shared.shape[1],) * 2))
