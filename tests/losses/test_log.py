@@ -73,5 +73,5 @@ def test_without_transitions_a_class_weight_multiplies_its_tokens_loss():
     tokens, labels = [[t] for tokens in X for t in tokens], [[c] for row in y for c in row]
     _, flat = build(tokens, labels, [2 * class_weight[c] + 1e-30 for [c] in labels])
     point = np.random.default_rng(0).normal(size=flat.n_weights)
-    flat.layout.split(point)[0][:] = 0
+    flat.layout.blocks[0].split(point)[0][:] = 0
     assert layered.value(point) == pytest.approx(flat.value(point))

@@ -72,7 +72,7 @@ def check_settled(model, lower_bound):
 
 @pytest.mark.parametrize("solver", ["auto", "lbfgs"])
 def test_an_oracle_that_is_caught_out_runs_until_the_objective_settles(solver, lower_bound):
-    with pytest.warns(RuntimeWarning, match="give the structure the attribute exact = False"):
+    with pytest.warns(RuntimeWarning, match="give the structure exact = False"):
         model = lw.StructuredSVM(structure=Loopy(), l2=0.5, solver=solver).fit(X, Y)
     check_settled(model, lower_bound)
 

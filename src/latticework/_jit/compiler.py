@@ -6,8 +6,12 @@ language. A kernel's pieces are then linked, and optimised once.
 """
 
 import dis
+import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from llvmlite import binding as llvm
@@ -15,6 +19,7 @@ from numba.core import compiler, cpu, types
 from numba.core.codegen import CodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.compiler_machinery import register_pass
+from numba.core.errors import NumbaError
 from numba.core.registry import cpu_target
 from numba.core.typed_passes import NopythonTypeInference
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_global, signature
@@ -40,7 +45,9 @@ def object_code(kernel: Signature, symbol: str, targets: Sequence[Target]) -> li
     """For each target, an object file whose one public function is the entry `symbol`."""
     with global_compiler_lock, collector_paused():
         _declare_new_functions()
-        body = _translate(registry.FUNCTIONS[kernel.owner], tuple(map(numba_type, kernel.members)))
+        arguments = tuple(map(numba_type, kernel.members))
+        with _pointing_at_users_code(kernel):
+            body = _translate(registry.FUNCTIONS[kernel.owner], arguments)
         module = llvm.parse_assembly(str(entry_module(kernel, symbol, body)))
         libraries = dict.fromkeys(_closure(body.library))
         for library in libraries:
@@ -48,6 +55,25 @@ def object_code(kernel: Signature, symbol: str, targets: Sequence[Target]) -> li
         _keep_private(module, symbol)
         _optimise(module, unroll=not any(map(_has_vectors, libraries)))
         return [bytes(target.machine().emit_object(module.clone())) for target in targets]
+
+
+@contextmanager
+def _pointing_at_users_code(kernel: Signature) -> Iterator[None]:
+    """Numba reports a fault through every caller, which buries the one line that a user wrote."""
+    try:
+        yield
+    except NumbaError as error:
+        modules = {owner.__module__ for owner in kernel.owners()}
+        if not (users := {name for name in modules if not name.startswith("latticework.")}):
+            raise
+        files = {Path(getattr(sys.modules.get(name), "__file__", "")).name for name in users}
+        places = re.findall(r'File "(.*)", line (\d+)', str(error))
+        theirs = [f"{path}, line {line}: " for path, line in places if Path(path).name in files]
+        raise TypeError(
+            f"{''.join(theirs[:1])}this cannot be compiled. Compiled methods can use loops, "
+            "slices, NumPy's scalar functions and each other. They cannot allocate, or call other "
+            "functions"
+        ) from error
 
 
 class _Translation(CodeLibrary):  # type: ignore[misc]

@@ -9,6 +9,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from types import FunctionType
 from typing import Any, NamedTuple
 
 _IMPORT = re.compile(r"^(?:from (\.*)([\w.]*) import (\([^)]*|.*)|import ([\w.]+))", re.MULTILINE)
@@ -63,6 +64,8 @@ def digest(owners: Iterable[Any]) -> bytes | None:
         _read(owner.__module__)
         if owner.__module__ not in _SOURCES or "<locals>" in owner.__qualname__:
             return None
+        if isinstance(owner, type) and _reads_globals(owner):
+            return None
         waiting.append(owner.__module__)
     found: dict[str, bytes] = {}
     while waiting:
@@ -70,6 +73,16 @@ def digest(owners: Iterable[Any]) -> bytes | None:
             found[name] = _SOURCES[name].digest
             waiting += _SOURCES[name].imports
     return hashlib.sha256(b"".join([_OWN, *map(found.__getitem__, sorted(found))])).digest()
+
+
+def _reads_globals(owner: type) -> bool:
+    """Whether a user's methods read a value that no source need show, as from the command line."""
+    if owner.__module__.partition(".")[0] == __name__.partition(".")[0]:
+        return False
+    methods = [each for each in vars(owner).values() if isinstance(each, FunctionType)]
+    own = [each for each in methods if each.__module__ == owner.__module__]
+    values = (m.__globals__[n] for m in own for n in m.__code__.co_names if n in m.__globals__)
+    return not all(callable(v) or getattr(v, "__name__", "") in ("numpy", "math") for v in values)
 
 
 # This package's own files, of which the compiler's are imported late or never.

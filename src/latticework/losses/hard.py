@@ -7,9 +7,13 @@ import numpy as np
 
 from latticework._jit import inner, kernel
 from latticework.arrays import Floats, Ints
-from latticework.losses.workspace import Workspace, prefetch_example, score_with_costs, total_score
-
-_ROUNDING = 1e-6  # relative, and wide enough for an oracle that computes in float32
+from latticework.losses.workspace import (
+    Workspace,
+    note_miss,
+    prefetch_example,
+    score_with_costs,
+    total_score,
+)
 
 
 @inner
@@ -26,24 +30,13 @@ def score_difference(places: Ints, gold: Ints, scores: Floats) -> float:
 
 
 @inner
-def is_miss(data: Workspace, i: int, shortfall: float) -> bool:
-    """Whether argmax fell short of a known output by more than rounding, which is then noted."""
-    if shortfall > 0 and shortfall > _ROUNDING * (
-        1 + abs(total_score(data.gold.of(i), data.scores))
-    ):
-        data.misses[0] = i + 1
-        return True
-    return False
-
-
-@inner
 def most_violated(data: Workspace, i: int, table: Floats) -> float:
     """Returns the violation. It leaves the output in `data.output`, and the scores with costs."""
     gold = data.gold.of(i)
     score_with_costs(data, i, table, 0.0)
     data.oracle.argmax(i, data.scores, data.output[: len(gold)])
     violation = score_difference(data.output, gold, data.scores)
-    if not is_miss(data, i, -violation):
+    if violation >= 0 or not note_miss(data, i, -violation, total_score(gold, data.scores)):
         return violation
     for k in range(len(gold)):
         data.output[k] = gold[k]

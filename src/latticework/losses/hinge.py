@@ -16,7 +16,7 @@ from latticework.losses.hidden_states import clustered_states
 from latticework.losses.margin import LocalMarginLoss, warn_of_miss
 from latticework.losses.problem import PartsLoss, TrainingSet
 from latticework.losses.soft import soft_pass
-from latticework.losses.workspace import Workspace, prefetch_example
+from latticework.losses.workspace import Workspace, note_miss, prefetch_example, total_score
 from latticework.optim.problem import ExampleSteps
 from latticework.scoring.blocks import Layouts
 from latticework.scoring.layout import WeightLayout
@@ -39,7 +39,9 @@ class HingeLoss(LocalMarginLoss, PartsLoss):
         """Once argmax is caught out, it counts as inexact too."""
         if self._is_exact and self._misses[0]:
             self._is_exact[...] = False
-            warn_of_miss(self.data.targets.sources[self._misses[0] - 1], "argmax", "another one")
+            warn_of_miss(
+                self.data.targets.sources[self._misses[0] - 1], "argmax", "y or an earlier one"
+            )
         return bool(self._is_exact)
 
     def sweep(self, weights: Floats, wanted: bool) -> tuple[float, float, Floats]:
@@ -120,7 +122,8 @@ class PlaceAtoms(NamedTuple):
         found = hard.most_violated(data, i, point)
         for slot in range(len(coefficients)):
             out[slot] = hard.score_difference(self.of(i, slot), data.gold.of(i), data.scores)
-            hard.is_miss(data, i, out[slot] - found)
+            if out[slot] > found:
+                note_miss(data, i, out[slot] - found, total_score(data.gold.of(i), data.scores))
         return found
 
     @inner

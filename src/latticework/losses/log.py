@@ -35,10 +35,18 @@ class LogLoss(PartsLoss):
         self.convex, self.dual_bytes = data.targets.is_partial is None, 4 * self.n_places
 
     def value(self, weights: Floats) -> float:
-        return self.whole_pass(soft_pass, weights, False, 1.0)[0]
+        return self._sweep(weights, False)[0]
 
     def value_and_gradient(self, weights: Floats) -> tuple[float, Floats]:
-        loss, _, gradient = self.whole_pass(soft_pass, weights, True, 1.0)
+        return self._sweep(weights, True)
+
+    def _sweep(self, weights: Floats, wanted: bool) -> tuple[float, Floats]:
+        loss, _, gradient = self.whole_pass(soft_pass, weights, wanted, 1.0)
+        if self._misses[0] and self.is_exact:  # The certificate rests on a loss of at least 0.
+            raise ValueError(
+                f"example {self.data.targets.sources[self._misses[0] - 1]}: y has a probability "
+                "above 1. It is none of the structure's outputs, or marginals is wrong"
+            )
         return loss, gradient
 
     def automatic(self, regulariser: Regulariser) -> Solver | None:

@@ -86,7 +86,7 @@ class LocalMarginLoss(MarginLoss, MaxLoss):
 def warn_of_miss(i: int, method: str, better: str) -> None:
     message = (
         f"example {i}: {method} returned an output that scores below {better}, so it is "
-        "not exact. The fit goes on, but its objective may be too low, and it has no gap. "
-        "If that is by design, give the structure the attribute exact = False"
+        "not exact, or y is none of its outputs. The fit goes on, but its objective may be too "
+        "low, and it has no gap. If that is by design, give the structure exact = False"
     )
     warnings.warn(message, RuntimeWarning, stacklevel=3)

@@ -8,7 +8,13 @@ from latticework._jit import inner, kernel
 from latticework._jit.rows import add_rows, copy_rows, scale_rows
 from latticework._jit.simd import LANES, full, lane_sum, load, maximum
 from latticework.arrays import Floats
-from latticework.losses.workspace import Workspace, add_indicators, score_with_costs, total_score
+from latticework.losses.workspace import (
+    Workspace,
+    add_indicators,
+    note_miss,
+    score_with_costs,
+    total_score,
+)
 
 
 @inner
@@ -29,6 +35,7 @@ def soft_loss(data: Workspace, i: int, table: Floats, temperature: float) -> flo
         gold = total_score(data.gold.of(i), scores)
         log_partition = data.oracle.marginals(i, scores)
         add_indicators(data.gold.of(i), -1.0, scores)
+    note_miss(data, i, gold - log_partition, gold)
     return temperature * (log_partition - gold)
 
 

@@ -14,6 +14,8 @@ from latticework.arrays import Bools, Floats, Ints
 from latticework.structures.oracles import Oracle
 from latticework.structures.parts import Outputs
 
+_ROUNDING = 1e-6  # relative, and wide enough for an oracle that computes in float32
+
 
 class PlaceValues(NamedTuple):
     """`RowValues` for an example's padded scores. With no choices, every value is 0."""
@@ -52,7 +54,7 @@ class Workspace(NamedTuple):
     scores: Floats  # of one example
     spare: Floats  # likewise, and zero between uses
     output: Ints  # int32: the places of one example's output
-    misses: Ints  # (1,): 1 + an example on which argmax was caught below another output, or 0
+    misses: Ints  # (1,): 1 + an example whose oracle fell short of a known output, or 0
 
 
 @inner
@@ -68,6 +70,15 @@ def prefetch_example(data: Workspace, i: int) -> None:
 def score_with_costs(data: Workspace, i: int, table: Floats, threshold: float) -> None:
     data.scorer.score(i, table, threshold, data.scores)
     data.costs.add_to(i, data.scores)
+
+
+@inner
+def note_miss(data: Workspace, i: int, shortfall: float, gold_score: float) -> bool:
+    """Whether the oracle's result is below a known output's score by more than rounding."""
+    is_miss = shortfall > _ROUNDING * (1 + abs(gold_score))
+    if is_miss:
+        data.misses[0] = i + 1
+    return is_miss
 
 
 @inner

@@ -53,6 +53,7 @@ class Structure:
     needs_intercept: ClassVar[bool] = False  # even on rows that are not standardised
     n_states = 1  # the hidden variants of each label
     scheme: str | None = None  # of span tags
+    _classes: Sequence[Label] = ()
 
     def __init_subclass__(cls) -> None:
         """Pickles know a built-in structure by its public name."""
@@ -65,7 +66,7 @@ class Structure:
         """The rows of an input: a 2-D array, a sparse matrix, or a list of dicts or of words."""
         return x
 
-    def parts(self, x: Any, y: Any) -> ArrayLike:
+    def parts(self, x: Any, y: Any) -> Iterable[int]:
         """The numbers of the parts of the output y, in any order."""
         raise NotImplementedError
 
@@ -82,7 +83,10 @@ class Structure:
 
         By default it is half the number of local parts that only one of the two outputs has.
         """
-        costs, parts = np.full(self.n_rows(x) * self.n_labels, 0.5), np.array(self.parts(x, y), int)
+        costs, parts = (
+            np.full(self.n_rows(x) * self.n_labels, 0.5),
+            np.fromiter(self.parts(x, y), int),
+        )
         costs[parts[parts < len(costs)]] = -0.5
         return costs
 
@@ -129,6 +133,8 @@ class Structure:
         check_count("the structure's n_labels", self.n_labels)
         check_count("the structure's n_shared", self.n_shared, 0)
         check_switch("the structure's exact", self.exact)
+        if len(set(self.classes)) != self.n_labels:
+            raise ValueError("the structure's classes must be a distinct name for each label")
         return self._with(n_states=options.n_states)
 
     def parts_of(self, inputs: Inputs, truth: Any) -> Outputs:
@@ -142,6 +148,8 @@ class Structure:
         """For the first blocks. The parts of the others cost nothing."""
         if not (isinstance(cost, str) and cost == "hamming"):
             raise ValueError("this structure has its own costs method, so leave cost out")
+        if self.defines("costs"):
+            OwnCode(self).check_costs(inputs, truth)
         rows = [OwnCode(self).costs(inputs, i, y) for i, y in enumerate(truth)]
         values = np.concatenate(rows).reshape(-1, self.n_labels)
         return [RowValues(np.arange(len(values)), values)]
@@ -245,8 +253,12 @@ class Structure:
 
     @property
     def classes(self) -> list[Label]:
-        """A name for each label."""
-        return list(range(self.n_labels))
+        """A name for each label. They are the labels' numbers, unless you set them."""
+        return list(self._classes or range(self.n_labels))
+
+    @classes.setter
+    def classes(self, names: Sequence[Label]) -> None:
+        self._classes = list(names)
 
     @property
     def states(self) -> list[Any]:
@@ -275,5 +287,5 @@ class Structure:
 
     def _with(self, **attributes: Any) -> Self:
         changed = copy.copy(self)
-        vars(changed).update(attributes)
+        vars(changed).update(attributes, _is_copy=True)
         return changed

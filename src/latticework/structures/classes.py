@@ -46,7 +46,7 @@ class Classes(OneLabelPerRow):
 
     @property
     def shared_shape(self) -> tuple[int, int]:
-        """None, as for a chain without transitions."""
+        """It has no rows, as for a chain without transitions."""
         return 0, self.n_labels * self.n_states
 
     def read(self, inputs: Inputs, y: Any, name: str = "y") -> Truth:

@@ -78,7 +78,9 @@ class Decoder:
         for batch, outputs in self._with_parts(batches, inputs, y):
             scores = self.local(batch)
             totals = self._totals(outputs, self._starts(batch.inputs), scores)[0]
-            found += np.minimum(totals - self.infer(batch.inputs, scores)[1], 0.0).tolist()
+            logs = totals - self.infer(batch.inputs, scores)[1]
+            # Only what is no output can score above the sum of all.
+            found += np.where(logs > 1e-6 * (1 + abs(totals)), -np.inf, logs.clip(max=0)).tolist()
         return found
 
     def hidden(self, scored: Iterable[Scored], inputs: Inputs, y: Any, rules: Rules) -> Any:

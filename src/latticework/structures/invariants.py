@@ -40,14 +40,17 @@ def check(
     Raises:
         AssertionError: It names the first law that is broken, and the example.
     """
-    if not (pairs := list(examples)):
-        raise ValueError("check needs at least one example, as a pair (x, y)")
+    pairs = list(examples)
+    if not pairs or any(not isinstance(pair, tuple | list) or len(pair) != 2 for pair in pairs):
+        raise ValueError(
+            "check needs at least one example, as pairs (x, y) such as zip(X, y) gives"
+        )
     X, y = map(list, zip(*pairs, strict=True))
     structure, rng = as_structure(structure).suited_to(y), np.random.default_rng(random_state)
     inputs, options = _inputs(structure, X), Options("hamming")
     summary = structure.summarise(inputs, structure.read(inputs, y), np.ones(len(X)), options)
     structure = structure.fitted([summary], options)
-    cases = [_Case(structure, i, *pair, rng) for i, pair in enumerate(pairs)]
+    cases = [_Case(structure, inputs.take(np.array([i])), each, rng) for i, each in enumerate(y)]
     for case in cases:
         case.check_gold()
         for scale in _SCALES:
@@ -77,9 +80,9 @@ def _ask(structure: Structure, scored: Scored, shared: Floats, method: str, *arg
 class _Case:
     """One example. An output stands as its count of each part."""
 
-    def __init__(self, structure: Structure, i: int, x: Any, y: Any, rng: np.random.Generator):
-        self.structure, self.i, self.y, self.rng = structure, i, y, rng
-        self.inputs = _inputs(structure, [x])
+    def __init__(self, structure: Structure, inputs: Inputs, y: Any, rng: np.random.Generator):
+        self.structure, self.inputs, self.y, self.rng = structure, inputs, y, rng
+        x = inputs.items[0]
         self.numbering = structure.numbering(self.inputs)
         self.n_local = int(self.numbering.local_starts[1])
         self.n_parts = self.n_local + self.numbering.n_shared
@@ -97,14 +100,15 @@ class _Case:
             ]
         self.counts = self.count(outputs)
         distinct = np.unique(self.counts, axis=0)
+        n_local = len(np.unique(distinct[:, : self.n_local], axis=0))
         self.require(
-            not self.is_complete or len(distinct) == len(outputs), "two outputs have the same parts"
+            not self.is_complete or n_local == len(outputs), "two outputs have the same local parts"
         )
         self.counts = distinct
 
     def require(self, holds: Any, fault: str) -> None:
         if not holds:
-            raise AssertionError(f"example {self.i}: {fault}")
+            raise AssertionError(f"example {self.inputs.number(0)}: {fault}")
 
     def require_close(self, found: Any, wanted: Any, fault: str, tolerance: float = 1e-7) -> None:
         holds = np.shape(found) == np.shape(wanted) and np.allclose(
@@ -113,7 +117,7 @@ class _Case:
         self.require(holds, f"{fault}: {np.round(found, 6)}, and not {np.round(wanted, 6)}")
 
     def count(self, outputs: list[Any]) -> Floats:
-        inputs = _inputs(self.structure, [*self.inputs.items] * len(outputs))
+        inputs = self.inputs.take(np.zeros(len(outputs), int))
         found = self.structure.parts_of(inputs, self.structure.read(inputs, outputs))
         counts = np.zeros((len(outputs), self.n_parts + 1))  # The last takes what is no part.
         np.add.at(counts, (found.owners, found.parts), 1)

@@ -102,7 +102,7 @@ class LabelSet(Structure):
 
     def suited_to(self, y: Any) -> Structure:
         """As in scikit-learn, one column of labels stands for classes."""
-        return Classes() if is_one_column(y) else self
+        return Classes() if type(self) is LabelSet and is_one_column(y) else self
 
     def read(self, inputs: Inputs, y: Any, name: str = "y") -> Bools:
         truth = label_matrix(y, name)

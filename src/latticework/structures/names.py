@@ -3,6 +3,7 @@
 import dataclasses
 import json
 from pkgutil import resolve_name
+from typing import Any
 
 from latticework.settings import check_choice, parsed_settings
 from latticework.structures import BUILT_IN
@@ -12,7 +13,10 @@ from latticework.structures.base import Structure
 def as_structure(given: object) -> Structure:
     """From an object, or from a name, which settings may follow, as in NAME:KEY=VALUE."""
     if isinstance(given, Structure):
+        _check_overrides(given)
         return given
+    if isinstance(given, type):
+        raise ValueError(f"structure must be an object, not a class. Give {given.__name__}()")
     if not isinstance(given, str):
         raise ValueError(
             "structure must be a name, or an object of a subclass of "
@@ -20,7 +24,7 @@ def as_structure(given: object) -> Structure:
         )
     name, *items = given.split(":")
     kind = resolve_name(f"{__package__}.{BUILT_IN[check_choice('structure', name, BUILT_IN)]}")
-    structure: Structure = kind(**parsed_settings(name, items, dataclasses.fields(kind)))
+    structure: Structure = kind(**parsed_settings(name, items, _fields(kind)))
     return structure
 
 
@@ -29,6 +33,35 @@ def name_of(structure: object) -> str | None:
     kind = type(structure)
     for name, path in BUILT_IN.items():
         if kind.__module__ == __package__ and path.endswith(f":{kind.__name__}"):
-            settings = dataclasses.asdict(structure)  # type: ignore[call-overload]
+            settings = {field.name: getattr(structure, field.name) for field in _fields(kind)}
             return ":".join([name, *(f"{k}={json.dumps(v)}" for k, v in settings.items())])
     return None
+
+
+def _fields(kind: type) -> tuple[Any, ...]:
+    """A built-in structure with settings is a dataclass."""
+    return dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
+
+
+def _check_overrides(structure: Structure) -> None:
+    """Refuse what a user's class defines in vain, or over a name that the base class needs."""
+    own = [kind for kind in type(structure).__mro__ if not kind.__module__.startswith(__package__)]
+    if len(own) == 1:  # just `object`
+        return
+    names = set(vars(structure)).union(*map(vars, own[:-1]))
+    for name in sorted(names):
+        hides_method = callable(vars(Structure).get(name)) and not callable(
+            getattr(structure, name)
+        )
+        if hides_method or (name == "n_states" and "_is_copy" not in names):
+            raise ValueError(
+                f"Structure uses the name {name} itself. Call your attribute otherwise"
+            )
+    is_built_in = any(kind.__module__ == __package__ for kind in type(structure).__mro__)
+    if is_built_in or structure.defines("compiled"):
+        idle = ["argmax", "marginals", *(["parts", "costs", "features"] * is_built_in)]
+        for name in sorted(names.intersection(idle)):
+            raise ValueError(
+                f"the structure's {name} would never be called, since its inference is compiled. "
+                "Subclass Structure itself, and define either compiled or argmax and marginals"
+            )

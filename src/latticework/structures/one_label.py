@@ -40,12 +40,7 @@ class OneLabelPerRow(Structure):
     """It learns its labels from the data, and takes class weights, costs and unlabelled rows."""
 
     one_label_per_row = True
-    _classes: Sequence[Label] = ()
     _class_weights: Floats | None = None
-
-    @property
-    def classes(self) -> list[Label]:
-        return list(self._classes)
 
     def with_classes(self, classes: Sequence[Label], **attributes: Any) -> Self:
         return self._with(_classes=classes, n_labels=len(classes), **attributes)

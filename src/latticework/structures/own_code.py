@@ -1,7 +1,7 @@
 """Calls to the methods of a user's structure, with every answer checked."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -30,7 +30,7 @@ class OwnCode:
     def _call(self, method: str, inputs: Inputs, i: int, *arguments: Any) -> Any:
         if method != "costs" and not self._structure.defines(method):
             raise ValueError(f"the structure {type(self._structure).__name__} lacks {method}")
-        with naming_example(method, i):
+        with naming_example(method, inputs.number(i)):
             return getattr(self._structure, method)(inputs.items[i], *arguments)
 
     def _n_local(self, inputs: Inputs, i: int) -> int:
@@ -38,7 +38,8 @@ class OwnCode:
 
     def parts(self, inputs: Inputs, i: int, y: Any) -> Ints:
         """In rising order."""
-        parts, n_local = np.asarray(self._call("parts", inputs, i, y)), self._n_local(inputs, i)
+        found, n_local = self._call("parts", inputs, i, y), self._n_local(inputs, i)
+        parts = np.asarray(list(found) if isinstance(found, Set | Iterator) else found)
         n_parts = n_local + self._structure.n_shared
         if parts.size and not (
             parts.ndim == 1
@@ -46,18 +47,20 @@ class OwnCode:
             and 0 <= parts.min() <= parts.max() < n_parts
         ):
             raise ValueError(
-                f"example {i}: parts must return a list of whole numbers from 0 to {n_parts - 1}, "
-                f"not {parts!r:.80}. Check the output, n_labels and n_shared"
+                f"example {inputs.number(i)}: parts must return a list of whole numbers from 0 "
+                f"to {n_parts - 1}, not {parts!r:.80}. Check the output, n_labels and n_shared"
             )
         parts = np.sort(parts.astype(np.int32).ravel())
         for part in parts[1:][(parts[1:] == parts[:-1]) & (parts[1:] < n_local)][:1]:
-            raise ValueError(f"example {i}: parts has {part} twice. Only a shared part may repeat")
+            raise ValueError(f"example {inputs.number(i)}: the local part {part} occurs twice")
         return parts
 
     def write_parts(self, inputs: Inputs, i: int, y: Any, out: Ints) -> None:
         if len(parts := self.parts(inputs, i, y)) > len(out):
             problem = f"an output has {len(parts)} parts, but most_parts allows {len(out)}"
-            raise ValueError(f"example {i}: {problem}. Define that method with a larger bound")
+            raise ValueError(
+                f"example {inputs.number(i)}: {problem}. Define it with a larger bound"
+            )
         out[: len(parts)], out[len(parts) :] = parts, NO_PART
 
     def costs(self, inputs: Inputs, i: int, y: Any) -> Floats:
@@ -79,8 +82,15 @@ class OwnCode:
         for i, pair in enumerate(zip(self._structure.read(inputs, y), predicted, strict=True)):
             each = np.pad(self.costs(inputs, i, pair[0]), (0, self._structure.n_shared))
             gold, found = (each[self.parts(inputs, i, output)].sum() for output in pair)
-            costs.append(float(found - gold))
+            costs.append(_checked_cost(float(found - gold), i))
         return costs
+
+    def check_costs(self, inputs: Inputs, truth: Any) -> None:
+        """The cheapest output is an argmax, and it must not cost less than the true one."""
+        shared = np.zeros(self._structure.n_shared)
+        negated = np.concatenate([-self.costs(inputs, i, y) for i, y in enumerate(truth)])
+        cheapest = self._structure.best_outputs(inputs, negated, shared)
+        self.prediction_costs(inputs.items, truth, cheapest)
 
     def oracle(self, inputs: Inputs) -> "PythonOracle":
         structure, capacities = self._structure, self._structure.capacities(inputs)
@@ -94,7 +104,7 @@ class OwnCode:
 
         def marginals(i: int) -> None:
             found = self._call("marginals", inputs, i, values[: sizes[i]].copy())
-            subject = f"example {i}: marginals"
+            subject = f"example {inputs.number(i)}: marginals"
             if not (isinstance(found, tuple) and len(found) == 2 and np.ndim(found[0]) == 0):
                 raise ValueError(f"{subject} must return (log-partition, marginals)")
             if not np.isfinite(found[0]):
@@ -102,6 +112,14 @@ class OwnCode:
             values[: sizes[i]], values[-1] = _vector(found[1], sizes[i], subject, "part"), found[0]
 
         return PythonOracle(argmax, marginals, values, parts)
+
+
+def _checked_cost(cost: float, i: int) -> float:
+    if cost < -1e-9:
+        raise ValueError(
+            f"example {i}: under costs, another output costs {cost:g}, less than y's 0"
+        )
+    return cost
 
 
 def _vector(values: Any, size: int, subject: str, unit: str) -> Floats:
@@ -157,6 +175,9 @@ class Checked(NamedTuple):
             isinstance(plain, tuple) and hasattr(plain, "_fields") and hasattr(plain, "argmax")
         ):
             raise ValueError(f"compiled must return a named tuple with argmax, not {plain!r:.60}")
+        for name, value in zip(plain._fields, plain, strict=True):
+            if isinstance(value, list | dict | str) or value is None:
+                raise ValueError(f"the compiled field {name} must be a number or a NumPy array")
         return cls(plain, _refuse_part)
 
     @inner
@@ -168,7 +189,10 @@ class Checked(NamedTuple):
             if not NO_PART <= part < len(scores):
                 call_back(self.on_wrong_part, i)
 
+    @inner
     def marginals(self, i: int, scores: Floats, out: Floats) -> Any:
+        for k in range(len(out)):
+            out[k] = 0.0
         return self.plain.marginals(i, scores, out)
 
 

@@ -15,6 +15,10 @@ from latticework.arrays import Bools, Floats, Ints, offsets_from_lengths, ranges
 NO_PART = -1
 
 
+class _Chosen(list[Any]):
+    numbers: list[int]  # in X
+
+
 class Inputs(NamedTuple):
     """Some examples, as a structure knows them."""
 
@@ -23,7 +27,13 @@ class Inputs(NamedTuple):
 
     def take(self, examples: Ints) -> "Inputs":
         offsets = offsets_from_lengths(np.diff(self.offsets)[examples])
-        return Inputs([self.items[i] for i in examples.tolist()], offsets)
+        items = _Chosen(self.items[i] for i in examples.tolist())
+        items.numbers = list(map(self.number, examples.tolist()))
+        return Inputs(items, offsets)
+
+    def number(self, i: int) -> int:
+        """By which a message names an example: its position in X."""
+        return self.items.numbers[i] if isinstance(self.items, _Chosen) else i
 
 
 class Outputs(NamedTuple):

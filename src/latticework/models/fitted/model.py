@@ -78,6 +78,8 @@ class StructuredModel(BlockWeights):
         for first, last in [*pairwise(sorted({0, *cuts, len(starts) - 1}))] or [(0, 0)]:
             part = matrix.part(first, last)
             own = Inputs(inputs.items[first:last], part.offsets)
+            if self.structure.takes == "any":
+                own = inputs.take(np.arange(first, last))
             pairs = zip(self.further, self.structure.block_rows(own), strict=True)
             further = [block.scorer(encode_block(block.encoder, rows)) for block, rows in pairs]
             yield Scored(self.scorer(part), own, further)

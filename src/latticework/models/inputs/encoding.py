@@ -1,7 +1,11 @@
 """From X to rows of features, in the way that a structure takes its inputs."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from latticework.errors import InputError
 from latticework.features.encoder import FeatureEncoder
 from latticework.features.matrix import TokenMatrix
 from latticework.features.sequences import as_sequences, show
@@ -20,7 +24,8 @@ def learn_features(
         encoder, matrix = fit_encoder(X)
         return encoder, matrix, Inputs(range(len(matrix.dense)), matrix.offsets)
     items, sequences = _sequences(structure, X)
-    encoder, matrix = FeatureEncoder.fit(sequences, template, used, keep_names)
+    with _in_words_of(structure):
+        encoder, matrix = FeatureEncoder.fit(sequences, template, used, keep_names)
     return encoder, matrix, Inputs(items, matrix.offsets)
 
 
@@ -31,7 +36,8 @@ def encode(structure: Structure, encoder: FeatureEncoder, X: Any) -> tuple[Token
         matrix = encode_rows(encoder, X)
         return matrix, Inputs(range(len(matrix.dense)), matrix.offsets)
     items, sequences = _sequences(structure, X)
-    matrix = encoder.transform(sequences)
+    with _in_words_of(structure):
+        matrix = encoder.transform(sequences)
     return matrix, Inputs(items, matrix.offsets)
 
 
@@ -40,6 +46,20 @@ def encode_block(encoder: FeatureEncoder, rows: Any) -> TokenMatrix:
     return (
         encoder.transform_anchored(rows) if encoder.kind == "anchored" else encoder.transform(rows)
     )
+
+
+@contextmanager
+def _in_words_of(structure: Structure) -> Iterator[None]:
+    """The encoder speaks of sequences and tokens, which only some structures have."""
+    try:
+        yield
+    except ValueError as error:
+        if structure.takes == "tokens" or isinstance(error, InputError):
+            raise
+        text = re.sub(r"\bsequence(?= \d)", "example", str(error)).replace(
+            ", without the label", ""
+        )
+        raise ValueError(re.sub(r"\btoken(?= \d|s )", "row", text)) from None
 
 
 def _sequences(structure: Structure, X: Any) -> tuple[list[Any], list[Any]]:

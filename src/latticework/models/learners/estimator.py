@@ -1,5 +1,6 @@
 """What the four structured learners share: the way from their arguments to a fitted model."""
 
+import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -12,6 +13,7 @@ from sklearn.utils import ClassifierTags
 
 from latticework._jit import clock
 from latticework.arrays import Floats
+from latticework.errors import InputError
 from latticework.features.matrix import TokenMatrix
 from latticework.models.base import USER_CODE, Estimator
 from latticework.models.fitted.migrations import upgraded
@@ -239,6 +241,8 @@ class StructuredEstimator(Estimator[StructuredModel], StructuredPredictor):
         if "standardise" not in stored.header["settings"] and self._takes_rows:
             self.standardise = False  # The fit was made before that was the default.
         header = stored.header["model"] | {"structure": self.structure}
+        if stored.header["settings"].get("structure") == USER_CODE:
+            _check_own(self.structure, stored)
         return StructuredModel.from_state(header, upgraded(stored.arrays))
 
 
@@ -252,3 +256,16 @@ class PenalisedEstimator(StructuredEstimator):
     constraint: Constraint | None = None
     solver: str | Solver = "auto"
     checkpoint: str | os.PathLike[str] | None = None
+
+
+def _check_own(given: Any, stored: Any) -> None:
+    """So that the wrong structure is not taken for a damaged file."""
+    header, arrays = stored.header["model"], stored.arrays
+    saved = len(header["classes"]), arrays["transitions"].size
+    try:
+        structure = as_structure(given).restored(header, arrays)
+    except ValueError as error:
+        raise InputError(str(error), stored.name) from None
+    if isinstance(given, str) or (structure.n_labels, math.prod(structure.shared_shape)) != saved:
+        problem = "it was trained on another structure, with {} label(s) and {} shared part(s)"
+        raise InputError(f"{problem.format(*saved)}. Give load that one", stored.name)
