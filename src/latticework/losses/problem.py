@@ -21,7 +21,7 @@ from latticework.scoring.preconditioner import Moments, Preconditioner, moments_
 from latticework.scoring.table import table_scorer
 from latticework.structures.base import Structure
 from latticework.structures.oracles import place_outputs
-from latticework.structures.parts import Inputs, Outputs, RowValues, Targets
+from latticework.structures.parts import ChosenItems, Inputs, Outputs, RowValues, Targets
 from latticework.threads import FEWEST_TOKENS, even_parts, in_threads
 
 NO_GRADIENT = np.zeros(0)
@@ -45,7 +45,7 @@ class TrainingSet(NamedTuple):
             and np.array_equal(stops, inputs.offsets[1:])
         ):
             matrix = matrix.windows(starts, stops)
-            inputs = Inputs([inputs.items[i] for i in sources.tolist()], matrix.offsets)
+            inputs = Inputs(ChosenItems(inputs.items, sources.tolist()), matrix.offsets)
         return cls(structure, matrix, inputs, targets)
 
 

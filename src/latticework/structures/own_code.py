@@ -30,7 +30,7 @@ class OwnCode:
     def _call(self, method: str, inputs: Inputs, i: int, *arguments: Any) -> Any:
         if method != "costs" and not self._structure.defines(method):
             raise ValueError(f"the structure {type(self._structure).__name__} lacks {method}")
-        with naming_example(method, i):
+        with naming_example(method, inputs.number(i)):
             return getattr(self._structure, method)(inputs.items[i], *arguments)
 
     def _n_local(self, inputs: Inputs, i: int) -> int:
@@ -39,25 +39,26 @@ class OwnCode:
     def parts(self, inputs: Inputs, i: int, y: Any) -> Ints:
         """In rising order."""
         parts, n_local = np.asarray(self._call("parts", inputs, i, y)), self._n_local(inputs, i)
-        n_parts = n_local + self._structure.n_shared
+        n_parts, subject = n_local + self._structure.n_shared, f"example {inputs.number(i)}: parts"
         if parts.size and not (
             parts.ndim == 1
             and parts.dtype.kind in "iu"
             and 0 <= parts.min() <= parts.max() < n_parts
         ):
             raise ValueError(
-                f"example {i}: parts must return a list of whole numbers from 0 to {n_parts - 1}, "
+                f"{subject} must return a list of whole numbers from 0 to {n_parts - 1}, "
                 f"not {parts!r:.80}. Check the output, n_labels and n_shared"
             )
         parts = np.sort(parts.astype(np.int32).ravel())
         for part in parts[1:][(parts[1:] == parts[:-1]) & (parts[1:] < n_local)][:1]:
-            raise ValueError(f"example {i}: parts has {part} twice. Only a shared part may repeat")
+            raise ValueError(f"{subject} has {part} twice. Only a shared part may repeat")
         return parts
 
     def write_parts(self, inputs: Inputs, i: int, y: Any, out: Ints) -> None:
         if len(parts := self.parts(inputs, i, y)) > len(out):
             problem = f"an output has {len(parts)} parts, but most_parts allows {len(out)}"
-            raise ValueError(f"example {i}: {problem}. Define that method with a larger bound")
+            remedy = "Define that method with a larger bound"
+            raise ValueError(f"example {inputs.number(i)}: {problem}. {remedy}")
         out[: len(parts)], out[len(parts) :] = parts, NO_PART
 
     def costs(self, inputs: Inputs, i: int, y: Any) -> Floats:
@@ -94,7 +95,7 @@ class OwnCode:
 
         def marginals(i: int) -> None:
             found = self._call("marginals", inputs, i, values[: sizes[i]].copy())
-            subject = f"example {i}: marginals"
+            subject = f"example {inputs.number(i)}: marginals"
             if not (isinstance(found, tuple) and len(found) == 2 and np.ndim(found[0]) == 0):
                 raise ValueError(f"{subject} must return (log-partition, marginals)")
             if not np.isfinite(found[0]):

@@ -14,11 +14,23 @@ from latticework.arrays import Bools, Floats, Ints, offsets_from_lengths, ranges
 NO_PART = -1
 
 
+class ChosenItems(list[Any]):
+    """Some of the inputs, which remember where they came from."""
+
+    def __init__(self, items: Sequence[Any], sources: list[int]) -> None:
+        super().__init__(items[i] for i in sources)
+        self.sources = sources
+
+
 class Inputs(NamedTuple):
     """Some examples, as a structure knows them."""
 
     items: Sequence[Any]  # each one's x
     offsets: Ints  # int64 (examples + 1,): each one's first row
+
+    def number(self, i: int) -> int:
+        """The position in X of example i, by which messages name it."""
+        return self.items.sources[i] if isinstance(self.items, ChosenItems) else i
 
 
 class Outputs(NamedTuple):
