@@ -10,6 +10,7 @@ import latticework as lw
 from examples.own_structure import Matching
 from latticework.cli import main
 from tests.search.tasks import Tagging
+from tests.structures.own import Ring
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -28,12 +29,18 @@ def words(path):
     return [float(w) if w.replace(".", "", 1).isdigit() else w for w in path.read_text().split()]
 
 
-@pytest.mark.parametrize("version", [1, 2])
+OWN_CODE = {
+    "search-task": {"task": Tagging()},
+    "svm-own": {"structure": Matching()},
+    "crf-own": {"structure": Ring()},
+}
+
+
 @pytest.mark.parametrize(
-    ("kind", "code"), [("search-task", {"task": Tagging()}), ("svm-own", {"structure": Matching()})]
+    "name", ["search-task-v1", "search-task-v2", "svm-own-v1", "svm-own-v2", "crf-own-v2"]
 )
-def test_a_model_of_a_users_code_predicts_as_it_did(kind, code, version):
-    name = f"{kind}-v{version}"
+def test_a_model_of_a_users_code_predicts_as_it_did(name):
+    code = OWN_CODE[name.rpartition("-v")[0]]
     expected = json.loads((SAMPLES / f"{name}.json").read_text())
     X = np.array(expected["inputs"]) if "structure" in code else expected["inputs"]
     found = lw.load(SAMPLES / f"{name}.lw", **code).predict(list(X))
