@@ -6,9 +6,9 @@ from sklearn.base import clone
 
 import latticework as lw
 from tests.linear.cases import case, fit_quietly
-from tests.models.test_own_structure import POINTS, SIGNS, Clusters, Enumerated
-from tests.models.test_own_structure import X as CHAINS
-from tests.models.test_own_structure import Y as TAGS
+from tests.models.learners.test_own_structure import POINTS, SIGNS, Clusters, Enumerated
+from tests.models.learners.test_own_structure import X as CHAINS
+from tests.models.learners.test_own_structure import Y as TAGS
 
 X, Y = case("logistic")
 SETS, NAMES = np.c_[Y, X[:, 0] > 0], np.array(["no", "yes"])[Y]

@@ -14,7 +14,7 @@ import pytest
 import latticework as lw
 from latticework.cli import main
 
-SAMPLES = Path(__file__).parent / "samples"
+SAMPLES = Path(__file__).parents[1] / "samples"
 CORPUS = lw.read_corpus(Path(lw.__file__).parent / "cli" / "recipes.conll")
 X, Y, NEW = CORPUS.tokens[:60], CORPUS.labels[:60], [[], *CORPUS.tokens[60:90]]
 TEMPLATE = "U0:%x[0,0]\nU1:%x[-1,0]/%x[0,0]\nB"

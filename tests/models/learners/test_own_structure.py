@@ -13,7 +13,7 @@ import latticework as lw
 from tests.brute_force import random_corpus
 from tests.margin_checks import chain_features, hamming
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = Path(__file__).parents[3] / "examples"
 X, Y = random_corpus(0, n_sequences=8, longest=2)
 
 

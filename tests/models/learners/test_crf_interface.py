@@ -23,7 +23,7 @@ from latticework.data.modelfile.container import read_model, write_model
 from tests.brute_force import random_corpus
 
 X, y = random_corpus(0)
-SAMPLES = Path(__file__).parent / "samples"
+SAMPLES = Path(__file__).parents[1] / "samples"
 
 
 @pytest.fixture(scope="module")
