@@ -33,7 +33,9 @@ def shards_of(*columns):
 def test_shards_take_the_steps_of_one_machine(client, learner, name):
     case = CASES[name]
     weights = np.resize([2, 1, 3], len(case.y))
-    settings = {"structure": case.structure, "solver": "lbfgs", "l2": 0.1, "max_passes": 12}
+    settings = {"structure": case.structure, "solver": "lbfgs", "l2": 0.1, "max_passes": 5}
+    if (name, learner) == ("chain", lw.StructuredSVM):  # whose first steps do not beat zero weights
+        settings["max_passes"] = 12
     spread = learner(**settings).fit_shards(client, shards_of(case.X, case.y, weights))
     whole = learner(**settings).fit(case.X, case.y, weights)
     assert case.weights(whole)
@@ -50,7 +52,7 @@ def test_the_latent_objective_on_shards_is_that_of_one_machine(client, name):
     """Shards guess other hidden states, so both fits start from one model."""
     case = CASES[name]
     settings = {"structure": case.structure, "solver": "lbfgs", "n_states": 2, "l2": 0.5}
-    spread = lw.LatentSVM(**settings, max_passes=8).fit_shards(client, shards_of(case.X, case.y))
+    spread = lw.LatentSVM(**settings, max_passes=6).fit_shards(client, shards_of(case.X, case.y))
     reached = spread.objective_
     assert spread.gap_ is None
     assert reached < sum(

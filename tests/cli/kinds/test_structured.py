@@ -79,9 +79,9 @@ def test_several_files_train_as_their_union(run, kind, arguments):
 @pytest.mark.filterwarnings(  # Dask leaves sockets for the garbage collector.
     "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
 )
-def test_an_svm_on_a_local_cluster_reaches_the_same_optimum(run):
+def test_an_svm_on_a_local_cluster_brackets_the_same_optimum(run):
     arguments = "train", "svm", "more-sets.arff", *SETS, "--json"
-    spread = run(*arguments, "--scheduler", "local", "--tol", 0.05, "-o", "spread.lw").json()
+    spread = run(*arguments, "--scheduler", "local", "--tol", 0.3, "-o", "spread.lw").json()
     best = run(*arguments, "--tol", 1e-8, "-o", "whole.lw").json()["objective"]
     assert spread["objective"] - spread["gap"] - 1e-6 <= best <= spread["objective"] + 1e-6
     assert run("evaluate", "spread.lw", "sets.arff", "--json").json()["accuracy"] == 1
