@@ -14,6 +14,7 @@ from latticework.optim.regulariser import Regulariser
 from latticework.optim.solvers.bcfw import BCFW
 from latticework.optim.solvers.choice import Auto, check_pairing
 from latticework.optim.solvers.lbfgs import LBFGS
+from latticework.optim.solvers.proximal import FISTA, ISTA
 
 _FIRST_TEMPERATURE = 0.5  # in units of cost
 _COOLING = 0.5
@@ -108,9 +109,9 @@ def for_hinge(solver: Solver, loss: MarginLoss, regulariser: Regulariser) -> Sol
     def adapted(each: Solver) -> Solver:
         is_auto = isinstance(each, Auto)
         if (BCFW() if is_auto else each).refusal(loss, regulariser):
-            smoothed = Smoothing(LBFGS() if is_auto else each)
-            if not smoothed.refusal(loss, regulariser):
-                return smoothed
+            for inner in (LBFGS(), FISTA(), ISTA()) if is_auto else (each,):
+                if not Smoothing(inner).refusal(loss, regulariser):
+                    return Smoothing(inner)
         return each
 
     check_pairing(solver, loss, regulariser, adapted)

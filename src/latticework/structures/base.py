@@ -216,7 +216,7 @@ class Structure:
     def plain_oracle(self, inputs: Inputs) -> Any:
         """What `compiled` gives, or else a stand-in that calls the methods in Python."""
         if self.defines("compiled"):
-            return Checked.of(self.compiled(inputs))
+            return Checked.of(self.compiled(inputs), inputs)
         return OwnCode(self).oracle(inputs)
 
     def oracle(self, inputs: Inputs, dtype: DTypeLike) -> Oracle:

@@ -170,7 +170,7 @@ class Checked(NamedTuple):
     on_wrong_part: PyObject
 
     @classmethod
-    def of(cls, plain: Any) -> "Checked":
+    def of(cls, plain: Any, inputs: Inputs) -> "Checked":
         if not (
             isinstance(plain, tuple) and hasattr(plain, "_fields") and hasattr(plain, "argmax")
         ):
@@ -178,7 +178,7 @@ class Checked(NamedTuple):
         for name, value in zip(plain._fields, plain, strict=True):
             if isinstance(value, list | dict | str) or value is None:
                 raise ValueError(f"the compiled field {name} must be a number or a NumPy array")
-        return cls(plain, _refuse_part)
+        return cls(plain, lambda i: _refuse_part(inputs.number(i)))
 
     @inner
     def argmax(self, i: int, scores: Floats, parts: Ints) -> None:
