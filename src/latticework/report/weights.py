@@ -82,7 +82,9 @@ def structured_weights(stored: StoredModel, estimator: Any, labels: list[str]) -
         header = header | {"structure": (blank := Structure())}
         blank.n_labels, blank.n_shared = len(labels), arrays["transitions"].size
     model = estimator._fitted if estimator else StructuredModel.from_state(header, arrays)
-    n_states = model.structure.n_states
+    n_states, classes = model.structure.n_states, labels
+    if model.structure.label_names != model.structure.classes:
+        labels = list(map(str, model.structure.label_names))
     states = [f"{label} #{k}" for label in labels for k in range(n_states)]
     states = labels if n_states == 1 else states
     blocks = [_block_features(block, stored) for block, _ in model.blocks]
@@ -92,7 +94,9 @@ def structured_weights(stored: StoredModel, estimator: Any, labels: list[str]) -
     ]
     features = Features([*states, *further], names, block_diag([matrix for _, matrix in blocks]))
     transitions = None
-    if found := model.structure.label_pairs(model.shared):
+    if (found := model.structure.label_pairs(model.shared)) and labels is not classes:
+        transitions = Transitions(*found)
+    elif found:
         scores = _where_allowed(found[1], stored, labels)
         of_sets = model.structure.task == "sets"
         transitions = Transitions(labels if len(scores) == len(labels) else states, scores, of_sets)

@@ -48,9 +48,10 @@ class Structure:
     # What an input is: a sequence of tokens, one row of a table, or whatever `features` takes.
     takes: ClassVar[Literal["tokens", "row", "any"]] = "any"
     # The commands' way to read and score its files. None if they have no format for it.
-    task: ClassVar[Literal["tags", "classes", "sets"] | None] = None
+    task: ClassVar[Literal["tags", "classes", "sets", "spans"] | None] = None
     one_label_per_row: ClassVar[bool] = False  # which gives SDCA a better estimate of curvature
     needs_intercept: ClassVar[bool] = False  # even on rows that are not standardised
+    writes_own_tags: ClassVar[bool] = False  # which then fit their scheme without constraints
     n_states = 1  # the hidden variants of each label
     scheme: str | None = None  # of span tags
     _classes: Sequence[Label] = ()
@@ -261,11 +262,16 @@ class Structure:
         self._classes = list(names)
 
     @property
+    def label_names(self) -> list[Any]:
+        """Of the first block's labels, for a structure whose `classes` are something else."""
+        return self.classes
+
+    @property
     def states(self) -> list[Any]:
         """A name for each score of a row: (label, hidden state), or with one state the label."""
         if self.n_states == 1:
-            return self.classes
-        return [(label, state) for label in self.classes for state in range(self.n_states)]
+            return self.label_names
+        return [(label, state) for label in self.label_names for state in range(self.n_states)]
 
     @property
     def shared_names(self) -> tuple[list[Any], list[Any]]:

@@ -167,7 +167,8 @@ class StructuredEstimator(Estimator[StructuredModel], StructuredPredictor):
         return fit, fit.earlier_model(self, structure=None if is_built_in else self.structure)
 
     def _idle_settings(self, has_dev: bool) -> dict[str, str]:
-        names = () if self._trait("task") == "tags" else ("tag_constraints", "constrain_ends")
+        has_rules = self._trait("task") == "tags" and not self._trait("writes_own_tags")
+        names = () if has_rules else ("tag_constraints", "constrain_ends")
         return dict.fromkeys(names, 'without a sequence of tags. Set structure to "chain"')
 
     def _recipe(self, fit: Fit) -> Recipe:
