@@ -1,6 +1,7 @@
 from .attachment import attachment_scores as attachment_scores
 from .edits import edit_scores as edit_scores
 from .multilabel import multilabel_scores as multilabel_scores
+from .nested import nested_scores as nested_scores
 from .report import Report as Report
 from .scorers import accuracy_scorer as accuracy_scorer
 from .scorers import cross_val_predict as cross_val_predict

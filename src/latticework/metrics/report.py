@@ -1,6 +1,7 @@
 """The result of an evaluation. It stores counts, which add up over chunks, and derives scores."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from operator import add
 from typing import Any, NamedTuple
@@ -19,6 +20,10 @@ class Counts(NamedTuple):
     gold: int
     predicted: int
     correct: int
+
+    @classmethod
+    def sum_of(cls, each: Iterable["Counts"]) -> "Counts":
+        return cls(*map(sum, zip((0, 0, 0), *each, strict=True)))
 
     @property
     def precision(self) -> float:
@@ -47,7 +52,7 @@ class SpanCounts:
 
     @property
     def total(self) -> Counts:
-        return Counts(*map(sum, zip((0, 0, 0), *self.by_type.values(), strict=True)))
+        return Counts.sum_of(self.by_type.values())
 
 
 @dataclass(frozen=True)
@@ -87,7 +92,7 @@ class Report:
         if self._spans is None:
             lines.append("no span scores: the labels are not span tags")
         else:
-            lines += ["", *_table(self._spans), "", *_notes(self._spans)]
+            lines += ["", *span_table(self._spans.by_type), "", *_notes(self._spans)]
         return "\n".join(lines)
 
     def __repr__(self) -> str:
@@ -120,9 +125,9 @@ def merged(first: Report, second: Report) -> Report:
     )
 
 
-def _table(spans: SpanCounts) -> list[str]:
-    rows = [(name or _UNTYPED, counts) for name, counts in spans.by_type.items()]
-    rows.append(("all spans", spans.total))
+def span_table(by_type: dict[str, Counts]) -> list[str]:
+    rows = [(name or _UNTYPED, counts) for name, counts in by_type.items()]
+    rows.append(("all spans", Counts.sum_of(by_type.values())))
     width = max(len(name) for name, _ in rows)
     line = f"{{:<{width}}} {{:>10}} {{:>8}} {{:>8}} {{:>8}} {{:>10}} {{:>8}}".format
     return [line("type", "precision", "recall", "F1", "gold", "predicted", "correct")] + [

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from latticework.arrays import Bools, Ints
-from latticework.metrics.notations import HYPHENS, Notation, notation_of
+from latticework.metrics.notations import HYPHENS, ODD, Notation, notation_of
 
 _LEAVE_OPEN = "BIM"
 _EXTEND = "IMEL"
@@ -38,6 +38,11 @@ class TagSet:
     def has_prefix(self, letters: str) -> Bools:
         """Which labels have one of these prefixes, then False for the id -1: (L + 1,)."""
         return np.array([prefix in letters for prefix in self.prefixes] + [False])
+
+    @property
+    def is_odd(self) -> Bools:
+        """Which labels are no tags, then False for the id -1."""
+        return self.has_prefix(ODD)
 
     def share_type(self, previous: Ints, current: Ints) -> Bools:
         """Whether both labels lie in spans of one type, elementwise."""
