@@ -87,7 +87,8 @@ CORPUS: Flags = {
     "label_column": _data(
         str,
         "COLUMN",
-        "A number from 0 in CoNLL, a name or MISC:key in CoNLL-U, a key in JSON Lines, "
+        "A number from 0 in CoNLL, or 1,2 for layers of nested spans; "
+        "a name or MISC:key in CoNLL-U, a key in JSON Lines, "
         "a name or a number in CSV and ARFF. By default the model's, or else the format's.",
     ),
     "unlabelled": _data(str, "MARK", "The label of an unlabelled token."),

@@ -27,6 +27,7 @@ CORPUS_FORMATS = {
     "crfsuite": FileFormat("corpora.crfsuite:CrfsuiteText"),
     "text": FileFormat("corpora.offsets:PlainText", (), ("offsets",)),
 }
+LAYERS = FileFormat("corpora.conll.layers:Layers", (), ("ignore",))  # CoNLL, for nested spans
 _BY_COLUMN = "label_column", "categorical", "ignore"
 TABLE_FORMATS = {
     "svmlight": FileFormat(

@@ -35,6 +35,13 @@ class Layout(NamedTuple):
     like: InputColumns | None = None  # The input columns of the training file.
     ignore: Sequence[str] = ()  # Columns to leave out, by name or by number.
     offsets: str | None = None  # The unit of the offsets of spans.
+    nested: bool = False  # Whether a block's labels are its spans, as (start, stop, label).
+    depth: int = 1  # The most layers that predicted spans can have.
+
+    @property
+    def may_cross(self) -> bool:
+        """Spans that are read for a model are only scored, and it misses one of two that cross."""
+        return self.like is not None
 
 
 class Arrangement(NamedTuple):

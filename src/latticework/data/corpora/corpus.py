@@ -14,8 +14,9 @@ from latticework.data.corpora.matching import (
     read_matched,
     remembered,
 )
+from latticework.data.corpora.nesting import NAME_THE_STRUCTURE
 from latticework.data.corpora.offset_units import UNITS
-from latticework.data.formats import CORPUS_FORMATS, format_of
+from latticework.data.formats import CORPUS_FORMATS, LAYERS, FileFormat, format_of
 from latticework.data.io.output import StrPath
 from latticework.data.io.text import count, source_name
 from latticework.errors import InputError
@@ -57,6 +58,7 @@ def read_corpus(
     offsets: str | None = None,
     ignore: Sequence[int | str] | int | str = (),
     like: Corpus | HasColumns | None = None,
+    nested: bool = False,
 ) -> Corpus:
     """Read a file of sequences. A fault in it is an InputError with the line and the remedy.
 
@@ -76,12 +78,17 @@ def read_corpus(
         ignore: Columns to leave out: numbers from 0, or in CSV also headings.
         like: The training corpus, or a fitted tagger. The tokens then have its columns, and the
             labels are found as they were there.
+        nested: Give each sequence a list of (start, stop, label) in tokens, for the structure
+            "nested". Several CoNLL columns, as in `label_column="1,2"`, imply it, and so does a
+            `like` that has such spans.
     """
     marker = None if unlabelled is None else str(unlabelled)
     ignored = [ignore] if isinstance(ignore, int | str) else ignore
     layout = Layout(label_column, has_labels, marker, None, list(map(str, ignored)), offsets)
     format = format_of(path, format)
+    layout = layout._replace(nested=nested or _names_layers(layout, format))
     if isinstance(like, Corpus):
+        layout = layout._replace(nested=layout.nested or _has_spans(like))
         labels = distinct_labels(like)
         metadata = remembered(getattr(like.tokens, "origin", {}), like.tokens, labels)
         layout = layout_like(metadata, labels, layout, format)
@@ -92,7 +99,7 @@ def read_corpus(
     reader = open_reader(path, format, encoding, layout)
     corpus = collect(read_matched(reader, layout.like, source_name(path)))
     if has_labels:
-        require_labels(corpus.labels, path)
+        (require_spans if layout.nested else require_labels)(corpus.labels, path)
     if not any(map(len, corpus.tokens)):
         return corpus
     tokens = FileTokens.of(corpus.tokens, source_name(path), origin_of(reader, format, layout))
@@ -101,6 +108,11 @@ def read_corpus(
 
 def open_reader(path: StrPath, format: str | None, encoding: str, layout: Layout) -> CorpusReader:
     found = CORPUS_FORMATS[name := format_of(path, format)]
+    if layout.nested:
+        found = _format_of_spans(name, layout)
+    elif _names_layers(layout, name):
+        problem = f"the columns {layout.label_column} are layers of nested spans"
+        raise ValueError(f"{problem}. Give one column, or {NAME_THE_STRUCTURE.partition('.')[0]}")
     if layout.offsets not in (None, *UNITS):
         raise ValueError(f"offsets count {' or '.join(UNITS)}, not {layout.offsets!r}")
     if layout.offsets is not None and "offsets" not in found.options:
@@ -110,6 +122,23 @@ def open_reader(path: StrPath, format: str | None, encoding: str, layout: Layout
         raise ValueError(f"{problem}. Leave --ignore out")
     reader: CorpusReader = found.reader_type()(path, encoding, layout)
     return reader
+
+
+def _names_layers(layout: Layout, format: str) -> bool:
+    return format == "conll" and "," in str(layout.label_column)
+
+
+def _has_spans(corpus: Corpus) -> bool:
+    first = next((labels[0] for labels in corpus.labels if labels), None)
+    return isinstance(first, tuple) and len(first) == 3
+
+
+def _format_of_spans(name: str, layout: Layout) -> FileFormat:
+    if layout.unlabelled is not None:
+        raise ValueError("nested spans have no unlabelled tokens. Leave --unlabelled out")
+    if name not in ("conll", "jsonl", "text"):
+        raise ValueError(f"nested spans come in CoNLL columns or JSON Lines, not in {name}")
+    return LAYERS if name == "conll" else CORPUS_FORMATS[name]
 
 
 def distinct_labels(corpus: Corpus) -> set[Any]:
@@ -132,6 +161,14 @@ def require_labels(labels: list[list[Any]], path: StrPath) -> None:
         raise InputError("there are no tokens in it. Give a labelled corpus", source_name(path))
     if all(label is None for sequence in labels for label in sequence):
         problem = "no token has a label. Give a labelled corpus, or choose another --label-column"
+        raise InputError(problem, source_name(path))
+
+
+def require_spans(spans: list[list[Any]], path: StrPath) -> None:
+    if not any(spans):
+        problem = (
+            "there are no spans in it. Give a labelled corpus, or choose another --label-column"
+        )
         raise InputError(problem, source_name(path))
 
 

@@ -72,6 +72,9 @@ def layout_for(model: Any, layout: Layout, format: str) -> Layout:
     is_own_encoder = callable(getattr(model, "encoder", None))
     reads_all = is_own_encoder or getattr(model, "template", None) is not None
     metadata = model.metadata_ | {"n_columns": model.n_columns_}
+    structure: Any = getattr(getattr(model, "_model", None), "structure", None)
+    if getattr(structure, "task", None) == "spans":
+        layout = layout._replace(nested=True, depth=structure.grammar.depth)
     return layout_like(metadata, model.classes_, layout, format, reads_all)
 
 

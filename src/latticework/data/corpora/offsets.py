@@ -8,6 +8,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from latticework.data.corpora.blocks import Block, CorpusReader, Layout
+from latticework.data.corpora.nesting import NAME_THE_STRUCTURE, Triple, in_order
 from latticework.data.corpora.offset_units import TextSpan, in_unit
 from latticework.data.corpora.tokenising import token_offsets
 from latticework.data.io.output import StrPath
@@ -37,8 +38,26 @@ def tagged_text(
     outside: str | None,
     also_cut: Iterable[TextSpan],
 ) -> Block:
-    """The block with IOB2 tags. A token is cut wherever a span begins or ends inside it."""
-    edges = sorted({edge for span in (*spans, *also_cut) for edge in span[:2]})
+    """The block with IOB2 tags."""
+    cut = _cut(block, text, [*spans, *also_cut])
+    cut = cut._replace(labels=span_tags(cut, spans, outside))
+    if len(cut.tokens) == len(block.tokens):
+        return cut
+    return cut._replace(uncut=block._replace(labels=_tags_on_uncut(block, spans, outside)))
+
+
+def nested_text(block: Block, text: str, spans: Sequence[TextSpan]) -> Block:
+    """The block with these spans, counted in tokens, for its labels."""
+    cut = _cut(block, text, spans)
+    cut = cut._replace(labels=in_order(_in_tokens(cut, span) for span in spans))
+    if len(cut.tokens) == len(block.tokens):
+        return cut
+    return cut._replace(uncut=block._replace(labels=[_on_uncut(block, span) for span in spans]))
+
+
+def _cut(block: Block, text: str, spans: Iterable[TextSpan]) -> Block:
+    """A token is cut wherever a span begins or ends inside it."""
+    edges = sorted({edge for span in spans for edge in span[:2]})
     offsets = [
         piece
         for start, end in block.offsets or ()
@@ -47,11 +66,15 @@ def tagged_text(
         )
     ]
     if len(offsets) == len(block.tokens):
-        return block._replace(labels=span_tags(block, spans, outside))
-    cut = block._replace(tokens=[text[start:end] for start, end in offsets], offsets=offsets)
-    labels = span_tags(cut, spans, outside)
-    uncut = block._replace(labels=_tags_on_uncut(block, spans, outside))
-    return cut._replace(labels=labels, uncut=uncut)
+        return block
+    return block._replace(tokens=[text[start:end] for start, end in offsets], offsets=offsets)
+
+
+def _in_tokens(block: Block, span: TextSpan) -> Triple:
+    first, stop = tokens_of(block, span.start, span.end)
+    if first >= stop:
+        raise ValueError(f"a span of {span.label!r:.40} holds only white space. Delete it")
+    return first, stop, span.label
 
 
 def span_tags(
@@ -59,13 +82,14 @@ def span_tags(
 ) -> list[str | None]:
     """White space at a span's edge belongs to no token. A fault is a ValueError."""
     tags = [outside] * len(block.tokens)
-    for first, stop, label in sorted({(*tokens_of(block, s.start, s.end), s.label) for s in spans}):
-        if first >= stop:
-            raise ValueError(f"a span of {label!r:.40} holds only white space. Delete it")
+    for first, stop, label in sorted({_in_tokens(block, span) for span in spans}):
         if tags[first] != outside:
             words = " ".join(block.tokens[first:stop])
-            raise ValueError(f"the span {words!r:.60} overlaps another. Keep one of the two")
-        tags[first:stop] = _iob2(label, stop - first)
+            raise ValueError(
+                f"the span {words!r:.60} overlaps another. Keep one of the two. If spans lie "
+                f"inside each other, {NAME_THE_STRUCTURE}"
+            )
+        tags[first:stop] = iob2(label, stop - first)
     return tags
 
 
@@ -95,16 +119,20 @@ def span_records(
 def _tags_on_uncut(
     block: Block, spans: Sequence[TextSpan], outside: str | None
 ) -> list[str | None]:
-    """A span that cuts a token gets a type of its own, so that no prediction matches it."""
-    tags, offsets = [outside] * len(block.tokens), block.offsets or ()
-    for span in spans:
-        first, stop = tokens_of(block, span.start, span.end)
-        cuts = offsets[first][0] < span.start or span.end < offsets[stop - 1][1]
-        tags[first:stop] = _iob2(span.label + " (in a token)" * cuts, stop - first)
+    tags = [outside] * len(block.tokens)
+    for first, stop, label in (_on_uncut(block, span) for span in spans):
+        tags[first:stop] = iob2(label, stop - first)
     return tags
 
 
-def _iob2(label: str, length: int) -> list[str | None]:
+def _on_uncut(block: Block, span: TextSpan) -> Triple:
+    """A span that cuts a token gets a type of its own, so that no prediction matches it."""
+    (first, stop), offsets = tokens_of(block, span.start, span.end), block.offsets or ()
+    cuts = offsets[first][0] < span.start or span.end < offsets[stop - 1][1]
+    return first, stop, span.label + " (in a token)" * cuts
+
+
+def iob2(label: str, length: int) -> list[str]:
     return [f"B-{label}", *[f"I-{label}"] * (length - 1)]
 
 

@@ -16,6 +16,7 @@ from latticework.data.corpora.jsonl.exports import (
 from latticework.data.corpora.jsonl.labelled_texts import LabelledTexts
 from latticework.data.corpora.jsonl.records import SHAPE, Piece, read_pieces
 from latticework.data.corpora.jsonl.tokens import tokens_from_json, without_columns, words_kind
+from latticework.data.corpora.nesting import NAME_THE_STRUCTURE, checked_spans
 from latticework.data.corpora.offsets import PREDICTED, span_records, text_block
 from latticework.data.io.output import StrPath
 from latticework.data.io.text import count, split_ending
@@ -51,6 +52,8 @@ class JsonLines(CorpusReader):
         if not block.rows:
             return content + ending
         added: dict[str, Any] = {PREDICTED: list(predicted)}
+        if block.offsets is None and self._layout.nested:
+            added[PREDICTED] = [[start, stop, label] for label, start, stop, _ in predicted]
         if block.offsets is not None:
             text = text_of(_record(json.loads(content))) or ""
             added[PREDICTED] = span_records(text, block, predicted, self._layout.offsets)
@@ -99,7 +102,8 @@ class JsonLines(CorpusReader):
             block = Block(
                 piece.line, piece.text, (0,), self._tokens(tokens, record, piece.line), []
             )
-            block = block._replace(labels=self._labels(record, len(tokens)))
+            read_labels = self._spans if self._layout.nested else self._labels
+            block = block._replace(labels=read_labels(record, len(tokens)))
             return block, _label_array(record, PREDICTED, len(tokens)) if with_predicted else []
         if (text := text_of(record)) is None:
             raise ValueError(f'there is no "tokens" array, and no "text". {SHAPE}')
@@ -130,9 +134,18 @@ class JsonLines(CorpusReader):
             raise ValueError(f"the tokens are {kind}, but {expected}. Use one kind")
         self._token_kinds = [kind]
 
+    def _spans(self, record: Record, n_tokens: int) -> list[Any]:
+        key = "spans" if self._layout.label_column is None else self._key
+        spans = record[key] if self._is_labelled(record, key) else []
+        return checked_spans(spans, n_tokens, self._layout.may_cross)
+
     def _is_labelled(self, record: Record, key: str) -> bool:
         if self._has_labels is None:
             self._has_labels = key in record
+        if self._has_labels and key == "labels" and key not in record and "spans" in record:
+            raise ValueError(
+                f'it has "spans" and no "labels". Add a tag for each token, or {NAME_THE_STRUCTURE}'
+            )
         if self._has_labels and key not in record:
             raise ValueError(
                 f'there is no "{key}" among the keys {", ".join(record):.200}. '

@@ -13,13 +13,20 @@ from latticework.data.corpora.jsonl.exports import (
     spans_under,
 )
 from latticework.data.corpora.jsonl.records import Piece
+from latticework.data.corpora.nesting import depths
 from latticework.data.corpora.offset_units import (
     CHARACTERS,
     choose_unit,
     depends_on_unit,
     in_characters,
 )
-from latticework.data.corpora.offsets import PREDICTED, span_tags, tagged_text, text_block
+from latticework.data.corpora.offsets import (
+    PREDICTED,
+    nested_text,
+    span_tags,
+    tagged_text,
+    text_block,
+)
 from latticework.data.io.text import count
 from latticework.errors import InputError, faults_in
 
@@ -70,6 +77,13 @@ class LabelledTexts:
         self, piece: Piece, each: LabelledText, unit: str
     ) -> tuple[Block, list[str | None]]:
         gold = in_characters(each.text, each.spans or (), unit)
+        if self._layout.nested:
+            if each.extent == "some":
+                problem = "only some of its spans are known, and nested spans need them all"
+                raise ValueError(f"{problem}. Label the text in full, or leave it out")
+            block = nested_text(text_block(piece.line, piece.text, each.text), each.text, gold)
+            depths([] if self._layout.may_cross else block.labels, block.tokens)
+            return block, []
         # `predict` counts characters unless it is told otherwise, and gives each span's text.
         predicted = None
         if all(span.text is not None for span in piece.value):
