@@ -71,6 +71,11 @@ LINE_LENGTH = Limit("LATTICEWORK_MAX_LINE_LENGTH", 100_000_000)
 # A chain's time and memory grow with the square. The kernels count labels in 16 bits.
 LABELS = Limit("LATTICEWORK_MAX_LABELS", 5000, highest=2**15 - 1)
 NESTING = Limit("LATTICEWORK_MAX_NESTING", 32, highest=200)
+# Segments and nested spans visit each edge of their lattice once for each token.
+SPAN_EDGES = Limit("LATTICEWORK_MAX_SPAN_STEPS", 200_000)
+SPAN_DEPTH = Limit("LATTICEWORK_MAX_SPAN_DEPTH", 32, highest=200)
+# The features of whole spans take time and memory in proportion to the square of this.
+SPAN_LENGTH = Limit("LATTICEWORK_MAX_SPAN_LENGTH", 64)
 MEMORY_MB = Limit("LATTICEWORK_MAX_MEMORY_MB", _usable_megabytes())
 MODEL_MB = Limit("LATTICEWORK_MAX_MODEL_MB", 8000)
 # Attention takes time and memory in proportion to the input's length times the output's.

@@ -84,6 +84,12 @@ def other_chains():
     lw.StructuredSVM(structure=Matching()).fit(*make_data(8, np.random.default_rng(0), 3))
 
 
+def spans():
+    crf = lw.CRF(structure="segments").fit(WORDS, TAGS)
+    crf.predict_spans(WORDS), crf.predict_marginals(WORDS), crf.predict_kbest(WORDS[:1])
+    lw.StructuredSVM(structure="segments", max_passes=4).fit(WORDS, TAGS)
+
+
 def tables():
     for X in ROWS, sparse.csr_array(ROWS):
         for structure, y in ("multiclass", CLASSES), ("multilabel", ROWS > 0):
@@ -122,6 +128,7 @@ def record():
         chain_crfs(Path(folder))
     shipped = set(map(str, loader.LOADED))
     other_chains(), tables(), searches(), layers()
+    spans()
     others = set(map(str, loader.LOADED)) - shipped
     return ["".join(f"{line}\n" for line in sorted(lines)) for lines in (shipped, others)]
 

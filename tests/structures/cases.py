@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from tests.structures import own
+from tests.structures.spans import described
 
 
 def hamming(truth, y):
@@ -34,6 +35,7 @@ class Case:
     shared: Callable = lambda y: []  # y -> the names of its weights without features
     shared_weights: Callable = lambda model: {}  # model -> those weights by name
     needs_intercept: bool = False  # whether the group "intercept" is there without standardising
+    scores_classes: bool = True  # whether a row's labels are the model's `classes_`
 
     @property
     def code(self):
@@ -64,6 +66,22 @@ def plain(outputs):
     return outputs.tolist() if hasattr(outputs, "tolist") else outputs
 
 
+class SpanCase(Case):
+    def __init__(self, structure, y, outputs):
+        X = _inputs(3, 2, 3, 1, 3, 2, 1)
+        super().__init__(structure, X, y, outputs, described.local, described.cost)
+        self.scores_classes = False
+
+    def features(self, x, y):
+        found = super().features(x, y)
+        found.update(described.others(x, y))
+        return found
+
+    def weights(self, model):
+        pairs = model.transition_features_.items()
+        return model.state_features_ | {("shared", pair): w for pair, w in pairs}
+
+
 def _inputs(*shapes):
     rng = np.random.default_rng(0)
     return [rng.normal(size=(*np.atleast_1d(shape), 2)).round(2) for shape in shapes]
@@ -86,6 +104,27 @@ CASES = {
         local=lambda x, y: enumerate(y),
         shared=pairwise,
         shared_weights=lambda model: model.transition_features_,
+    ),
+    "segments": SpanCase(
+        "segments",
+        [
+            y.split()
+            for y in ("B-A I-A B-B", "B-B I-B", "O B-A O", "O", "B-B B-A I-A", "O B-B", "B-A")
+        ],
+        described.taggings,
+    ),
+    "nested": SpanCase(
+        "nested",
+        [
+            [[0, 3, "A"], [0, 2, "B"]],
+            [[0, 2, "B"]],
+            [[0, 2, "A"], [2, 3, "B"]],
+            [],
+            [[1, 3, "A"], [2, 3, "B"]],
+            [[1, 2, "A"]],
+            [[0, 1, "A"], [0, 1, "B"]],
+        ],
+        described.nestings,
     ),
     "multiclass": Case(
         "multiclass",

@@ -9,6 +9,8 @@ from typing import Any
 # The built-in structures. A line here gives one its name in Python, in files and in the commands.
 BUILT_IN = {
     "chain": "chain.structure:Chain",
+    "segments": "spans.segments:Segments",
+    "nested": "spans.nested:NestedSpans",
     "multiclass": "classes:Classes",
     "multilabel": "label_set:LabelSet",
 }

@@ -36,6 +36,11 @@ def checked_labels(y: Any, offsets: Ints, name: str) -> list[Any]:
             if not _is_collection(row):
                 raise ValueError(f"{expected}, but item {i} is {row!r}")
             rows[i] = list(row)
+    if (
+        isinstance(first := next((row[0] for row in rows if row), None), tuple | list)
+        and len(first) == 3
+    ):
+        raise ValueError(f'{expected}, but it has {first!r:.60}. Spans need structure="nested"')
     if len(rows) != len(offsets) - 1:
         raise ValueError(f"X has {len(offsets) - 1} sequences, but {name} has {len(rows)}")
     if len(wrong := np.flatnonzero(offsets_of(rows) != offsets)):

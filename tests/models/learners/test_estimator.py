@@ -86,7 +86,8 @@ def test_inspect_shows_the_weights_without_the_users_code(kind, name, tmp_path, 
     shown = json.loads(capsys.readouterr().out)
     assert (shown["kind"], shown["labels"]) == (kind, list(map(str, model.classes_)))
     listed = [f["weight"] for found in shown["features"].values() for f in found if "x[" in str(f)]
-    assert sorted(listed) == pytest.approx(sorted(model.state_features_.values()))
+    wanted = [w for (name, _), w in model.state_features_.items() if "x[" in name]
+    assert sorted(listed) == pytest.approx(sorted(wanted))
     assert main(["inspect", path]) == 0
     assert "x[1]" in capsys.readouterr().out
 
@@ -154,7 +155,7 @@ def test_development_data_is_scored_and_changes_nothing(kind, name):
         cost = np.mean(list(map(case.cost, y, predicted)))
         assert (last["dev_cost"], model.score(X, y)) == pytest.approx((cost, -cost))
     else:
-        assert last["dev_accuracy"] == model.score(X, y)
+        assert last["dev_f1" if name == "nested" else "dev_accuracy"] == model.score(X, y)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -172,7 +173,8 @@ def test_threads_share_a_pass_and_give_what_one_gives(kind, name, monkeypatch):
 @every_structure
 def test_probabilities_agree_with_enumeration(name):
     case, model = CASES[name], fitted("crf", name)
-    marginals, kbest = model.predict_marginals(case.X), model.predict_kbest(case.X, 5)
+    marginals = model.predict_marginals(case.X) if case.scores_classes else None
+    kbest = model.predict_kbest(case.X, 5)
     gold, predicted = model.log_probability(case.X, case.y), plain(model.predict(case.X))
     for i, x in enumerate(case.X):
         outputs, logs = case.outputs(x), case.scores(model, x)
@@ -183,6 +185,8 @@ def test_probabilities_agree_with_enumeration(name):
         assert [plain(each.labels) for each in kbest[i]] == [
             outputs[j] for j in np.argsort(-logs)[:5]
         ]
+        if marginals is None:  # The structure's own tests enumerate them.
+            continue
         wanted = np.zeros((len(case.rows(x)), len(model.classes_)))
         for y, log in zip(outputs, logs, strict=True):
             for row, label in case.local(x, y):
@@ -202,7 +206,7 @@ def test_only_a_table_has_predict_proba(name):
 
 
 # A chain's hidden states have transitions of their own. test_latent_svm.py enumerates those.
-@pytest.mark.parametrize("name", [name for name in CASES if name != "chain"])
+@pytest.mark.parametrize("name", [k for k in CASES if k != "chain" and CASES[k].scores_classes])
 def test_hidden_states_and_the_latent_objective_agree_with_enumeration(name):
     case = CASES[name]
     model = new("latent-svm", name, standardise=False).fit(case.X, case.y)

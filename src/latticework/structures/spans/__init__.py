@@ -1,0 +1,1 @@
+"""Segments and nested spans. They share their parts, their features and their inference."""
