@@ -47,6 +47,9 @@ class Watcher(Protocol):
     def arcs(self, line: int, tokens: Any, gold: Any, predicted: Any) -> None:
         """A sentence, with a (head, relation) for each word."""
 
+    def spans(self, line: int, tokens: Any, gold: Any, predicted: Any) -> None:
+        """Spans are (start, stop, label). `predicted` maps each to its probability, or to None."""
+
     def outputs(self, line: int, text: str, gold: Any, predicted: Any, confidence: float) -> None:
         """An input, and its outputs as sequences of symbols."""
 

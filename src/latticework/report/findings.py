@@ -3,7 +3,7 @@
 Predictions arrive a piece at a time, and memory does not grow with their number.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from latticework.progress.terminal import text_table
 
 _MISTAKES = 20
 _CONTEXT, _LONGEST_RUN = 7, 12  # tokens
+_NOTHING = "(nothing)"
 _POINTS = 1500  # of a scatter plot
 _PRINTED_LABELS, _CONFUSIONS = 50, 10
 
@@ -33,7 +34,8 @@ class Findings:
     """Watches the predictions of one evaluation.
 
     Attributes:
-        unit: What was predicted: "tags", "arcs", "outputs", "classes", "label sets" or "numbers".
+        unit: What was predicted: "tags", "arcs", "spans", "outputs", "classes", "label sets" or
+            "numbers".
         points: A regression's (gold, predicted), for rows at even intervals.
     """
 
@@ -74,13 +76,31 @@ class Findings:
                 context = _context(tokens, t, t + 1)
                 self._examples[pair] = Mistake(f"line {line}", shown[0], shown[1], None, context)
 
+    def spans(self, line: int, tokens: Any, gold: Any, predicted: Any) -> None:
+        """A confusion is a span that was missed, and one of the same extent that was added."""
+        self.unit, extents = "spans", defaultdict[Any, Any](lambda: ([], []))
+        found = {(start, stop, _name(label)): p for (start, stop, label), p in predicted.items()}
+        truth = dict.fromkeys((start, stop, _name(label)) for start, stop, label in gold)
+        for span in truth | found:
+            if span in truth and span in found:
+                self._counts[span[2], span[2]] += 1
+            else:
+                extents[span[:2]][span in found].append(span[2])
+        for extent, sides in extents.items():
+            for missed, added in zip_longest(*sides, fillvalue=_NOTHING):
+                self._counts[missed, added] += 1
+                if self._with_mistakes:
+                    context, p = _context(tokens, *extent), found.get((*extent, added))
+                    mistake = Mistake(f"line {line}", [missed], [added], p, context)
+                    self._note(mistake, key=(context[1], missed, added))
+
     def outputs(self, line: int, text: str, gold: Any, predicted: Any, confidence: float) -> None:
         """Symbols are paired along a shortest edit script."""
         from rapidfuzz.distance import Levenshtein
 
         self.unit, truth, guess = "outputs", list(map(str, gold)), list(map(str, predicted))
         for _, a, a_end, b, b_end in Levenshtein.opcodes(truth, guess).as_list():
-            self._counts.update(zip_longest(truth[a:a_end], guess[b:b_end], fillvalue="(nothing)"))
+            self._counts.update(zip_longest(truth[a:a_end], guess[b:b_end], fillvalue=_NOTHING))
         if self._with_mistakes and truth != guess:
             shown = [
                 [side] if isinstance(side, str) else list(map(str, side))
@@ -187,6 +207,7 @@ class Findings:
         parts = [text_table(rows, "<>>>>>>")]
         if len(labels) > _PRINTED_LABELS:
             parts[0] += f"\nand {len(labels) - _PRINTED_LABELS} rarer, which --json lists"
+        parts *= self.unit != "spans"  # whose scores come by type already
         if confusions := self.confusions[:_CONFUSIONS]:
             heads = ("missed", "added") if self.unit == "label sets" else ("gold", "predicted")
             table = text_table([(*heads, "count"), *confusions], "<<>")

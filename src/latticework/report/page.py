@@ -83,7 +83,10 @@ def _of_evaluation(evaluation: ScoredFile) -> dict[str, Any]:
     }
     return {
         "headline": headline,
-        "tables": {"span type": types, findings.noun: findings.labels},
+        "tables": {
+            "span type": types,
+            findings.noun: findings.labels if findings.unit != "spans" else {},
+        },
         "confusion": _confusion(findings) if findings.labels else None,
         "scatter": scatter_image(findings.points) if len(findings.points) else None,
         "mistakes": findings.mistakes,

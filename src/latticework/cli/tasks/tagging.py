@@ -10,6 +10,7 @@ from latticework.cli.tasks.scores import LabelBatch, tagging_scores
 from latticework.cli.tasks.tagged import Tagged, annotations, has_probabilities, located, tagged
 from latticework.data.corpora.blocks import Block, CorpusReader, Layout, chunks
 from latticework.data.corpora.corpus import (
+    Corpus,
     collect,
     describe_corpus,
     distinct_labels,
@@ -100,11 +101,14 @@ class Tagging(Task):
             layout = layout_like(training.metadata, training.labels, layout, format)
         blocks = self._blocks(reader := self._open(source, layout), source, layout)
         corpus = collect((block.uncut or block) if is_held_out else block for block in blocks)
-        require_labels(corpus.labels, source.path)
-        labels = distinct_labels(corpus)
+        labels = self._labels(corpus, source)
         metadata = remembered(origin_of(reader, format, layout), corpus.tokens, labels)
         size = describe_corpus(corpus)
         return LabelledData(corpus.tokens, corpus.labels, size, labels, metadata, corpus.weights)
+
+    def _labels(self, corpus: Corpus, source: Source) -> set[Any]:
+        require_labels(corpus.labels, source.path)
+        return distinct_labels(corpus)
 
     def _open_for(
         self, model: Any, source: Source, has_labels: bool
