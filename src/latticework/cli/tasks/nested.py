@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from latticework.cli.files import Source
-from latticework.cli.kind import Scores, Wanted, Watcher
-from latticework.cli.tasks.tagged import has_probabilities, located
+from latticework.cli.kind import Scores, Watcher
+from latticework.cli.tasks.tagged import Tagged, has_probabilities, located
 from latticework.cli.tasks.tagging import CHUNK_TOKENS, Tagging
 from latticework.data.corpora.blocks import Block, CorpusReader, Layout, chunks
 from latticework.data.corpora.corpus import Corpus, require_spans
@@ -14,21 +14,13 @@ from latticework.errors import InputError
 
 
 class NestedTagging(Tagging):
-    def predict(self, model: Any, source: Source, wanted: Wanted) -> Iterator[str]:
-        wanted.refuse_lists()
-        if wanted.confidences and not has_probabilities(model):
-            raise ValueError("this model has no probabilities for --confidence")
-        reader, blocks = self._open_for(model, source, has_labels=False)
-        for chunk in chunks(blocks, CHUNK_TOKENS):
-            has_texts = any(block.offsets is not None for block in chunk)
-            with located(source, chunk):
-                found = _spans(model, chunk, wanted.confidences or has_texts)
-            yield "".join(
-                reader.annotate(
-                    block, spans, [s[3] or 0.0 for s in spans] if wanted.confidences else None
-                )
-                for block, spans in zip(chunk, found, strict=True)
-            )
+    def _annotations(self, model: Any, blocks: list[Block], with_confidences: bool) -> list[Tagged]:
+        has_texts = any(block.offsets is not None for block in blocks)
+        found = _spans(model, blocks, with_confidences or has_texts)
+        return [
+            Tagged(block, spans, [s[3] or 0.0 for s in spans] if with_confidences else None)
+            for block, spans in zip(blocks, found, strict=True)
+        ]
 
     def evaluate(self, model: Any, source: Source, watcher: Watcher) -> Scores:
         from latticework.metrics.nested import as_figures, count_by_type

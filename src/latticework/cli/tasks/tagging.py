@@ -58,11 +58,14 @@ class Tagging(Task):
         reader, blocks = self._open_for(model, source, has_labels=False)
         for chunk in chunks(blocks, CHUNK_TOKENS):
             with located(source, chunk):
-                results = annotations(model, chunk, wanted.confidences)
+                results = self._annotations(model, chunk, wanted.confidences)
             yield "".join(reader.annotate(*result) for result in results)
 
     def evaluate(self, model: Any, source: Source, watcher: Watcher) -> Scores:
         return self._scores(self._watched(model, source, watcher), source.path)
+
+    def _annotations(self, model: Any, blocks: list[Block], with_confidences: bool) -> list[Tagged]:
+        return annotations(model, blocks, with_confidences)
 
     def _watched(self, model: Any, source: Source, watcher: Watcher) -> Iterator[LabelBatch]:
         _, blocks = self._open_for(model, source, has_labels=True)
