@@ -30,12 +30,19 @@ def as_structure(given: object) -> Structure:
 
 def name_of(structure: object) -> str | None:
     """The inverse of `as_structure`, or None for a user's own."""
-    kind = type(structure)
+    kind = kind_of(structure)
     for name, path in BUILT_IN.items():
         if kind.__module__ == __package__ and path.endswith(f":{kind.__name__}"):
-            settings = {field.name: getattr(structure, field.name) for field in _fields(kind)}
+            given = ((field, getattr(structure, field.name)) for field in _fields(kind))
+            settings = {field.name: value for field, value in given if value != field.default}
             return ":".join([name, *(f"{k}={json.dumps(v)}" for k, v in settings.items())])
     return None
+
+
+def kind_of(structure: object) -> type:
+    """Its class, or the one that a fit has turned into this variant."""
+    kind: type = vars(type(structure)).get("variant_of", type(structure))
+    return kind
 
 
 def _fields(kind: type) -> tuple[Any, ...]:
