@@ -88,7 +88,8 @@ CORPUS: Flags = {
         str,
         "COLUMN",
         "A number from 0 in CoNLL, a name or MISC:key in CoNLL-U, a key in JSON Lines, "
-        "a name or a number in CSV and ARFF. By default the model's, or else the format's.",
+        "a name or a number in CSV and ARFF. In a corpus, + joins several, as in UPOS+FEATS. "
+        "By default the model's, or else the format's.",
     ),
     "unlabelled": _data(str, "MARK", "The label of an unlabelled token."),
     "ignore": _data(str, "COLUMNS", "Columns a,b to leave out, by name or by number from 0."),

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from latticework.data.corpora.columns import InputColumns
+from latticework.data.corpora.joined import label_columns
 from latticework.data.io.output import StrPath
 from latticework.data.io.text import count, source_name
 
@@ -42,6 +43,7 @@ class Arrangement(NamedTuple):
 
     label: int | None
     inputs: list[int]
+    joined: Sequence[int] = ()  # the further columns of a label such as 1+2
 
 
 class CorpusReader(ABC):
@@ -110,15 +112,17 @@ def split_columns(
 ) -> Arrangement:
     """The label is by default the last column that is not ignored. A fault is a ValueError."""
     ignored = {column_number(column, width) for column in ignore}
-    kept, at = [j for j in range(width) if j not in ignored], None
-    if has_labels and kept:
-        at = kept[-1] if label is None else column_number(label, width)
+    kept, found = [j for j in range(width) if j not in ignored], []
+    for column in label_columns(label) if has_labels and kept else ():
+        found.append(at := kept[-1] if column is None else column_number(column, width))
         if at in ignored:
             raise ValueError(f"column {at} holds the labels. Take it out of --ignore")
+        if at not in kept:
+            raise ValueError(f"the label column {label!r} names column {at} twice. Give each once")
         kept.remove(at)
     if not kept:
         raise ValueError("no input column is left. Ignore fewer")
-    return Arrangement(at, kept)
+    return Arrangement(found[0] if found else None, kept, found[1:])
 
 
 def without_marker(labels: list[Any], marker: str | None) -> list[Any]:

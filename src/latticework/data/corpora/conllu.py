@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, tee
 from typing import Any
 
 from latticework.data.corpora.blocks import Block, CorpusReader, Layout, without_marker
+from latticework.data.corpora.joined import cells_by_column, joined_label, label_columns
 from latticework.data.corpora.lookalikes import SPAN_TAG
 from latticework.data.corpora.trees import tree_fault
 from latticework.data.io.output import StrPath
@@ -29,7 +30,10 @@ _HEAD_NUMBER = re.compile(r"[0-9]{1,9}")
 class Conllu(CorpusReader):
     def __init__(self, path: StrPath, encoding: str, layout: Layout) -> None:
         super().__init__(path, encoding, layout)
-        self._label, self._key = _label_place(layout.label_column)
+        first, *others = _joined_columns(layout.label_column)
+        self._label, self._key = _label_place(first)
+        # A joined label has a reader for each further column.
+        self._others = [Conllu(path, encoding, layout._replace(label_column=c)) for c in others]
         if layout.like and (2 if self._label == _HEAD else 1) not in layout.like.widths:
             raise InputError(
                 f"CoNLL-U gives a tagger the word alone, but the model needs {layout.like.width} "
@@ -38,12 +42,22 @@ class Conllu(CorpusReader):
             )
 
     def read(self) -> Iterator[Block]:
-        if self._key is None or self._layout.has_labels is False:
-            return self._sentences()
-        return self._with_absent_keys(self._sentences())
+        paragraphs, readers = read_paragraphs(self._path, self._encoding), [self, *self._others]
+        if not self._others:
+            return self._blocks(paragraphs)
+        return map(self._joined, *map(Conllu._blocks, readers, tee(paragraphs, len(readers))))
 
-    def _sentences(self) -> Iterator[Block]:
-        for start, text, gap in read_paragraphs(self._path, self._encoding):
+    def _joined(self, *blocks: Block) -> Block:
+        labels = list(map(joined_label, zip(*(block.labels for block in blocks), strict=True)))
+        return blocks[0]._replace(labels=without_marker(labels, self._layout.unlabelled))
+
+    def _blocks(self, paragraphs: Iterator[tuple[int, str, str]]) -> Iterator[Block]:
+        if self._key is None or self._layout.has_labels is False:
+            return self._sentences(paragraphs)
+        return self._with_absent_keys(self._sentences(paragraphs))
+
+    def _sentences(self, paragraphs: Iterator[tuple[int, str, str]]) -> Iterator[Block]:
+        for start, text, gap in paragraphs:
             rows, words = self._words(start, lines_of(text))
             if self._label == _HEAD:
                 tagged = [(word[_FORM], word[_UPOS].strip(" ") or "_") for word in words]
@@ -60,6 +74,9 @@ class Conllu(CorpusReader):
 
         New heads or relations empty DEPS, which would still describe the old tree.
         """
+        predicted, *further = cells_by_column(predicted, 1 + len(self._others))
+        for reader, cells in zip(self._others, further, strict=True):
+            block = block._replace(text=reader.annotate(block, cells))
         names = (label[-1] if isinstance(label, tuple) else label for label in predicted)
         check_writable_labels(names, "\t\r\n" if self._key is None else "\t\r\n|", "CoNLL-U")
         lines = lines_of(block.text)
@@ -171,6 +188,16 @@ class Conllu(CorpusReader):
         return None if label == "_" and not is_value else label
 
 
+def _joined_columns(label_column: int | str | None) -> list[Any]:
+    columns = label_columns(label_column)
+    names = [str(column).partition(":")[0].upper() for column in columns]
+    if ":" in str(columns[0]) and not set(names) <= set(_COLUMNS):
+        return [label_column]  # The + is in a key.
+    if len(columns) > 1 and "HEAD" in names:
+        raise ValueError("HEAD cannot be joined to another column. Alone, it gives DEPREL too")
+    return columns
+
+
 def _label_place(label_column: int | str | None) -> tuple[int, str | None]:
     """A column, and perhaps one key of it."""
     name, colon, key = ("UPOS" if label_column is None else str(label_column)).partition(":")
@@ -178,7 +205,8 @@ def _label_place(label_column: int | str | None) -> tuple[int, str | None]:
     if name.upper() not in allowed:
         raise ValueError(
             f"the label column of CoNLL-U is one of {', '.join(_COLUMNS[_LEMMA:])}, "
-            f"or a key such as MISC:name or FEATS:Case, not {label_column!r}"
+            f"a key such as MISC:name or FEATS:Case, or several such as UPOS+FEATS, "
+            f"not {label_column!r}"
         )
     return _COLUMNS.index(name.upper()), key or None
 

@@ -68,6 +68,7 @@ def read_corpus(
         label_column: In CoNLL a number from 0, by default the last column. In CoNLL-U a name, by
             default "UPOS", or a key such as "MISC:name"; "HEAD" gives (FORM, UPOS) tokens and
             (head, relation) labels. In JSON Lines a key, by default "labels". In CSV a heading.
+            Several that are joined by +, as in "UPOS+FEATS", give labels that are joined likewise.
         has_labels: False reads no labels, so that every CoNLL column is input. True refuses a file
             with no labelled token. By default, labels are read if the first row has room for one.
         unlabelled: A label, such as "?", that marks an unlabelled token. Among integers, -100 does.

@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from latticework.data.corpora.blocks import Layout
+from latticework.data.corpora.joined import label_columns
 from latticework.data.io.text import count
 
 TOKEN_HEADINGS = ("token", "tokens", "word", "words", "form", "text")
@@ -32,6 +33,7 @@ class SheetRoles(NamedTuple):
     predicted: int | None
     ignored: list[int]
     unknown: list[int]  # columns that the training file lacked
+    joined: Sequence[int] = ()  # the further columns of a label such as pos+ner
 
 
 def heading(cell: str) -> str:
@@ -48,10 +50,11 @@ def assign_columns(header: Sequence[str], rows: Sequence[list[str]], layout: Lay
     ignored = [_ignored(column, header) for column in layout.ignore]
     kept = [j for j in range(len(names)) if j not in ignored]
     token = next((j for name in TOKEN_HEADINGS for j in kept if names[j] == name), None)
-    label = None if layout.label_column is None else _named(layout.label_column, names)
-    if token is None or label in ignored:
+    given = _label_places(layout.label_column, names)
+    label, joined = (None, []) if None in given else (given[0], given[1:])
+    if token is None or set(given) & set(ignored):
         raise ValueError("the tokens and the labels are needed. Take them out of --ignore")
-    others = [j for j in kept if j not in (token, label)]
+    others = [j for j in kept if j not in (token, *given)]
     known = {*(like.names or ()), like.label} if like else set()
     sentence = [j for j in others if _SENTENCE.fullmatch(names[j])]
     if not sentence:
@@ -80,8 +83,16 @@ def assign_columns(header: Sequence[str], rows: Sequence[list[str]], layout: Lay
         )
     predicted = names.index("predicted") if "predicted" in names else None
     by_gaps = all(names[j].startswith(_DOCUMENTS) for j in sentence)
-    label = None if layout.has_labels is False else label
-    return SheetRoles(inputs, sentence, by_gaps, label, predicted, ignored, spare)
+    label, joined = (None, []) if layout.has_labels is False else (label, joined)
+    return SheetRoles(inputs, sentence, by_gaps, label, predicted, ignored, spare, joined)
+
+
+def _label_places(wanted: int | str | None, names: list[str]) -> list[Any]:
+    """None for a column that the file lacks. A heading may itself hold a +."""
+    if wanted is None:
+        return [None]
+    whole = _named(wanted, names)
+    return [_named(name, names) for name in label_columns(wanted)] if whole is None else [whole]
 
 
 def _ignored(wanted: str, header: Sequence[str]) -> int:

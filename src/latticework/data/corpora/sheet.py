@@ -13,6 +13,7 @@ from typing import Any
 from latticework.data.corpora.blocks import Block, CorpusReader, Label, Layout, without_marker
 from latticework.data.corpora.columns import token_from
 from latticework.data.corpora.headings import TOKEN_HEADINGS, assign_columns, heading, is_header
+from latticework.data.corpora.joined import joined_label
 from latticework.data.io.cells import from_spreadsheet_text, guess_separator, with_cells
 from latticework.data.io.output import StrPath
 from latticework.data.io.text import BLANKS, count, lines_of, read_lines
@@ -41,8 +42,12 @@ class Sheet(CorpusReader):
     def headings(self) -> tuple[list[str], str | None, list[str]]:
         """Once the file is read, those of the inputs, of the labels and of the ignored columns."""
         names, columns = list(map(heading, self._header)), self._columns
-        label = None if columns.label is None else names[columns.label]
+        label = "+".join(names[j] for j in self._label_places) if self._label_places else None
         return [names[j] for j in columns.inputs], label, [names[j] for j in columns.ignored]
+
+    @property
+    def _label_places(self) -> list[int]:
+        return [] if self._columns.label is None else [self._columns.label, *self._columns.joined]
 
     def annotate(
         self, block: Block, predicted: Sequence[Label], confidences: Sequence[float] | None = None
@@ -130,10 +135,15 @@ class Sheet(CorpusReader):
             numbers, lines, every = zip(*run, strict=True)
             rows, places = list(filter(None, every)), [i for i, row in enumerate(every) if row]
             run.clear()
-            inputs, label = self._columns.inputs, self._columns.label
-            tokens = [token_from(row, inputs) for row in rows]
-            labels = [None if label is None else from_spreadsheet_text(row[label]) for row in rows]
-            labels = without_marker(labels, self._layout.unlabelled)
+            tokens, marker = (
+                [token_from(r, self._columns.inputs) for r in rows],
+                self._layout.unlabelled,
+            )
+            columns = [
+                without_marker([from_spreadsheet_text(row[j]) for row in rows], marker)
+                for j in self._label_places
+            ]
+            labels = list(map(joined_label, zip(*columns, strict=True))) or [None] * len(rows)
             yield Block(numbers[0], "".join(lines), places, tokens, labels)
 
     def _cells(self, line: str) -> list[str]:
@@ -145,7 +155,6 @@ class Sheet(CorpusReader):
         return cells
 
     def _check(self, cells: list[str], number: int) -> None:
-        label = self._columns.label
         if len(cells) != len(self._header):
             problem = (
                 f"the row has {count(len(cells), 'cell')}, but the header has {len(self._header)}. "
@@ -153,7 +162,7 @@ class Sheet(CorpusReader):
             )
         elif not cells[self._columns.inputs[0]]:
             problem = "the token is empty. A program may have taken NA or null for a missing value"
-        elif label is not None and not cells[label] and self._layout.unlabelled != "":
+        elif not all(cells[j] for j in self._label_places) and self._layout.unlabelled != "":
             problem = 'the label is empty. Fill it in, or give --unlabelled "" if it is unknown'
         else:
             return

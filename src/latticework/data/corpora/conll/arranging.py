@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from latticework.data.corpora.blocks import Arrangement, Layout, column_number, split_columns
 from latticework.data.corpora.columns import InputColumns, token_from
+from latticework.data.corpora.joined import label_columns
 from latticework.data.corpora.lookalikes import misplaced_labels
 from latticework.data.io.text import count
 
@@ -54,15 +55,17 @@ def _without_a_model(
 
 def _as_in_training(width: int, like: InputColumns) -> Iterator[Arrangement]:
     """The training file's columns, less the label, those ignored or those that are not read."""
-    every = set(range(like.width + len(like.ignored) + 1))
-    label, inputs = split_columns(len(every), like.ignored, True, like.label)
+    every = set(range(like.width + len(like.ignored) + len(label_columns(like.label))))
+    label, inputs, joined = split_columns(len(every), like.ignored, True, like.label)
     read = [inputs[j] for j in like.used]
-    for kept, given in ((every, inputs), ({*inputs, label}, inputs), ({*read, label}, read)):
-        for present in (kept, kept - {label}):
+    labels = {label, *joined}
+    for kept, given in ((every, inputs), ({*inputs, *labels}, inputs), ({*read, *labels}, read)):
+        for present in (kept, kept - labels):
             if len(present) == width:
                 order = [j for j in every if j in present]
                 at = order.index(label) if label in order else None
-                yield Arrangement(at, list(map(order.index, given)))
+                further = [order.index(j) for j in joined if j in order]
+                yield Arrangement(at, list(map(order.index, given)), further)
 
 
 def _as_told(width: int, like: InputColumns, layout: Layout) -> Iterator[Arrangement]:

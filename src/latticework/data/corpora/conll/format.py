@@ -18,6 +18,7 @@ from latticework.data.corpora.blocks import (
 from latticework.data.corpora.columns import SAMPLE_TOKENS, token_from
 from latticework.data.corpora.conll.arranging import arrange
 from latticework.data.corpora.conll.rows import RowSplitter, at_blanks
+from latticework.data.corpora.joined import cells_by_column, joined_label, label_columns
 from latticework.data.corpora.lookalikes import lookalike, title_row
 from latticework.data.io.output import StrPath
 from latticework.data.io.text import (
@@ -68,19 +69,21 @@ class Conll(CorpusReader):
     def annotate(
         self, block: Block, predicted: Sequence[Label], confidences: Sequence[float] | None = None
     ) -> str:
-        """Add a column, and a second for confidences, with each row's own separator."""
-        lines = lines_of(block.text)
+        """Add the label's columns, and one for confidences, with each row's own separator."""
+        lines, n_added = lines_of(block.text), self._n_label_columns()
         if not block.rows:
             # conlleval wants the same number of columns in a document marker as in a token.
             if _is_marker(block.text) and len(at_blanks(lines[0])) > 1:
-                lines[0] = _extend(lines[0], ["O"] if confidences is None else ["O", "1.0000"])
+                lines[0] = _extend(
+                    lines[0], ["O"] * n_added + ["1.0000"] * (confidences is not None)
+                )
             return "".join(lines)
         first, stop = block.rows[0], block.rows[-1] + 1
-        added = [[str(label) for label in predicted]]
+        added = cells_by_column([str(label) for label in predicted], n_added)
         if confidences is not None:
             added.append([f"{confidence:.4f}" for confidence in confidences])
         # Only tabs can set off a space, and a row of one cell has no separator yet.
-        is_bare, labels = self._rows.width == 1, set(added[0])
+        is_bare, labels = self._rows.width == 1, set().union(*added[:n_added])
         has_tabs = is_bare or all("\t" in row for row in lines[first:stop])
         check_writable_labels(labels, "\t\r\n" if has_tabs else BLANKS, "CoNLL")
         cells = (*labels, *(row.strip(BLANKS) for row in lines[first:stop])) if is_bare else ()
@@ -93,6 +96,9 @@ class Conll(CorpusReader):
         """The last column is predicted. The gold is the label column, or else the one before."""
         if self._layout.label_column is None and not self._layout.ignore:
             self._layout = self._layout._replace(label_column=-1)
+        if (n_joined := self._n_label_columns()) > 1:
+            yield from self._annotated_joins(n_joined)
+            return
         for block in self.read():
             if not block.rows:
                 continue
@@ -100,15 +106,31 @@ class Conll(CorpusReader):
             gold, predicted = [row[-1] for row in rows], block.labels
             if (self._arrangement.label or 0) < self._arrangement.inputs[-1]:
                 gold, predicted = predicted, gold
-            first_line = block.line + block.rows[0]
-            if first_line == self._first_line and _CONFIDENCE.fullmatch(predicted[0] or ""):
-                problem = "the last column holds confidences. Leave it out with --ignore=-1"
-                raise InputError(problem, self._name, first_line)
+            self._refuse_confidences(predicted[0], block.line + block.rows[0])
             gold = without_marker(gold, self._layout.unlabelled)
             ends = [t for t, row in enumerate(rows) if len(row) > 1 and row[0] == _BOUNDARY]
             for before, end in pairwise([-1, *ends, len(rows)]):
                 if before + 1 < end:
                     yield gold[before + 1 : end], predicted[before + 1 : end]
+
+    def _n_label_columns(self) -> int:
+        given, like = self._layout.label_column, self._layout.like
+        return len(label_columns(like.label if like and given is None else given))
+
+    def _annotated_joins(self, n_joined: int) -> Iterator[tuple[list[Any], list[Any]]]:
+        """The last columns are the predictions, one for each column of the gold label."""
+        for block in filter(lambda block: block.rows, self.read()):
+            (label, inputs, joined), line = self._arrangement, block.line + block.rows[0]
+            if len(inputs) < n_joined or inputs[-n_joined] < max(label or 0, *joined):
+                problem = f"{n_joined} predicted columns must come last. Score what `predict` wrote"
+                raise InputError(problem, self._name, line)
+            self._refuse_confidences(block.tokens[0][-1], line)
+            yield block.labels, [joined_label(token[-n_joined:]) for token in block.tokens]
+
+    def _refuse_confidences(self, last_cell: Any, line: int) -> None:
+        if line == self._first_line and _CONFIDENCE.fullmatch(last_cell or ""):
+            problem = "the last column holds confidences. Leave it out with --ignore=-1"
+            raise InputError(problem, self._name, line)
 
     def _paragraphs(self) -> Iterator[_Paragraph]:
         """A document marker ends a sentence, with or without blank lines around it."""
@@ -157,7 +179,7 @@ class Conll(CorpusReader):
                 raise ValueError(problem)
             regular = [[row for row in each if len(row) == rows.width] for each in sample]
             self._arrangement = arrange(rows.width, regular, self._layout)
-        self._parse_row = _row_parser(rows, self._arrangement)
+        self._parse_row = _row_parser(rows, self._arrangement, self._layout.unlabelled)
 
     def _ragged(self, start: int, lines: list[str]) -> InputError:
         widths, wanted = map(len, map(self._rows.cells, lines)), self._rows.width
@@ -172,14 +194,19 @@ class Conll(CorpusReader):
         return InputError(problem, self._name, start + row)
 
 
-def _row_parser(rows: RowSplitter, arrangement: Arrangement) -> Callable[[str], tuple[Any, Label]]:
-    (label, inputs), split, width = arrangement, rows.cells, rows.width
+def _row_parser(
+    rows: RowSplitter, arrangement: Arrangement, marker: str | None
+) -> Callable[[str], tuple[Any, Label]]:
+    (label, inputs, joined), split, width = arrangement, rows.cells, rows.width
 
     # Most rows of a corpus repeat an earlier one. Sharing their objects saves time and memory.
     @lru_cache(_REMEMBERED_ROWS)
     def parse(row: str) -> tuple[Any, Label]:
         if len(cells := split(row)) != width:
             raise _RaggedRowError
+        if joined and label is not None:
+            own = without_marker([cells[j] for j in (label, *joined)], marker)
+            return token_from(cells, inputs), joined_label(own)
         return token_from(cells, inputs), None if label is None else cells[label]
 
     return parse

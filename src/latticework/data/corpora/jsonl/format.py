@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from latticework.data.corpora.blocks import Block, CorpusReader, Layout, without_marker
 from latticework.data.corpora.columns import width_of
+from latticework.data.corpora.joined import joined_label, label_columns
 from latticework.data.corpora.jsonl.exports import (
     Record,
     as_record,
@@ -146,9 +147,13 @@ class JsonLines(CorpusReader):
         return self._has_labels
 
     def _labels(self, record: Record, n_tokens: int) -> list[Any]:
-        if not self._is_labelled(record, self._key):
+        keys = [self._key] if self._key in record else label_columns(self._key)
+        if not all(self._is_labelled(record, key) for key in keys):
             return [None] * n_tokens
-        labels = without_marker(_label_array(record, self._key, n_tokens), self._layout.unlabelled)
+        arrays = (_label_array(record, key, n_tokens) for key in keys)
+        labels, *others = (without_marker(each, self._layout.unlabelled) for each in arrays)
+        if others:
+            labels = list(map(joined_label, zip(labels, *others, strict=True)))
         self._label_types.update(map(type, labels))
         if self._label_types >= {str, int}:
             raise ValueError("the file's labels mix strings and integers. Use one of the two")
