@@ -54,7 +54,7 @@ def test_lines_that_share_an_id_share_attributes():
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("B01:%x[0,0]", "depend on the input"),
+        ("B01:%x[0,2]", "cannot read the label"),
         ("u:%x[0,0]", "Wapiti"),
         ("*:%x[0,0]", "Wapiti"),
         ("U:%X[0,0]", "Wapiti"),

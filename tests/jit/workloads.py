@@ -70,7 +70,7 @@ def chain_crfs(folder):
             assert main(command) == 0
 
 
-def other_chains():
+def other_chains(folder):
     for dtype in np.float32, np.float64:
         X = [np.eye(3, dtype=dtype)[: len(words)] for words in WORDS]
         lw.CRF().fit(X, TAGS).predict_marginals(X)
@@ -81,6 +81,9 @@ def other_chains():
     with_each_solver(lw.StructuredSVM, WORDS, TAGS)
     lw.StructuredPerceptron().fit(WORDS, TAGS)
     lw.LatentSVM().fit(WORDS, TAGS).predict(WORDS)
+    rich = {"structure": "chain:order=2", "template": f"{TEMPLATE}\nB1:%x[0,0]"}
+    use(lw.CRF(**rich).fit(PAIRS, TAGS), PAIRS, folder)
+    lw.StructuredSVM(max_passes=4, **rich).fit(PAIRS, TAGS)
     lw.StructuredSVM(structure=Matching()).fit(*make_data(8, np.random.default_rng(0), 3))
 
 
@@ -120,8 +123,9 @@ def record():
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as folder:
         chain_crfs(Path(folder))
-    shipped = set(map(str, loader.LOADED))
-    other_chains(), tables(), searches(), layers()
+        shipped = set(map(str, loader.LOADED))
+        other_chains(Path(folder))
+    tables(), searches(), layers()
     others = set(map(str, loader.LOADED)) - shipped
     return ["".join(f"{line}\n" for line in sorted(lines)) for lines in (shipped, others)]
 

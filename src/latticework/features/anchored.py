@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latticework.arrays import Ints
+from latticework.features.template import Template
 
 # In a recipe, column c of anchor a has the number (a + 1) * STRIDE + c. The facts come below those.
 STRIDE = 10_000
@@ -45,3 +46,12 @@ def anchored_recipe(features: str, anchors: Sequence[str], facts: Sequence[str],
 
     lines = (f"U:{each}={'/'.join(map(macro, each.split('/')))}" for each in features.split())
     return "\n".join(lines)
+
+
+def pair_recipe(template: Template) -> str | None:
+    """The recipe for a template's B lines with macros, on rows that have one token as anchor."""
+    lines = []
+    for line in template.pair_lines:
+        macros = [f"%x[{macro.row},{STRIDE + macro.column}]" for macro in line.macros]
+        lines.append("".join(map(str.__add__, line.literals, [*macros, ""])))
+    return "\n".join(lines) or None

@@ -42,7 +42,9 @@ def default_template(columns: Sequence[int]) -> Template:
 
 def parse_recipe(text: str) -> Template:
     """A recipe is a template whose macros may name any view, as in %lower[-1,0]."""
-    return parse_template(text, "the default features", ["x", *VIEWS])
+    parsed = parse_template(text, "the default features", ["x", *VIEWS])
+    # A block of pairs has a recipe of its own, in which B lines give its rows' attributes.
+    return parsed._replace(lines=[*parsed.lines, *parsed.pair_lines], pair_lines=())
 
 
 def _lines(feature: str, word: int, column: int) -> list[str]:

@@ -116,7 +116,7 @@ class FeatureEncoder:
 
     @property
     def used_columns(self) -> list[int]:
-        lines = self.template.lines if self.template else ()
+        lines = self.template.all_lines if self.template else ()
         return sorted({macro.column for line in lines for macro in line.macros})
 
     @property

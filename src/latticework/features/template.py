@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,9 +40,21 @@ class Template(NamedTuple):
     has_transitions: bool
     text: str
     source: str
+    pair_lines: Sequence[Line] = ()  # the B lines with macros, which give attributes to label pairs
+
+    @property
+    def all_lines(self) -> list[Line]:
+        return [*self.lines, *self.pair_lines]
+
+    def refuse_pair_lines(self) -> None:
+        for line in self.pair_lines[:1]:
+            problem = "makes transitions depend on the input, which only the structure chain can do"
+            raise InputError(
+                f"{line.text[:80]!r} {problem}. Use a bare B", self.source, line.number
+            )
 
     def check_columns(self, n_columns: int) -> None:
-        for line in self.lines:
+        for line in self.all_lines:
             column = max((macro.column for macro in line.macros), default=0)
             if column >= n_columns:
                 have = "only column 0" if n_columns == 1 else f"columns 0 to {n_columns - 1}"
@@ -60,7 +72,8 @@ def read_template(template: str | os.PathLike[str]) -> Template:
         raise ValueError(f"template must be a path or the text of a template, not {template!r}")
     is_text = isinstance(template, str) and _TEXT.search(template)
     parsed = parse_template(str(template)) if is_text else _read_file(os.fspath(template))
-    for line in parsed.lines:  # Not in `parse_template`, since a saved model may have such a line.
+    # Not in `parse_template`, since a saved model may have such a line.
+    for line in parsed.all_lines:
         if term := _idle_term(line):
             raise InputError(
                 f"{line.text[:80]!r} has {term[:40]}, which is no macro and would read nothing. "
@@ -98,21 +111,24 @@ def _read_file(source: str) -> Template:
 def parse_template(
     text: str, source: str = "template", views: Collection[str] = ("x",)
 ) -> Template:
-    lines, has_transitions = [], False
+    lines: list[Line] = []
+    pair_lines: list[Line] = []
+    has_transitions = False
     for number, raw in enumerate(_LINE_END.split(text.removeprefix("\ufeff")), 1):
         line = raw.strip()
         if not line or line.startswith("#"):
             continue
         if problem := _find_problem(line, views):
             raise InputError(f"{line[:80]!r} {problem}", source, number)
-        if line.startswith("B"):
+        if line.startswith("B") and "%" not in line:
             has_transitions = True
         else:
             macros = (Macro(v, int(row), int(column)) for v, row, column in _MACRO.findall(line))
-            lines.append(Line(tuple(_MACRO.split(line)[::4]), tuple(macros), line, number))
-    if not lines and not has_transitions:
+            parsed = Line(tuple(_MACRO.split(line)[::4]), tuple(macros), line, number)
+            (pair_lines if line.startswith("B") else lines).append(parsed)
+    if not (lines or pair_lines or has_transitions):
         raise InputError("the template is empty; add a line such as U00:%x[0,0]", source)
-    return Template(lines, has_transitions, text, source)
+    return Template(lines, has_transitions, text, source, pair_lines)
 
 
 def _find_problem(line: str, views: Collection[str]) -> str | None:
@@ -124,9 +140,7 @@ def _find_problem(line: str, views: Collection[str]) -> str | None:
         return "must start with U (an attribute), B (transitions) or # (a comment)"
     if _TRAILING_COMMENT.search(line):
         return "ends in a comment; give the comment a line of its own"
-    if line[0] == "B" and "%" in line:
-        return "makes transitions depend on the input, which is not supported; use a bare B"
-    if line[0] == "B" and len(line.split()) > 1:
+    if line[0] == "B" and "%" not in line and len(line.split()) > 1:
         return "is not a template line; for transitions, use a bare B"
     macros = _MACRO.findall(line)
     if len(macros) != line.count("%") or any(view not in views for view, _, _ in macros):

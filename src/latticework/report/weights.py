@@ -85,6 +85,8 @@ def structured_weights(stored: StoredModel, estimator: Any, labels: list[str]) -
     n_states = model.structure.n_states
     states = [f"{label} #{k}" for label in labels for k in range(n_states)]
     states = labels if n_states == 1 else states
+    if model.structure.n_labels != len(labels):  # Its rows score the labels' components.
+        states = list(map(str, model.structure.states))
     blocks = [_block_features(block, stored) for block, _ in model.blocks]
     names = [name for own, _ in blocks for name in own]
     further = [

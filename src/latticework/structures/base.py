@@ -51,6 +51,7 @@ class Structure:
     task: ClassVar[Literal["tags", "classes", "sets"] | None] = None
     one_label_per_row: ClassVar[bool] = False  # which gives SDCA a better estimate of curvature
     needs_intercept: ClassVar[bool] = False  # even on rows that are not standardised
+    takes_pair_features: ClassVar[bool] = False  # whether it uses `Options.pair_recipe`
     n_states = 1  # the hidden variants of each label
     scheme: str | None = None  # of span tags
     _classes: Sequence[Label] = ()
@@ -275,6 +276,10 @@ class Structure:
     def label_pairs(self, shared: Floats) -> tuple[list[Any], Floats] | None:
         """If the shared parts are pairs: the names, and a matrix of scores with NaN for no part."""
         return None
+
+    def longer_transitions(self, shared: Floats) -> dict[Any, float]:
+        """The non-zero weights of the shared parts that join more than two labels, by those."""
+        return {}
 
     def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """What `fitted` learned: a header for JSON, and arrays."""

@@ -83,6 +83,8 @@ class Options(NamedTuple):
     has_pairs: bool = True  # False if a template turns the transitions off
     n_shards: int = 1
     columns: Sequence[int] = ()  # that the features of words read. The first is the word
+    pair_recipe: str | None = None  # of a template's B lines with macros, anchored at a token
+    all_pairs: bool = False  # whether an attribute gets a weight for every label
 
 
 class Targets(NamedTuple):

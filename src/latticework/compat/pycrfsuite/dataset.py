@@ -97,8 +97,9 @@ def blank_model(
     # The features that the two switches add never occur, so any threshold removes them again.
     pairs = PairChoice(settings["feature.possible_states"] and not least, 0)
     truth, weights = Truth.of(ids, data.matrix.offsets), np.ones(len(data.inputs.items))
-    shard = Shard(Chain(), encoder, data.matrix, data.inputs, truth, weights)
-    model, (examples,), *_ = prepare(Recipe(Chain(), pairs=pairs), [shard], InProcess())
+    chain = Chain(share=False)
+    shard = Shard(chain, encoder, data.matrix, data.inputs, truth, weights)
+    model, (examples,), *_ = prepare(Recipe(chain, pairs=pairs), [shard], InProcess())
     labels = truth.ids[truth.ids >= 0]  # of the examples, which leave out the unlabelled tokens
     layout = (
         _frequent_pairs(examples.matrix, labels, model.layout, least) if least else model.layout

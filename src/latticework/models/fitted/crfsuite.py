@@ -28,6 +28,7 @@ from latticework.models.fitted.model import StructuredModel
 from latticework.scoring.layout import Shape, WeightLayout
 from latticework.structures.chain.structure import Chain
 from latticework.structures.labels import Label
+from latticework.structures.names import kind_of
 
 # The weight of a transition that the tag scheme forbids. Its exponential is exactly zero.
 _FORBIDDEN = -1e4
@@ -107,11 +108,7 @@ def _sorted(features: NDArray[Any]) -> NDArray[Any]:
 def export_crfsuite(estimator: Any, encoding: str = "utf-8") -> bytes:
     """The file with which CRFsuite tags as the estimator does, as far as its format allows."""
     model = estimator._fitted
-    if (
-        type(getattr(model, "structure", None)) is not Chain
-        or model.structure.n_states > 1
-        or model.further
-    ):
+    if kind_of(getattr(model, "structure", None)) is not Chain or model.structure.n_states > 1:
         raise ValueError(
             "CRFsuite's format holds only a chain model of kind crf, svm or perceptron"
         )
@@ -121,6 +118,7 @@ def export_crfsuite(estimator: Any, encoding: str = "utf-8") -> bytes:
             f"the model was trained on {found}, and CRFsuite knows only named attributes. "
             "Train on words, or on feature dicts or lists"
         )
+    model = _as_plain(model)
     (pairs, ends), n_labels = model.decoder.links(estimator._rules()), len(model.classes)
     pairs = pairs[:, :n_labels]
     model = _with_transitions(model.anonymous(), np.where(np.isinf(pairs), _FORBIDDEN, pairs))
@@ -131,6 +129,22 @@ def export_crfsuite(estimator: Any, encoding: str = "utf-8") -> bytes:
             stacklevel=2,
         )
     return chain_to_bytes(model, encoding)
+
+
+def _as_plain(model: Any) -> Any:
+    """A chain whose pairs only share weights has the same scores as a plain one."""
+    if type(structure := model.structure) is Chain:
+        return model
+    for is_beyond, what, remedy in (
+        (structure.order > 1, "triples of labels", "--structure chain"),
+        (model.further, "transitions that depend on the input", "a bare B in the template"),
+        (structure.component_names, "weights for parts of labels", "--structure chain:share=false"),
+    ):
+        if is_beyond:
+            raise ValueError(f"CRFsuite's format cannot hold {what}. Train with {remedy}")
+    plain = Chain().with_classes(model.classes, scheme=structure.scheme)
+    transitions = model.decoder.transitions[: len(model.classes)]
+    return replace(_with_transitions(model, transitions), structure=plain)
 
 
 def _with_transitions(model: StructuredModel, transitions: Floats) -> StructuredModel:

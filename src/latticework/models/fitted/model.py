@@ -19,7 +19,7 @@ from latticework.scoring.blocks import Layouts
 from latticework.structures.base import Structure
 from latticework.structures.decoder import Decoder, Scored
 from latticework.structures.labels import Label
-from latticework.structures.names import as_structure, name_of
+from latticework.structures.names import as_structure, kind_of, name_of
 from latticework.structures.parts import Inputs
 
 _BATCH_SCORES = 1 << 17  # scores held at once: they stay in cache, and memory stays flat
@@ -89,14 +89,15 @@ class StructuredModel(BlockWeights):
 
     def transition_features(self) -> dict[tuple[Label, Label], float]:
         names, scores = self.structure.label_pairs(self.shared) or ([], np.zeros((0, 0)))
-        return nonzero_by_name(names, names, np.nan_to_num(scores))
+        pairs = nonzero_by_name(names, names, np.nan_to_num(scores))
+        return pairs | self.structure.longer_transitions(self.shared)
 
     def pruned(self) -> Self:
         return replace(super().pruned(), further=tuple(block.pruned() for block in self.further))
 
     def with_weights_of(self, old: Any) -> Self:
         """This model with the old one's weight wherever the names match, and zero elsewhere."""
-        is_alike = type(getattr(old, "structure", None)) is type(self.structure)
+        is_alike = kind_of(getattr(old, "structure", None)) is kind_of(self.structure)
         if not is_alike or len(old.further) != len(self.further):
             raise ValueError("a warm start needs the structure that the model was trained with")
         first, *further = (

@@ -13,6 +13,7 @@ import numpy as np
 
 from latticework.arrays import Floats, Ints
 from latticework.distributed.cluster import InProcess
+from latticework.features.anchored import pair_recipe
 from latticework.features.encoder import FeatureEncoder
 from latticework.features.matrix import TokenMatrix
 from latticework.features.vocabulary import AttributeTable
@@ -106,13 +107,13 @@ def read_shard(
 
 
 def prepare(recipe: Recipe, shards: Sequence[Any], cluster: Any) -> Prepared:
-    options = recipe.options._replace(n_shards=len(shards))
+    options = recipe.options._replace(n_shards=len(shards), all_pairs=recipe.pairs.all_pairs)
     found = cluster.gather(cluster.map(_summary, shards, options))
     structures, encoders, names, summaries = zip(*found, strict=True)
     for i in [i for i, each in enumerate(names) if each != names[0]][:1]:
         raise ValueError(f"the columns of shard {i} differ from shard 0's in their names")
     encoder, attributes = _joined_encoder(encoders)
-    options = options._replace(has_pairs=encoder.has_transitions, columns=encoder.used_columns)
+    options = _with_features(options, structures[0], encoder)
     structure = structures[0].fitted(summaries, options)
 
     targeted = cluster.map(_targeted, shards, cluster.hold((structure, options, recipe.keep_names)))
@@ -157,7 +158,17 @@ def _shapes(
     return [Shape(n_labels, structure.shared_shape, n_dense, has_intercept), *further]
 
 
+def _with_features(options: Options, structure: Structure, encoder: FeatureEncoder) -> Options:
+    options = options._replace(has_pairs=encoder.has_transitions, columns=encoder.used_columns)
+    if encoder.template is None:
+        return options
+    if not structure.takes_pair_features:
+        encoder.template.refuse_pair_lines()
+    return options._replace(pair_recipe=pair_recipe(encoder.template))
+
+
 def _summary(shard: Shard, options: Options) -> tuple[Any, ...]:
+    options = _with_features(options, shard.structure, shard.encoder)
     summary = shard.structure.summarise(shard.inputs, shard.truth, shard.weights, options)
     return shard.structure, shard.encoder, shard.names, summary
 

@@ -65,6 +65,8 @@ class SearchTagger(SearchEstimator[TaggerModel], SearchPredictor):
             check_switch(name, getattr(self, name))
         dev = self._note_columns(X, y, dev)
         encoder, matrix = FeatureEncoder.fit(X, self.template, keep_names=self.keep_names)
+        if encoder.template:
+            encoder.template.refuse_pair_lines()
         offsets = matrix.offsets
         labels = flat_labels(y, offsets, "y")
         classes, weights = distinct_labels(labels), example_weights(sample_weight, len(offsets) - 1)

@@ -27,6 +27,12 @@ def padded_scores(scores: Floats, fill: float = -np.inf) -> Floats:
     return rows
 
 
+def pinned_scores(scores: Floats, labels: Ints, n_states: int) -> Floats:
+    """Allow only the given label, or its run of states, at each token where it is not -1."""
+    owners = np.arange(scores.shape[1]) // n_states
+    return np.where((labels[:, None] >= 0) & (labels[:, None] != owners), -np.inf, scores)
+
+
 class Links(NamedTuple):
     """What a chain adds to its tokens' scores, in the form that the kernels take."""
 
@@ -79,10 +85,11 @@ class Chains(NamedTuple):
         return self._replace(scores=self.scores[start:stop], offsets=np.array([0, stop - start]))
 
     def pinned(self, labels: Ints, n_states: int = 1) -> Self:
-        """Allow only the given label, or its run of states, at each token where it is not -1."""
-        owners = np.arange(self.scores.shape[1]) // n_states
-        others = (labels[:, None] >= 0) & (labels[:, None] != owners)
-        return self._replace(scores=np.where(others, -np.inf, self.scores))
+        return self._replace(scores=pinned_scores(self.scores, labels, n_states))
+
+    def under(self, links: Links) -> Self:
+        """As `linked`, it changes the scores."""
+        return self.linked(self.scores, self.offsets, links)
 
     def constrained(self, allowed: AllowedTags) -> Self:
         return self.linked(self.scores.copy(), self.offsets, Links.of(self.transitions, allowed))

@@ -44,9 +44,17 @@ class ChainDecoder(Decoder):
         if self.structure.scheme is None:
             return self.free_links
         first, pairs, last = allowed_tags(self.classes, self.structure.scheme)
-        labels = np.arange(len(self.transitions)) // self.structure.n_states
-        allowed = AllowedTags(first[labels], pairs[np.ix_(labels, labels)], last[labels])
+        labels = np.arange(self.transitions.shape[1]) // self.structure.n_states
+        allowed = AllowedTags(first[labels], pairs[np.ix_(self._sources, labels)], last[labels])
         return Links.of(self.transitions, allowed)
+
+    @property
+    def _sources(self) -> Ints:
+        """The label of each row of the transitions."""
+        return np.asarray(np.arange(len(self.transitions)) // self.structure.n_states)
+
+    def _batch(self, scored: Scored, links: Links) -> Chains:
+        return Chains.linked(scored.scores, scored.inputs.offsets, links)
 
     def links(self, rules: Rules) -> Links:
         if not rules.tag_constraints:
@@ -61,14 +69,14 @@ class ChainDecoder(Decoder):
             pins = label_ids(
                 flat_labels(pinned, offsets, "pinned"), self.classes, offsets, "pinned"
             )
-        for scores, (_, own), _ in scored:
+        for each in scored:
             if pinned is None:
-                yield Chains.linked(scores, own, links)
+                yield self._batch(each, links)
                 continue
-            free = Chains(scores, own, self.free_links.pairs)
-            chains = free.pinned(pins[offsets[first] :][: len(scores)], self.structure.n_states)
+            own = pins[offsets[first] :][: len(each.scores)]
+            chains = self._batch(each, self.free_links).pinned(own, self.structure.n_states)
             yield from _linked_where_possible(chains, links, first)
-            first += len(own) - 1
+            first += len(chains.offsets) - 1
 
     def outputs(self, chains: Chains) -> list[list[Label]]:
         return split(self._state_labels.take(chains.argmax()[0]).tolist(), chains.offsets)
@@ -113,7 +121,7 @@ class ChainDecoder(Decoder):
 
 
 def _linked_where_possible(chains: Chains, links: Links, first: int) -> Iterator[Chains]:
-    linked = Chains.linked(chains.scores.copy(), chains.offsets, links)
+    linked = chains._replace(scores=chains.scores.copy()).under(links)
     impossible = linked.argmax()[1] == -np.inf
     if not impossible.any():
         yield linked

@@ -1,0 +1,83 @@
+"""What the tags of a large set have in common: the components of tags like NOUN+Case=Nom|Num=Pl.
+
+Giving the components weights follows Müller, Schmid and Schütze (2013).
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from latticework._jit import inner
+from latticework._jit.simd import LANES, choose, full, lane_sum, load, store
+from latticework.arrays import Bools, Floats, Ints
+from latticework.data.corpora.joined import label_cells
+from latticework.structures.labels import Label
+
+_MOST_GROUPS = 64
+
+
+def components_of(tags: Sequence[Label]) -> list[list[str]] | None:
+    """The names of each tag's components, or None unless they are fewer than the tags."""
+    found = [_components(str(tag)) for tag in tags]
+    return found if len(set().union(*found)) < len(tags) else None
+
+
+def _components(tag: str) -> list[str]:
+    """A name shows the component's column, as *+Case=Nom does."""
+    if len(cells := label_cells(tag)) == 1:
+        return [f"{item}|*" for item in dict.fromkeys(tag.split("|"))]
+    return [
+        "*+" * j + item + "+*" * (len(cells) - j - 1)
+        for j, cell in enumerate(cells)
+        for item in dict.fromkeys(cell.split("|"))
+    ]
+
+
+def groups_of(tags: Sequence[Label]) -> Ints:
+    """A coarse class for each tag: by its finest column with few values, or its first component."""
+    cells = [label_cells(str(tag)) for tag in tags]
+    columns = [[own[j] for own in cells] for j in range(min(map(len, cells)))]
+    firsts = [own[0].partition("|")[0] for own in cells]
+    most = min(_MOST_GROUPS, len(tags) - 1)
+    for choices in columns, [firsts]:
+        if few := [each for each in choices if 1 < len(set(each)) <= most]:
+            return np.unique(max(few, key=lambda each: len(set(each))), return_inverse=True)[1]
+    return np.zeros(len(tags), np.int64)
+
+
+class Subsets(NamedTuple):
+    """Sets of tags, each as masks on those vectors of a padded row in which it has a member."""
+
+    starts: Ints  # (sets + 1,)
+    places: Ints  # uint32: where the vector starts in the row
+    masks: Ints  # uint16
+
+    @classmethod
+    def of(cls, has: Bools) -> Self:
+        """From a matrix (sets, tags)."""
+        whole = np.pad(has, ((0, 0), (0, -has.shape[1] % LANES)))
+        masks = np.ascontiguousarray(np.packbits(whole, axis=1, bitorder="little")).view("<u2")
+        sets, vectors = np.nonzero(masks)
+        starts = np.searchsorted(sets, np.arange(len(has) + 1)).astype(np.uint32)
+        return cls(starts, (vectors * LANES).astype(np.uint32), masks[sets, vectors])
+
+    @inner
+    def add_to(self, values: Floats, row: Floats) -> None:
+        """Add each set's value to its members."""
+        zero = full(row, 0)
+        for j in range(len(self.starts) - 1):
+            value = full(row, values[j])
+            for k in range(np.uint64(self.starts[j]), np.uint64(self.starts[j + 1])):
+                at = self.places[k]
+                store(row, at, load(row, at) + choose(value, zero, self.masks[k]))
+
+    @inner
+    def sum_up(self, row: Floats, out: Floats) -> None:
+        """Each set's sum over its members."""
+        zero = full(row, 0)
+        for j in range(len(self.starts) - 1):
+            total = zero
+            for k in range(np.uint64(self.starts[j]), np.uint64(self.starts[j + 1])):
+                total += choose(load(row, self.places[k]), zero, self.masks[k])
+            out[j] = lane_sum(total)
