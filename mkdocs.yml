@@ -9,6 +9,7 @@ nav:
   - index.md
   - Guides:
       - tagging.md
+      - richer-chains.md
       - max-margin.md
       - structures.md
       - extending-structures.md

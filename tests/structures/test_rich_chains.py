@@ -58,7 +58,7 @@ def scores_of(model, x):
         total = sum(transitions.get(y[t : t + n], 0) for n in (2, 3) for t in range(len(y) - n + 1))
         for word, tag in zip(x, y, strict=True):
             pos, _, feats = tag.partition("+")
-            names = [tag, f"{pos}+*", *(f"*+{feat}" for feat in feats.split("|"))]
+            names = [tag, f"{pos}+*", *{f"*+{feat}" for feat in (feats, *feats.split("|"))}]
             total += sum(state.get((f"U:{word}", name), 0) for name in names)
         for t, pair in enumerate(pairwise(y), 2):
             names = f"B1:{words[t]}", f"B2:{words[t - 1]}/{words[t + 1]}"
@@ -131,7 +131,8 @@ def test_predictions_agree_with_enumeration(name, is_pinned):
         assert [log for _, log in best] == pytest.approx(sorted(logs.values())[::-1][:k])
         assert [log for _, log in best] == pytest.approx([logs[tuple(y)] for y, _ in best])
     if crf.tag_scheme_:
-        assert (spans := crf.predict_spans(*asked)[2])
+        spans = crf.predict_spans(*asked)[2]
+        assert spans
         wanted = [sum(np.exp(logs[y]) for y in logs if span[:3] in spans_of(y)) for span in spans]
         assert [span.probability for span in spans] == pytest.approx(wanted)
 
@@ -151,7 +152,10 @@ def test_unlabelled_tokens_are_summed_over(name):
 
 
 def test_columns_for_whole_tags_leave_the_model_as_it_is():
-    narrow, wide = (fitted("components", class_weight=w, tol=1e-9)[0] for w in (None, {}))
+    X, y = corpus(JOINED, 200)
+    settings = {"structure": "chain:share=true", "template": UNIGRAMS + "B", "tol": 1e-9}
+    narrow, wide = (lw.CRF(class_weight=w, **settings).fit(X, y) for w in (None, {}))
+    assert {"N+a", "*+a|b"} < {label for _, label in narrow.state_features_}
     assert narrow._fitted.structure.n_labels < wide._fitted.structure.n_labels
     assert wide.state_features_ == pytest.approx(narrow.state_features_, abs=1e-3)
 

@@ -54,7 +54,12 @@ class Census(NamedTuple):
         units, are_complete = zip(*(each[2:] for each in shards), strict=True)
         return cls(classes, runs, min(units), all(are_complete))
 
-    def seen(self, size: int, times: float = 0) -> Ints:
-        """The codes of the runs of this size that occurred so often."""
-        codes, totals = self.runs[size - 1]
-        return codes[totals >= times * self.unit * (1 - 1e-9)]
+    def totals(self) -> Floats:
+        """Of each label."""
+        codes, totals = self.runs[0]
+        return np.bincount(codes, totals, len(self.classes)).astype(np.float64)
+
+    def frequent(self, totals: Floats, times: float, most: int) -> Ints:
+        """The positions of the `most` highest totals that stand for so many occurrences, rising."""
+        highest = np.argsort(-totals.round(6), kind="stable")[:most]
+        return np.sort(highest[totals[highest] >= times * self.unit * (1 - 1e-9)])

@@ -24,14 +24,20 @@ def components_of(tags: Sequence[Label]) -> list[list[str]] | None:
 
 
 def _components(tag: str) -> list[str]:
-    """A name shows the component's column, as *+Case=Nom does."""
-    if len(cells := label_cells(tag)) == 1:
-        return [f"{item}|*" for item in dict.fromkeys(tag.split("|"))]
-    return [
-        "*+" * j + item + "+*" * (len(cells) - j - 1)
-        for j, cell in enumerate(cells)
-        for item in dict.fromkeys(cell.split("|"))
-    ]
+    cells = label_cells(tag)
+    items = ((item, j) for j, cell in enumerate(cells) for item in dict.fromkeys(cell.split("|")))
+    return [_name(item, j, len(cells)) for item, j in items]
+
+
+def bundles_of(tag: Label) -> list[str]:
+    """The names of a tag's columns that have several components, such as *+Case=Nom|Num=Pl."""
+    cells = label_cells(str(tag))
+    return [_name(cell, j, len(cells)) for j, cell in enumerate(cells) if "|" in cell]
+
+
+def _name(text: str, column: int, n_columns: int) -> str:
+    """It shows the column, as *+Case=Nom does."""
+    return "*+" * column + text + "+*" * (n_columns - column - 1) if n_columns > 1 else f"{text}|*"
 
 
 def groups_of(tags: Sequence[Label]) -> Ints:

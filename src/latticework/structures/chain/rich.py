@@ -1,6 +1,6 @@
 """The chain that a fit turns to for triples, for pairs with features, or for a large tag set."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
@@ -12,7 +12,7 @@ from latticework.arrays import Bools, Floats, Ints, narrowed, offsets_from_lengt
 from latticework.features.anchored import AnchoredRows
 from latticework.limits import LABELS
 from latticework.structures.chain.census import Census
-from latticework.structures.chain.components import components_of, groups_of
+from latticework.structures.chain.components import bundles_of, components_of, groups_of
 from latticework.structures.chain.inventory import Inventory, Listing, list_outputs
 from latticework.structures.chain.rich_decoder import RichDecoder
 from latticework.structures.chain.rich_oracle import RichOracle
@@ -21,9 +21,9 @@ from latticework.structures.one_label import Truth
 from latticework.structures.oracles import adapted
 from latticework.structures.parts import NO_PART, Block, Inputs, Options, Outputs, Targets
 
-# The occurrences from which a joined tag, and a pair of them, get weights of their own. On
-# Hungarian, lower counts took longer and were no more accurate.
-_FREQUENT_TAG, _FREQUENT_PAIR = 20, 5
+# Beyond its components, these things of a joined tag get weights if they are frequent. Each has
+# the occurrences that it needs, chosen on Hungarian, and a cap that bounds a token's cost.
+_TAGS, _BUNDLES, _PAIRS = (100, 50), (20, 100), (10, 1000)
 
 
 class RichChain(Chain):
@@ -41,11 +41,12 @@ class RichChain(Chain):
         tags, n_tags = chain.classes, chain.n_labels
         found = components_of(tags) if shares and options.n_states == 1 else None
         groups = np.arange(n_tags) if not shares else groups_of(tags) if found else [0] * n_tags
-        least = _FREQUENT_PAIR if shares and max(groups) and not options.pair_recipe else 0
-        pairs = census.seen(2, least)
+        pairs, totals = census.runs[1]
+        if shares and max(groups) and not options.pair_recipe:
+            pairs = pairs[census.frequent(totals, *_PAIRS)]
         if options.all_pairs and options.pair_recipe:
             pairs = np.arange(n_tags**2)
-        first, last = np.divmod(census.seen(3), n_tags)
+        first, last = np.divmod(census.runs[2].codes, n_tags)
         triples = (np.searchsorted(pairs, first) * n_tags + last)[np.isin(first, pairs)]
 
         # Costs and pins speak of whole tags, so then each needs a column. Else rows stay narrow.
@@ -53,6 +54,7 @@ class RichChain(Chain):
         has_whole, has_features = not (found and is_plain), np.ones(n_tags, bool)
         if found:
             has_features = _need_features(found, census)
+            found = [a + b for a, b in zip(found, _frequent_bundles(census), strict=True)]
             for i in () if has_whole else np.flatnonzero(has_features):
                 found[i].append(str(tags[i]))
         names, components = _numbered(found or [[]] * n_tags)
@@ -201,9 +203,20 @@ class RichChain(Chain):
 def _need_features(components: list[list[str]], census: Census) -> Bools:
     """The tags that get weights as wholes: frequent ones, and those with another's components."""
     twins, is_frequent = Counter(map(frozenset, components)), np.zeros(len(components), bool)
-    is_frequent[census.seen(1, _FREQUENT_TAG)] = True
+    is_frequent[census.frequent(census.totals(), *_TAGS)] = True
     has_twin = np.array([twins[frozenset(own)] > 1 for own in components])
     return np.asarray(has_twin | (is_frequent & [len(own) > 1 for own in components]))
+
+
+def _frequent_bundles(census: Census) -> list[list[str]]:
+    """Each tag's."""
+    bundles, totals = list(map(bundles_of, census.classes)), defaultdict[str, float](float)
+    for own, total in zip(bundles, census.totals().tolist(), strict=True):
+        for name in own:
+            totals[name] += total
+    names = list(totals)
+    kept = {names[i] for i in census.frequent(np.array([*totals.values()]), *_BUNDLES)}
+    return [[name for name in own if name in kept] for own in bundles]
 
 
 def _numbered(components: list[list[str]]) -> tuple[list[str], Ints]:
