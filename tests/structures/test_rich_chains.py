@@ -152,7 +152,7 @@ def test_unlabelled_tokens_are_summed_over(name):
 
 
 def test_columns_for_whole_tags_leave_the_model_as_it_is():
-    X, y = corpus(JOINED, 200)
+    X, y = corpus(JOINED, 500)
     settings = {"structure": "chain:share=true", "template": UNIGRAMS + "B", "tol": 1e-9}
     narrow, wide = (lw.CRF(class_weight=w, **settings).fit(X, y) for w in (None, {}))
     assert {"N+a", "*+a|b"} < {label for _, label in narrow.state_features_}
@@ -228,6 +228,14 @@ def test_other_chains_stay_plain(tags, settings):
     assert len(crf.shared_weights_) == len(tags) ** 2
 
 
+@pytest.mark.parametrize(("prefix", "looks_far"), [("", False), ("B-", True)])
+def test_joined_tags_get_features_of_the_form_unless_they_tag_spans(prefix, looks_far):
+    X, y = large_corpus([prefix + tag for tag in MANY_JOINED])
+    crf = lw.CRF(tol=0.01).fit(iter(X), y)
+    assert any("shape[2]" in name for name, _ in crf.state_features_) == looks_far
+    assert pickle.loads(pickle.dumps(crf)).predict(X) == crf.predict(X)
+
+
 def test_the_stand_in_stays_plain():
     from latticework.compat import sklearn_crfsuite
 
@@ -271,11 +279,12 @@ def test_a_damaged_listing_is_refused(name, value, tmp_path):
         StructuredModel.from_state(header, {**stored.arrays, f"listed_{name}": damaged})
 
 
-def test_shards_reach_the_same_objective():
+@pytest.mark.parametrize("template", [None, UNIGRAMS + BIGRAMS + "B"])
+def test_shards_reach_the_same_objective(template):
     from distributed import Client
 
-    crf, X, y = fitted("everything", tol=1e-7)
-    wanted = crf.objective_
+    crf, (X, y) = lw.CRF(structure="chain:2:true", template=template, tol=1e-7), corpus(JOINED)
+    wanted = crf.fit(X, y).objective_
     with Client(processes=False, dashboard_address=None) as client:
         crf.fit_shards(client, [(X[:2], y[:2]), (X[2:], y[2:])])
     assert crf.objective_ == pytest.approx(wanted)

@@ -19,6 +19,16 @@ WORD_FEATURES = """
     lower[-1]/shape[0] shape[0]/lower[1] shape[-1]/lower[0] lower[0]/shape[1]
 """
 
+# For tags that describe a word's form. They have hundreds of components, on which the features of
+# a wider context overfit.
+FORM_FEATURES = """
+    word[0] lower[0] pattern[0] shape[0]
+    prefix1[0] prefix2[0] prefix3[0] prefix4[0] prefix5[0] prefix6[0]
+    suffix1[0] suffix2[0] suffix3[0] suffix4[0] suffix5[0] suffix6[0]
+    suffix2[0]/shape[0] suffix3[0]/shape[0] shape[-1]/shape[0]
+    lower[-1] lower[1] lower[-1]/lower[0] lower[0]/lower[1] suffix2[-1] suffix2[1]
+"""
+
 # These are repeated for each column after the word.
 COLUMN_FEATURES = """
     column[-2] column[-1] column[0] column[1] column[2]
@@ -31,10 +41,10 @@ _TERM = re.compile(r"(\w+)\[(-?\d)\]")
 _WINDOW = re.compile(r"(\w+)\[(-?\d)\.\.(-?\d)\]")
 
 
-def default_template(columns: Sequence[int]) -> Template:
+def default_template(columns: Sequence[int], word_features: str | None = None) -> Template:
     """The first of these columns is the word."""
     word, *others = columns
-    features = [(feature, word) for feature in WORD_FEATURES.split()]
+    features = [(feature, word) for feature in (word_features or WORD_FEATURES).split()]
     features += [(feature, i) for i in others for feature in COLUMN_FEATURES.split()]
     lines = [line for feature, column in features for line in _lines(feature, word, column)]
     return parse_recipe("\n".join(["U:bias", *lines, "B"]))

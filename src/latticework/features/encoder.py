@@ -44,6 +44,7 @@ class FeatureEncoder:
         template: str | os.PathLike[str] | None = None,
         used: list[int] | None = None,
         keep_names: bool = False,
+        word_features: str | None = None,
     ) -> tuple[Self, TokenMatrix]:
         """Learn the attributes of X, numbered in order of first appearance, and encode it.
 
@@ -64,7 +65,7 @@ class FeatureEncoder:
             )
         encoder = cls(kind, AttributeTable(), 0, parsed, parsed.text if parsed else None)
         if used and not parsed:
-            encoder.template = default_template(used)
+            encoder.template = default_template(used, word_features)
         matrix = encoder._encode(sequences)
         encoder.table.freeze()
         if not check_switch("keep_names", keep_names) and kind == "columns":

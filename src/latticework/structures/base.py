@@ -53,6 +53,7 @@ class Structure:
     needs_intercept: ClassVar[bool] = False  # even on rows that are not standardised
     takes_pair_features: ClassVar[bool] = False  # whether it uses `Options.pair_recipe`
     n_states = 1  # the hidden variants of each label
+    word_features: str | None = None  # which `fitted` may choose in place of the default ones
     scheme: str | None = None  # of span tags
     _classes: Sequence[Label] = ()
 

@@ -115,6 +115,10 @@ def prepare(recipe: Recipe, shards: Sequence[Any], cluster: Any) -> Prepared:
     encoder, attributes = _joined_encoder(encoders)
     options = _with_features(options, structures[0], encoder)
     structure = structures[0].fitted(summaries, options)
+    if structure.word_features and encoder.kind == "columns" and encoder.template_text is None:
+        choice = list(options.columns), recipe.keep_names, structure.word_features
+        shards = cluster.map(_encoded_again, shards, cluster.hold(choice))
+        encoder, attributes = _joined_encoder(cluster.gather(cluster.map(_encoder_of, shards)))
 
     targeted = cluster.map(_targeted, shards, cluster.hold((structure, options, recipe.keep_names)))
     own_encoders = cluster.gather(cluster.map(_item, targeted, 1))
@@ -171,6 +175,15 @@ def _summary(shard: Shard, options: Options) -> tuple[Any, ...]:
     options = _with_features(options, shard.structure, shard.encoder)
     summary = shard.structure.summarise(shard.inputs, shard.truth, shard.weights, options)
     return shard.structure, shard.encoder, shard.names, summary
+
+
+def _encoded_again(shard: Shard, choice: tuple[list[int], bool, str]) -> Shard:
+    encoder, matrix = FeatureEncoder.fit(shard.inputs.items, None, *choice)
+    return replace(shard, encoder=encoder, matrix=matrix)
+
+
+def _encoder_of(shard: Shard) -> FeatureEncoder:
+    return shard.encoder
 
 
 def _joined_encoder(encoders: Sequence[FeatureEncoder]) -> tuple[FeatureEncoder, list[Ints]]:

@@ -12,6 +12,7 @@ from latticework._jit import inner
 from latticework._jit.simd import LANES, choose, full, lane_sum, load, store
 from latticework.arrays import Bools, Floats, Ints
 from latticework.data.corpora.joined import label_cells
+from latticework.data.corpora.lookalikes import SPAN_TAG
 from latticework.structures.labels import Label
 
 _MOST_GROUPS = 64
@@ -40,6 +41,12 @@ def _name(text: str, column: int, n_columns: int) -> str:
     return "*+" * column + text + "+*" * (n_columns - column - 1) if n_columns > 1 else f"{text}|*"
 
 
+def has_span_tags(tags: Sequence[Label]) -> bool:
+    """Whether some component is a tag such as B-PER."""
+    items = (item for tag in tags for cell in label_cells(str(tag)) for item in cell.split("|"))
+    return any(item != "O" and SPAN_TAG.fullmatch(item) for item in items)
+
+
 def groups_of(tags: Sequence[Label]) -> Ints:
     """A coarse class for each tag: by its finest column with few values, or its first component."""
     cells = [label_cells(str(tag)) for tag in tags]
@@ -56,6 +63,7 @@ class Subsets(NamedTuple):
     """Sets of tags, each as masks on those vectors of a padded row in which it has a member."""
 
     starts: Ints  # (sets + 1,)
+    owners: Ints  # uint32: the set of each mask
     places: Ints  # uint32: where the vector starts in the row
     masks: Ints  # uint16
 
@@ -66,17 +74,20 @@ class Subsets(NamedTuple):
         masks = np.ascontiguousarray(np.packbits(whole, axis=1, bitorder="little")).view("<u2")
         sets, vectors = np.nonzero(masks)
         starts = np.searchsorted(sets, np.arange(len(has) + 1)).astype(np.uint32)
-        return cls(starts, (vectors * LANES).astype(np.uint32), masks[sets, vectors])
+        return cls(
+            starts,
+            sets.astype(np.uint32),
+            (vectors * LANES).astype(np.uint32),
+            masks[sets, vectors],
+        )
 
     @inner
     def add_to(self, values: Floats, row: Floats) -> None:
         """Add each set's value to its members."""
-        zero = full(row, 0)
-        for j in range(len(self.starts) - 1):
-            value = full(row, values[j])
-            for k in range(np.uint64(self.starts[j]), np.uint64(self.starts[j + 1])):
-                at = self.places[k]
-                store(row, at, load(row, at) + choose(value, zero, self.masks[k]))
+        for k in range(np.uint64(len(self.masks))):
+            old = load(row, self.places[k])
+            new = old + full(row, values[self.owners[k]])
+            store(row, self.places[k], choose(new, old, self.masks[k]))
 
     @inner
     def sum_up(self, row: Floats, out: Floats) -> None:

@@ -10,9 +10,15 @@ from numpy.typing import DTypeLike
 
 from latticework.arrays import Bools, Floats, Ints, narrowed, offsets_from_lengths
 from latticework.features.anchored import AnchoredRows
+from latticework.features.defaults import FORM_FEATURES
 from latticework.limits import LABELS
 from latticework.structures.chain.census import Census
-from latticework.structures.chain.components import bundles_of, components_of, groups_of
+from latticework.structures.chain.components import (
+    bundles_of,
+    components_of,
+    groups_of,
+    has_span_tags,
+)
 from latticework.structures.chain.inventory import Inventory, Listing, list_outputs
 from latticework.structures.chain.rich_decoder import RichDecoder
 from latticework.structures.chain.rich_oracle import RichOracle
@@ -23,7 +29,7 @@ from latticework.structures.parts import NO_PART, Block, Inputs, Options, Output
 
 # Beyond its components, these things of a joined tag get weights if they are frequent. Each has
 # the occurrences that it needs, chosen on Hungarian, and a cap that bounds a token's cost.
-_TAGS, _BUNDLES, _PAIRS = (100, 50), (20, 100), (10, 1000)
+_TAGS, _BUNDLES, _PAIRS = (150, 50), (150, 50), (10, 1000)
 
 
 class RichChain(Chain):
@@ -62,7 +68,8 @@ class RichChain(Chain):
         listing = Listing(*(np.array(each, np.int64) for each in arrays))
         recipe = options.pair_recipe if len(pairs) else None
         rich = cls._from(chain, listing, names, has_whole, recipe)
-        return rich._with(_has_features=has_features & has_whole)
+        features = FORM_FEATURES if found and not has_span_tags(tags) else None
+        return rich._with(_has_features=has_features & has_whole, word_features=features)
 
     @classmethod
     def _from(
