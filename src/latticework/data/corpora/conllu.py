@@ -205,7 +205,7 @@ def _label_place(label_column: int | str | None) -> tuple[int, str | None]:
     if name.upper() not in allowed:
         raise ValueError(
             f"the label column of CoNLL-U is one of {', '.join(_COLUMNS[_LEMMA:])}, "
-            f"a key such as MISC:name or FEATS:Case, or several such as UPOS+FEATS, "
+            f"or a key such as MISC:name or FEATS:Case, or several joined as in UPOS+FEATS, "
             f"not {label_column!r}"
         )
     return _COLUMNS.index(name.upper()), key or None
