@@ -94,7 +94,7 @@ def cost_of_a_pass(X, y, settings):
 
 
 def growth():
-    """The data is repeated, so that both sizes have the same labels and pairs."""
+    """The data is repeated, so that both sizes have the same labels and attributes."""
     warnings.simplefilter("ignore")
     small, rows = chunks("train"), []
     for name, corpus, size, settings in (

@@ -82,7 +82,9 @@ class Chain(OneLabelPerRow):
     def _shares(self, tags: Sequence[Label], options: Options) -> bool:
         if self.share is not None:
             return bool(self.share)
-        if len(tags) < _FEWEST_JOINED or options.all_pairs or options.n_states > 1:
+        # Viterbi on all pairs is quick, so the margin learners gain only on the larger sets.
+        fewest = _FEWEST_JOINED if options.sums_unknown else _FEWEST_PLAIN
+        if len(tags) < fewest or options.all_pairs or options.n_states > 1:
             return False
         is_large = len(tags) >= _FEWEST_PLAIN and options.has_pairs
         return name_of(self) is not None and (is_large or components_of(tags) is not None)
