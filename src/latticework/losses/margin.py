@@ -50,7 +50,8 @@ class MarginLoss(Problem):
     def hinge_bound(self, weights: Floats) -> LowerBound:
         """A smoothed loss's tangent less the entropy. As a mixture of outputs, it lies below the
         plain hinge."""
-        return LowerBound(*self.sweep(weights, True)[1:])
+        _, cost, gradient = self.sweep(weights, True)
+        return LowerBound(cost - (self.slack or 0.0), gradient)
 
 
 class LocalMarginLoss(MarginLoss, MaxLoss):

@@ -1,7 +1,8 @@
 """What the losses on parts share: the training set, its threads, and the solvers' view of it."""
 
+import math
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import reduce
 from operator import iadd
 from typing import Any, NamedTuple, Self
 
@@ -13,7 +14,7 @@ from latticework.arrays import Floats, Ints, aligned_zeros
 from latticework.features.matrix import TokenMatrix
 from latticework.losses.examples import Staging
 from latticework.losses.workspace import PlaceValues, Workspace
-from latticework.optim.finite_sum import take_steps
+from latticework.optim.finite_sum import Steps, take_steps
 from latticework.optim.problem import ExampleSteps, Problem
 from latticework.scoring.blocks import Layouts
 from latticework.scoring.curvature import FeatureSizes, touched_weights
@@ -145,7 +146,15 @@ class PartsLoss(Problem):
 
         losses, costs, gradients = zip(*in_threads(run, self._threads), strict=True)
         gradient = reduce(iadd, gradients).take(self.layout.slots) if wanted else NO_GRADIENT
-        return sum(losses), sum(costs), gradient
+        return sum(losses) + self._note_slack(self._threads), sum(costs), gradient
+
+    def _note_slack(self, threads: Sequence[tuple[Workspace, int, int]]) -> float:
+        """Set `slack`, after a pass. Returns what makes that pass's loss an upper bound."""
+        self.slack = None
+        for work, first, last in threads:
+            if (slacks := self.data.structure.slacks(work.oracle)) is not None:
+                self.slack = (self.slack or 0.0) + float((work.weights * slacks)[first:last].sum())
+        return self.slack if self.slack and self.slack < math.inf else 0.0
 
     def features(self) -> Ints:
         return self.layout.features
@@ -164,6 +173,10 @@ class PartsLoss(Problem):
         """`terms` is a class of `losses.examples`, whose last fields are the `settings`."""
         tables = (aligned_zeros(self.layout.table_size, np.float64) for _ in range(2))
         staging = Staging(touched_weights(self.sizes), self.layout.slots, *tables)
-        return ExampleSteps(
-            partial(take_steps, terms(self.work, staging, *settings)), staging.touched
-        )
+        finite_sum = terms(self.work, staging, *settings)
+
+        def run(steps: Steps, order: Ints) -> float:
+            loss = take_steps(finite_sum, steps, order)
+            return loss + self._note_slack([(self.work, 0, self.n_examples)])
+
+        return ExampleSteps(run, staging.touched)

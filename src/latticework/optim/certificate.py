@@ -26,7 +26,7 @@ class Certificate:
         self.bound = self._bound_from(self._affine)  # None if there is no gap
 
     def add(self, affine: LowerBound, mix: bool = True) -> None:
-        if self.bound is None:
+        if self.bound is None or affine.offset == -math.inf:
             return
         with np.errstate(all="ignore"):  # a wild trial point may overflow
             found = [(-self._cost(affine), affine)]

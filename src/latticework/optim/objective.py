@@ -39,6 +39,7 @@ class Objective:
         self.gap_evaluations = 0  # how often the gap has been brought up to date
         self.best_weights, self.best_value = start, math.inf
         self._last: Evaluation | None = None
+        self._best_slack = self._last_slack = math.inf
         self._certificate = None
         if problem.convex and regulariser.convex and not problem.keeps_last:
             n_penalised = problem.n_weights - problem.n_free
@@ -51,7 +52,13 @@ class Objective:
     @property
     def gap(self) -> float | None:
         """An upper bound on best_value minus the optimum, where one exists."""
-        return self.apparent_gap if self.problem.is_exact else None
+        return self.apparent_gap if self.problem.is_exact or self._is_tight else None
+
+    @property
+    def _is_tight(self) -> bool:
+        """Whether a relaxed oracle leaves the gap room to meet the tolerance."""
+        slack = max(self._best_slack, self._last_slack)
+        return slack < math.inf and (not slack or slack <= self.tol * abs(self.best_value) / 2)
 
     @property
     def apparent_gap(self) -> float | None:
@@ -92,8 +99,8 @@ class Objective:
             return Evaluation(weights, math.inf, gradient, math.inf)
         weights = weights.copy()
         self._last = Evaluation(weights, loss, gradient, self.record(weights, loss))
-        has_gap = self.apparent_gap is not None
-        affine = self.problem.lower_bound(weights, loss, gradient) if has_gap else None
+        has_gap, height = self.apparent_gap is not None, loss - (self.problem.slack or 0.0)
+        affine = self.problem.lower_bound(weights, height, gradient) if has_gap else None
         if affine and self._certificate:
             self._certificate.add(affine)
         return self._last
@@ -103,7 +110,8 @@ class Objective:
         if self._last is not None and np.array_equal(weights, self._last.weights):
             return self._last.loss, self._last.value
         loss = self.problem.value(weights)
-        if not self.problem.is_exact and math.isfinite(self.best_value):
+        may_be_low = not self.problem.is_exact and self.problem.slack is None
+        if may_be_low and math.isfinite(self.best_value):
             # Otherwise the point at which the oracle missed most would stay the best for good.
             best = self.best_weights
             self.best_value = self.problem.value(best) + self.regulariser.value(best)
@@ -115,8 +123,10 @@ class Objective:
             value = loss + self.regulariser.value(weights)
         if not math.isfinite(value):
             return math.inf
+        self._last_slack = math.inf if self.problem.slack is None else self.problem.slack
         if value < self.best_value or self.problem.keeps_last:
             self.best_weights, self.best_value = weights.copy(), value
+            self._best_slack = self._last_slack
         return value
 
     def certify(self, affine: LowerBound, mix: bool = False) -> None:

@@ -87,6 +87,9 @@ class Problem(ABC):
     keeps_last = False  # the perceptron's loss is smallest at zero, so its best point is useless
     has_examples = False  # whether `examples` and `example_smoothness` work
     dual_bytes: int | None = None  # about how much memory `duals` takes, if it works
+    # Under a relaxed oracle, values are upper bounds. This is how far the last one lies above its
+    # gradient's affine function, or infinity if inference was left unsolved.
+    slack: float | None = None
 
     @property
     def is_exact(self) -> bool:

@@ -48,7 +48,7 @@ class Structure:
     # What an input is: a sequence of tokens, one row of a table, or whatever `features` takes.
     takes: ClassVar[Literal["tokens", "row", "any"]] = "any"
     # The commands' way to read and score its files. None if they have no format for it.
-    task: ClassVar[Literal["tags", "classes", "sets"] | None] = None
+    task: ClassVar[Literal["tags", "classes", "sets", "graphs"] | None] = None
     one_label_per_row: ClassVar[bool] = False  # which gives SDCA a better estimate of curvature
     needs_intercept: ClassVar[bool] = False  # even on rows that are not standardised
     n_states = 1  # the hidden variants of each label
@@ -222,6 +222,14 @@ class Structure:
     def oracle(self, inputs: Inputs, dtype: DTypeLike) -> Oracle:
         """Inference for the losses, with the buffers of one thread."""
         return adapted(self.plain_oracle(inputs), self.numbering(inputs))
+
+    def slacks(self, oracle: Any) -> Floats | None:
+        """For inference that is not `exact` but solves a relaxation: each example's last slack.
+
+        After `argmax` that is how far the relaxation's bound lies above the output's score. After
+        `marginals` it is 0, or infinity if they did not converge. Small slacks allow a gap.
+        """
+        return None
 
     def decoder(self, shared: Floats) -> Decoder:
         """Inference for a fitted model, whose shared parts have these scores."""

@@ -113,8 +113,12 @@ class Decoder:
         """The local parts' marginals, and each input's log-partition."""
         plain = self._plain(inputs, scores.copy())
         out, log_partitions = np.empty_like(plain.buffer), np.empty(len(inputs.offsets) - 1)
-        _marginals_each(self.structure.plain_oracle(inputs), plain, out, log_partitions)
+        _marginals_each(oracle := self.structure.plain_oracle(inputs), plain, out, log_partitions)
+        self._check_solved(oracle, inputs)
         return plain.local.clip(0.0, 1.0), log_partitions
+
+    def _check_solved(self, oracle: Any, inputs: Inputs) -> None:
+        """For an iterative oracle, which has just found the marginals of these inputs."""
 
     def _starts(self, inputs: Inputs) -> Ints:
         starts: Ints = self.structure.numbering(inputs).local_starts
