@@ -65,10 +65,10 @@ def _spans(model: Any, blocks: list[Block]) -> list[Any]:
 
 
 @contextmanager
-def located(source: Source, chunk: list[Any]) -> Iterator[None]:
+def located(source: Source, chunk: list[Any], noun: str = "sequences") -> Iterator[None]:
     """The model numbers sequences within a chunk, so say where in the file the chunk starts."""
     try:
         yield
     except ValueError as error:
-        place = f"{source.name}, counting sequences from line {chunk[0].line}"
+        place = f"{source.name}, counting {noun} from line {chunk[0].line}"
         raise InputError(str(error), place) from error

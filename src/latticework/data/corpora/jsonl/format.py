@@ -47,16 +47,13 @@ class JsonLines(CorpusReader):
         self, block: Block, predicted: Sequence[Any], confidences: Sequence[float] | None = None
     ) -> str:
         """Add "predicted" and "confidences", in place of those of an earlier prediction."""
-        content, ending = split_ending(block.text)
         if not block.rows:
-            return content + ending
-        added: dict[str, Any] = {PREDICTED: list(predicted)}
-        if block.offsets is not None:
-            text = text_of(_record(json.loads(content))) or ""
-            added[PREDICTED] = span_records(text, block, predicted, self._layout.offsets)
-        elif confidences is not None:
-            added[_CONFIDENCES] = [round(confidence, 4) for confidence in confidences]
-        return _with_keys(content, added) + ending
+            return block.text
+        if block.offsets is None:
+            return with_predictions(block.text, predicted, confidences)
+        text = text_of(_record(json.loads(block.text))) or ""
+        spans = span_records(text, block, predicted, self._layout.offsets)
+        return with_predictions(block.text, spans, None)
 
     def read_annotated(self) -> Iterator[tuple[list[Any], list[Any]]]:
         return ((b.labels, found) for b, found in self._read(with_predicted=True) if b.rows)
@@ -100,7 +97,7 @@ class JsonLines(CorpusReader):
                 piece.line, piece.text, (0,), self._tokens(tokens, record, piece.line), []
             )
             block = block._replace(labels=self._labels(record, len(tokens)))
-            return block, _label_array(record, PREDICTED, len(tokens)) if with_predicted else []
+            return block, label_array(record, PREDICTED, len(tokens)) if with_predicted else []
         if (text := text_of(record)) is None:
             raise ValueError(f'there is no "tokens" array, and no "text". {SHAPE}')
         if self._layout.ignore:
@@ -148,7 +145,7 @@ class JsonLines(CorpusReader):
     def _labels(self, record: Record, n_tokens: int) -> list[Any]:
         if not self._is_labelled(record, self._key):
             return [None] * n_tokens
-        labels = without_marker(_label_array(record, self._key, n_tokens), self._layout.unlabelled)
+        labels = without_marker(label_array(record, self._key, n_tokens), self._layout.unlabelled)
         self._label_types.update(map(type, labels))
         if self._label_types >= {str, int}:
             raise ValueError("the file's labels mix strings and integers. Use one of the two")
@@ -171,6 +168,16 @@ def _tokens_of(record: Record) -> list[Any] | None:
     return None if not record.get("tokens") and has_spans(record) else tokens
 
 
+def with_predictions(
+    text: str, predicted: Sequence[Any], confidences: Sequence[float] | None
+) -> str:
+    """A record's text, with the keys that `predict` adds."""
+    (content, ending), added = split_ending(text), {PREDICTED: list(predicted)}
+    if confidences is not None:
+        added[_CONFIDENCES] = [round(confidence, 4) for confidence in confidences]
+    return _with_keys(content, added) + ending
+
+
 def _with_keys(content: str, added: Record) -> str:
     escape = content.isascii()
     if content.endswith("}") and not any(f'"{key}"' in content for key in added):
@@ -185,15 +192,15 @@ def _with_keys(content: str, added: Record) -> str:
     return json.dumps(value, ensure_ascii=escape)
 
 
-def _label_array(record: Record, key: str, n_tokens: int) -> list[Any]:
+def label_array(record: Record, key: str, n_tokens: int, noun: str = "token") -> list[Any]:
     labels = record.get(key)
     if not isinstance(labels, list) or not set(map(type, labels)) <= {str, int, type(None)}:
-        raise ValueError(f'"{key}" must be an array of strings or integers, one for each token')
+        raise ValueError(f'"{key}" must be an array of strings or integers, one for each {noun}')
     if len(labels) != n_tokens:
         raise ValueError(
-            f'there are {count(n_tokens, "token")}, but "{key}" has {len(labels)}. '
-            "Give one for each token, with null for an unlabelled one"
+            f'there are {count(n_tokens, noun)}, but "{key}" has {len(labels)}. '
+            f"Give one for each {noun}, with null for an unlabelled one"
         )
     if "" in labels:
-        raise ValueError(f'"{key}" has an empty string. Write null for an unlabelled token')
+        raise ValueError(f'"{key}" has an empty string. Write null for an unlabelled {noun}')
     return labels

@@ -29,7 +29,7 @@ class Piece(NamedTuple):
     value: Any = None
 
 
-def read_pieces(path: StrPath, encoding: str) -> Iterator[Piece]:
+def read_pieces(path: StrPath, encoding: str, shape: str = SHAPE) -> Iterator[Piece]:
     """JSON Lines are read a line at a time. The first record says whether the file is that."""
     lines, name, is_first = read_lines(path, encoding), source_name(path), True
     for number, line in enumerate(lines, 1):
@@ -42,10 +42,10 @@ def read_pieces(path: StrPath, encoding: str) -> Iterator[Piece]:
                 return
             value, is_first = json.loads(line.rstrip(BLANKS)), False
         except json.JSONDecodeError as error:
-            problem = f"not JSON at column {error.colno} ({error.msg}). {SHAPE}"
+            problem = f"not JSON at column {error.colno} ({error.msg}). {shape}"
             raise InputError(problem, name, number + error.lineno - 1) from None
         except RecursionError:
-            raise InputError(f"it is nested too deeply to be read. {SHAPE}", name, number) from None
+            raise InputError(f"it is nested too deeply to be read. {shape}", name, number) from None
         except InputError:
             raise
         except ValueError as error:  # such as an integer of too many digits
