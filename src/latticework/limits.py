@@ -77,6 +77,8 @@ MODEL_MB = Limit("LATTICEWORK_MAX_MODEL_MB", 8000)
 SEQ2SEQ_STEPS = Limit("LATTICEWORK_MAX_SEQ2SEQ_STEPS", 2000)
 # The beam is as wide as the list is long.
 N_BEST = Limit("LATTICEWORK_MAX_N_BEST", 1000)
+# Each of a graph's k best labellings takes an inference for each node.
+RANKED_NODES = Limit("LATTICEWORK_MAX_RANKED_NODES", 2000)
 
 
 def check_memory(n_bytes: int, subject: str, remedy: str) -> None:

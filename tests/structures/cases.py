@@ -57,6 +57,14 @@ class Case:
         return np.array([sum(weights.get(name, 0) * v for name, v in each) for each in found])
 
 
+class GraphCase(Case):
+    def features(self, x, y):
+        found = super().features(x, y)
+        for (a, b), row in zip(x[1], x[2], strict=True):
+            found.update({(f"x[{j}]", (y[a], y[b])): value for j, value in enumerate(row)})
+        return found
+
+
 def plain(outputs):
     """Outputs as nested lists, which compare with ==."""
     if isinstance(outputs, list | tuple):
@@ -76,6 +84,14 @@ def _intercepts(model):
 # Label 1 tells most about each of the others, so the tree is 0 - 1 - 2.
 _SETS = [[1, 1, 1], [0, 0, 0], [1, 1, 1], [0, 0, 0], [0, 1, 1], [1, 1, 0], [1, 0, 0], [0, 0, 1]]
 _TREE = [(0, 1), (1, 2)]
+_FORESTS = [
+    [(0, 1), (2, 1)],
+    [(0, 1), (1, 0)],
+    [],
+    [(2, 0), (1, 1)],
+    [(0, 1), (0, 2), (0, 1)],
+    [(1, 0)],
+]
 
 CASES = {
     "chain": Case(
@@ -112,6 +128,14 @@ CASES = {
             | _intercepts(model)
         ),
         needs_intercept=True,
+    ),
+    "graph": GraphCase(
+        "graph",
+        [*zip(_inputs(3, 2, 1, 3, 3, 2), _FORESTS, _inputs(2, 2, 0, 2, 3, 1), strict=True)],
+        [list(labels) for labels in ("aba", "ba", "b", "bba", "aab", "bb")],
+        outputs=lambda x: [list(y) for y in product("ab", repeat=len(x[0]))],
+        local=lambda x, y: enumerate(y),
+        rows=lambda x: x[0],
     ),
     "own-matching": Case(
         own.Matching(),

@@ -11,9 +11,10 @@ BUILT_IN = {
     "chain": "chain.structure:Chain",
     "multiclass": "classes:Classes",
     "multilabel": "label_set:LabelSet",
+    "graph": "graph.structure:Graph",
 }
 
-_PATHS = "base:Structure", "invariants:check", *BUILT_IN.values()
+_PATHS = "base:Structure", "invariants:check", "graph.inputs:grid_edges", *BUILT_IN.values()
 _HOMES = {path.partition(":")[2]: path for path in _PATHS}
 
 __all__ = [*_HOMES]
