@@ -16,6 +16,10 @@ def _task(model: Any) -> Task:
 
     if (task := as_structure(model.structure).task) == "tags":
         return Tagging()
+    if task == "graphs":
+        from latticework.cli.tasks.graphs import NodeLabelling
+
+        return NodeLabelling()
     if task is None:
         raise ValueError(f"the structure {model.structure} has no file format. Use it in Python")
     from latticework.cli.tasks.tabular import Classification, MultiLabel
