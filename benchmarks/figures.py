@@ -1,4 +1,4 @@
-"""The manual's pictures of the report and of attention: `python -m benchmarks.figures`."""
+"""The manual's pictures: `python -m benchmarks.figures`."""
 
 from benchmarks.common import COMMAND, ROOT, data_file  # isort: skip
 
@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from matplotlib.figure import Figure
 
 from benchmarks.datasets import pronunciation
+from examples import segmentation
 from latticework import nn
 
 IMAGES = ROOT / "docs" / "images"
@@ -44,3 +45,4 @@ if __name__ == "__main__":
     with TemporaryDirectory() as name:
         report(Path(name))
     attention()
+    segmentation.main(IMAGES / "segmentation.png")
