@@ -15,6 +15,7 @@ from latticework.features.template import read_template
 from latticework.models.base import USER_CODE
 from latticework.models.loading import load
 from latticework.models.saved_settings import to_json
+from latticework.structures.names import as_structure, name_of
 
 _LEAST_SECONDS = 10.0  # between two writes
 _MOST_SHARE = 0.05  # of a fit's time that goes to writing
@@ -144,6 +145,8 @@ class Checkpoint:
         own = self._estimator.get_params(deep=False)
         if own.get("template") is not None:
             own["template"] = read_template(own["template"]).text
+        if isinstance(own.get("structure"), str):  # A name can be spelt in several ways.
+            own["structure"] = name_of(as_structure(own["structure"]))
         return [
             name
             for name, value in stored.header["settings"].items()
