@@ -159,7 +159,7 @@ def test_training_without_any_edge_gives_a_classifier(tmp_path):
 )
 def test_features_come_in_any_form(form):
     settings = {"structure": "graph", "all_pairs": True, "tol": 1e-6}
-    given = [[form(nodes), edges.tolist(), form(np.ones((4, 1)))] for nodes, edges in X]
+    given = [[form(nodes), (1.0 * edges).tolist(), form(np.ones((4, 1)))] for nodes, edges in X]
     wanted = lw.CRF(**settings).fit(X, Y).objective_
     assert lw.CRF(**settings).fit(given, np.array(Y)).objective_ == pytest.approx(wanted, 1e-5)
 

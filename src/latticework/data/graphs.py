@@ -87,9 +87,13 @@ def _rows(record: dict[str, Any], key: str) -> tuple[Any, str]:
         raise ValueError(f'in "{key}", {error}'.replace("the tokens", "the items")) from None
 
 
+def _is_whole(value: Any) -> bool:
+    return type(value) is int or (type(value) is float and value.is_integer())
+
+
 def _edges(values: list[Any], n_nodes: int) -> Any:
     for k, edge in enumerate(values):
-        if not (type(edge) is list and len(edge) == 2 and type(edge[0]) is type(edge[1]) is int):
+        if not (type(edge) is list and len(edge) == 2 and all(map(_is_whole, edge))):
             raise ValueError(f"edge {k} is {edge!r:.40}, and not a pair of node numbers")
         if min(edge) < 0 or max(edge) >= n_nodes:
             known = f"the graph has {count(n_nodes, 'node')}, numbered from 0"

@@ -49,6 +49,7 @@ def test_confidences_are_marginals_and_a_report_shows_mistakes(run, write):
 def test_a_model_remembers_the_key_of_its_labels(run, write):
     path = write("g.jsonl", lines(RING, PAIR).replace('"labels"', '"kind"'))
     assert 'line 1: there is no "labels"' in run(*TRAIN, path).error()
+    assert "with --structure graph" in run("train", "crf", path, "-o", "m.lw").error()
     run(*TRAIN, path, "--label-column", "kind")
     assert run("evaluate", "m.lw", path, "--json").json()["nodes"] == 5
 

@@ -111,7 +111,9 @@ def checked_edges(given: Any, n_nodes: int) -> Ints:
         raise ValueError(f"{expected}, not {show(given)}") from None
     if edges.shape in ((0,), (0, 2)):
         return np.zeros((0, 2), np.int64)
-    if edges.ndim != 2 or edges.shape[1] != 2 or edges.dtype.kind not in "iu":
+    kind = edges.dtype.kind
+    are_whole = kind in "iu" or (kind == "f" and (edges == edges.round()).all())  # as from loadtxt
+    if edges.ndim != 2 or edges.shape[1] != 2 or not are_whole:
         raise ValueError(f"{expected}, not {edges.dtype} in the shape {edges.shape}")
     if edges.min() < 0 or edges.max() >= n_nodes:
         k = np.flatnonzero(((edges < 0) | (edges >= n_nodes)).any(axis=1))[0]

@@ -156,7 +156,9 @@ class Graph(OneLabelPerRow):
         return self._with(_edge_kind=kind)
 
     def capacities(self, inputs: Inputs) -> Ints:
-        return np.asarray(np.diff(inputs.offsets) + sum(self.block_sizes(inputs)))
+        if (numbering := self.numbering(inputs)).most_places >= 2**31:  # Parts are int32.
+            raise ValueError("a graph has 2^31 scores or more. Split it, or use fewer labels")
+        return np.diff(numbering.offsets.sum(axis=0))
 
     def parts_of(self, inputs: Inputs, truth: Truth) -> Outputs:
         for label in set(truth.classes) - set(self._classes):
@@ -171,7 +173,7 @@ class Graph(OneLabelPerRow):
         n_nodes, n_edges = np.diff(inputs.offsets), np.diff(edge_offsets)
         ends = labels[edges + np.repeat(inputs.offsets[:-1], n_edges)[:, None]]
         pairs = np.where((ends >= 0).all(axis=1), ends[:, 0] * n + ends[:, 1], -1)
-        starts = inputs.offsets + edge_offsets
+        starts = offsets_from_lengths(self.capacities(inputs))
         parts = np.empty(starts[-1], np.int32)
         parts[ranges(starts[:-1], n_nodes)] = ranges(0 * n_nodes, n_nodes) * n + labels
         firsts = (np.repeat(n_nodes, n_edges) + ranges(0 * n_edges, n_edges) * n) * n

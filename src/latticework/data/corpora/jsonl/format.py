@@ -99,6 +99,8 @@ class JsonLines(CorpusReader):
             block = block._replace(labels=self._labels(record, len(tokens)))
             return block, label_array(record, PREDICTED, len(tokens)) if with_predicted else []
         if (text := text_of(record)) is None:
+            if "node_features" in record:
+                raise ValueError("this is a graph, which needs a model with --structure graph")
             raise ValueError(f'there is no "tokens" array, and no "text". {SHAPE}')
         if self._layout.ignore:
             raise ValueError("a text has no columns. Leave --ignore out")
