@@ -96,6 +96,15 @@ def tables():
     lw.LinearClassifier(l1=0.01).fit(wide, CLASSES > 0)
 
 
+def graphs():
+    X = [(ROWS[k : k + 4], lw.structures.grid_edges((2, 2))) for k in range(56)]
+    y = [CLASSES[k : k + 4] for k in range(56)]
+    lw.CRF(structure="graph", max_passes=4).fit(X, y).predict_marginals(X)
+    lw.StructuredSVM(structure="graph", max_passes=4).fit(X, y).predict(X)
+    for reward in 1.0, -1.0:
+        lw.structures.Graph().best_labelling(*X[0], reward)
+
+
 def searches():
     for algorithm in "online", "searn", "dagger", "lols":
         lw.SearchTagger(algorithm=algorithm, max_passes=2).fit(WORDS, TAGS).predict(WORDS)
@@ -121,7 +130,7 @@ def record():
     with tempfile.TemporaryDirectory() as folder:
         chain_crfs(Path(folder))
     shipped = set(map(str, loader.LOADED))
-    other_chains(), tables(), searches(), layers()
+    other_chains(), tables(), graphs(), searches(), layers()
     others = set(map(str, loader.LOADED)) - shipped
     return ["".join(f"{line}\n" for line in sorted(lines)) for lines in (shipped, others)]
 

@@ -33,6 +33,7 @@ class Case:
     rows: Callable = np.atleast_2d  # x -> its rows of features
     shared: Callable = lambda y: []  # y -> the names of its weights without features
     shared_weights: Callable = lambda model: {}  # model -> those weights by name
+    further: Callable = lambda x, y: {}  # x, y -> the joint features of its further blocks
     needs_intercept: bool = False  # whether the group "intercept" is there without standardising
 
     @property
@@ -43,6 +44,7 @@ class Case:
     def features(self, x, y):
         """The joint features, by the names of their weights."""
         found, rows = Counter(self.shared(y)), self.rows(x)
+        found.update(self.further(x, y))
         for row, label in self.local(x, y):
             found.update({(f"x[{j}]", label): value for j, value in enumerate(rows[row])})
         return found
@@ -55,14 +57,6 @@ class Case:
         weights = self.weights(model)
         found = (self.features(x, y).items() for y in self.outputs(x))
         return np.array([sum(weights.get(name, 0) * v for name, v in each) for each in found])
-
-
-class GraphCase(Case):
-    def features(self, x, y):
-        found = super().features(x, y)
-        for (a, b), row in zip(x[1], x[2], strict=True):
-            found.update({(f"x[{j}]", (y[a], y[b])): value for j, value in enumerate(row)})
-        return found
 
 
 def plain(outputs):
@@ -92,6 +86,15 @@ _FORESTS = [
     [(0, 1), (0, 2), (0, 1)],
     [(1, 0)],
 ]
+_EDGE_FEATURES = [[{"edge x[0]": 1 / (1 + k)} for k in range(len(edges))] for edges in _FORESTS]
+
+
+def _of_edges(x, y):
+    found = Counter()
+    for (a, b), features in zip(x[1], x[2], strict=True):
+        found["edge x[0]", (y[a], y[b])] += features["edge x[0]"]
+    return found
+
 
 CASES = {
     "chain": Case(
@@ -129,13 +132,14 @@ CASES = {
         ),
         needs_intercept=True,
     ),
-    "graph": GraphCase(
+    "graph": Case(
         "graph",
-        [*zip(_inputs(3, 2, 1, 3, 3, 2), _FORESTS, _inputs(2, 2, 0, 2, 3, 1), strict=True)],
+        [*zip(_inputs(3, 2, 1, 3, 3, 2), _FORESTS, _EDGE_FEATURES, strict=True)],
         [list(labels) for labels in ("aba", "ba", "b", "bba", "aab", "bb")],
         outputs=lambda x: [list(y) for y in product("ab", repeat=len(x[0]))],
         local=lambda x, y: enumerate(y),
         rows=lambda x: x[0],
+        further=_of_edges,
     ),
     "own-matching": Case(
         own.Matching(),

@@ -221,6 +221,9 @@ def test_hidden_states_and_the_latent_objective_agree_with_enumeration(name):
         parts = [[(row, classes.index(label)) for row, label in case.local(x, y)] for y in outputs]
         scores = np.array([sum(by_state[part].max() for part in each) for each in parts], float)
         scores += [sum(shared.get(key, 0) for key in case.shared(y)) for y in outputs]
+        scores += [
+            sum(weights.get(k, 0) * v for k, v in case.further(x, y).items()) for y in outputs
+        ]
         assert scores[outputs.index(predicted[i])] == pytest.approx(scores.max())
         loss += max(scores + [case.cost(truth, y) for y in outputs]) - scores[outputs.index(truth)]
         for y, found in zip((predicted[i], truth), hidden, strict=True):
