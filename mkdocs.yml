@@ -11,6 +11,7 @@ nav:
       - tagging.md
       - max-margin.md
       - structures.md
+      - graphs.md
       - extending-structures.md
       - search.md
       - parsing.md
