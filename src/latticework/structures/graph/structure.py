@@ -158,7 +158,7 @@ class Graph(OneLabelPerRow):
     def capacities(self, inputs: Inputs) -> Ints:
         if (numbering := self.numbering(inputs)).most_places >= 2**31:  # Parts are int32.
             raise ValueError("a graph has 2^31 scores or more. Split it, or use fewer labels")
-        return np.diff(numbering.offsets.sum(axis=0))
+        return np.asarray(np.diff(numbering.offsets.sum(axis=0)))
 
     def parts_of(self, inputs: Inputs, truth: Truth) -> Outputs:
         for label in set(truth.classes) - set(self._classes):
