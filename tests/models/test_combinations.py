@@ -215,6 +215,8 @@ def test_the_perceptron_learns_outputs_that_some_weights_give(name):
 
 
 class Untouchable(Subset):
+    costs = lw.structures.Structure.costs  # Its own would be checked by one call of argmax.
+
     def argmax(self, x, scores):
         raise AssertionError("the fit began")
 

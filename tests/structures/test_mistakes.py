@@ -60,7 +60,7 @@ def test_an_error_names_the_example_by_its_place_in_x():
     [
         (TwoOf, {"n_states": 2}, "uses the name n_states"),
         (TwoOf, {"targets": [1]}, "uses the name targets"),
-        (TwoOf, {"compiled": lambda self, inputs: None}, "argmax would never be called"),
+        (TwoOf, {"compiled": print, "argmax": print}, "argmax would never be called"),
         (lw.structures.Classes, {"costs": lambda self, x, y: 0}, "costs would never be called"),
     ],
 )

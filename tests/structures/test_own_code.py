@@ -98,7 +98,7 @@ def test_ctrl_c_inside_inference_keeps_the_best_weights_so_far(learner):
         (lw.CRF, {"parts": lambda self, x, y: [-1]}, "example 0: .* from 0 to 2"),
         (lw.CRF, {"parts": lambda self, x, y: [0.5]}, "whole numbers"),
         (lw.CRF, {"parts": lambda self, x, y: [[0]]}, "a list of whole numbers"),
-        (lw.CRF, {"parts": lambda self, x, y: [0, 0]}, "has 0 twice"),
+        (lw.CRF, {"parts": lambda self, x, y: [0, 0]}, "part 0 occurs twice"),
         (lw.CRF, {"most_parts": lambda self, x: 2}, "example 3: .* most_parts allows 2"),
         (lw.CRF, {"marginals": lambda self, x, s: s}, r"must return \(log-partition, marginals\)"),
         (lw.CRF, {"marginals": lambda self, x, s: (0.0, s[1:])}, "gave 2 numbers, not 3"),
@@ -141,7 +141,7 @@ def test_a_compiled_argmax_cannot_leave_the_parts():
 
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_a_class_in_place_of_an_object_is_refused(learner):
-    with pytest.raises(ValueError, match="an object of a subclass"):
+    with pytest.raises(ValueError, match=r"not a class. Give Subset\(\)"):
         learner(structure=Subset).fit(X, Y)
 
 

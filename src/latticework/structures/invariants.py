@@ -152,7 +152,10 @@ class _Case:
                 (decoded == gold).all(), "argmax does not find y when only its parts score"
             )
         truth = self.structure.read(self.inputs, [self.y])
-        rows = self.structure.targets(self.inputs, truth, np.ones(1), Options("hamming")).costs
+        try:
+            rows = self.structure.targets(self.inputs, truth, np.ones(1), Options("hamming")).costs
+        except ValueError as error:  # as for an output that costs less than the true one
+            raise AssertionError(str(error)) from error
         each = np.concatenate([own.values[own.choices] for own in rows], axis=None)
         costs = (self.counts - gold)[:, : len(each)] @ each
         self.require(costs.min() > -1e-9, "an output costs less than the true one")

@@ -59,6 +59,9 @@ def _check_overrides(structure: Structure) -> None:
             )
     is_built_in = any(kind.__module__ == __package__ for kind in type(structure).__mro__)
     if is_built_in or structure.defines("compiled"):
+        # A subclass may well compile what its base class does in NumPy.
+        last = next((i for i, kind in enumerate(own) if "compiled" in vars(kind)), len(own))
+        names = set().union(*map(vars, own[: last + 1]))
         idle = ["argmax", "marginals", *(["parts", "costs", "features"] * is_built_in)]
         for name in sorted(names.intersection(idle)):
             raise ValueError(

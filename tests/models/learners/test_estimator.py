@@ -71,7 +71,7 @@ def test_a_file_needs_the_structure_that_it_was_fitted_with():
     fitted("crf", "multilabel").save(built_in := io.BytesIO())
     with pytest.raises(lw.InputError, match=r"load\(path, structure=\.\.\.\)"):
         lw.load(own.getvalue())
-    with pytest.raises(lw.InputError, match="disagree"):
+    with pytest.raises(lw.InputError, match="trained on another structure"):
         lw.load(own.getvalue(), **CASES["own-subset"].code)
     with pytest.raises(lw.InputError, match="takes no structure"):
         lw.load(built_in.getvalue(), **CASES["own-ring"].code)
