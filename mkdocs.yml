@@ -12,6 +12,7 @@ nav:
       - richer-chains.md
       - max-margin.md
       - structures.md
+      - graphs.md
       - extending-structures.md
       - search.md
       - parsing.md

@@ -71,7 +71,7 @@ def test_a_file_needs_the_structure_that_it_was_fitted_with():
     fitted("crf", "multilabel").save(built_in := io.BytesIO())
     with pytest.raises(lw.InputError, match=r"load\(path, structure=\.\.\.\)"):
         lw.load(own.getvalue())
-    with pytest.raises(lw.InputError, match="disagree"):
+    with pytest.raises(lw.InputError, match="trained on another structure"):
         lw.load(own.getvalue(), **CASES["own-subset"].code)
     with pytest.raises(lw.InputError, match="takes no structure"):
         lw.load(built_in.getvalue(), **CASES["own-ring"].code)
@@ -221,6 +221,9 @@ def test_hidden_states_and_the_latent_objective_agree_with_enumeration(name):
         parts = [[(row, classes.index(label)) for row, label in case.local(x, y)] for y in outputs]
         scores = np.array([sum(by_state[part].max() for part in each) for each in parts], float)
         scores += [sum(shared.get(key, 0) for key in case.shared(y)) for y in outputs]
+        scores += [
+            sum(weights.get(k, 0) * v for k, v in case.further(x, y).items()) for y in outputs
+        ]
         assert scores[outputs.index(predicted[i])] == pytest.approx(scores.max())
         loss += max(scores + [case.cost(truth, y) for y in outputs]) - scores[outputs.index(truth)]
         for y, found in zip((predicted[i], truth), hidden, strict=True):
