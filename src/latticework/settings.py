@@ -95,7 +95,11 @@ def parsed_settings(name: str, items: list[str], fields: Collection[Any]) -> dic
         key, _, value = item.rpartition("=")
         key = key.replace("-", "_") or "".join(keys[position : position + 1])
         if key not in keys:
-            known = f"Its settings are {', '.join(keys)}" if keys else "It has no settings"
+            known = (
+                f"Its settings are {', '.join(keys)}, each after a colon"
+                if keys
+                else "It has no settings"
+            )
             raise ValueError(f"{name} cannot take {item!r}. {known}")
         settings[key] = parsed_value(value)
     for field in fields:

@@ -90,7 +90,9 @@ def structured_weights(stored: StoredModel, estimator: Any, labels: list[str]) -
     blocks = [_block_features(block, stored) for block, _ in model.blocks]
     names = [name for own, _ in blocks for name in own]
     further = [
-        f"{block.name}: {label}" for block in model.structure.blocks for label in block.labels
+        f"{block.name}: {_label_text(label)}"
+        for block in model.structure.blocks
+        for label in block.labels
     ]
     features = Features([*states, *further], names, block_diag([matrix for _, matrix in blocks]))
     transitions = None
@@ -99,6 +101,10 @@ def structured_weights(stored: StoredModel, estimator: Any, labels: list[str]) -
         of_sets = model.structure.task == "sets"
         transitions = Transitions(labels if len(scores) == len(labels) else states, scores, of_sets)
     return Weights(transitions, features, np.count_nonzero(model.all_weights))
+
+
+def _label_text(label: Any) -> str:
+    return " ".join(map(str, label)) if isinstance(label, tuple) else str(label)
 
 
 def _block_features(block: BlockWeights, stored: StoredModel) -> tuple[list[str], Any]:

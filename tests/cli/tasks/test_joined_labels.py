@@ -102,3 +102,32 @@ def test_inspect_and_the_report_show_components_and_pairs(run):
     shown = run("inspect", "m.lw").out
     assert all(text in shown for text in ("*+a", "N+*", "B1:Nb", "strongest transitions"))
     assert run("evaluate", "m.lw", "a.conllu", "--report", "page.html").status == 0
+
+
+def test_a_span_column_that_comes_first_imposes_no_scheme():
+    X = [["John", "Smith", "runs"]] * 20 + [["the", "dog", "runs"]] * 10
+    y = [["B-NP+NNP", "I-NP+NNP", "O+VBZ"]] * 20 + [["B-NP+DT", "I-NP+NN", "O+VBZ"]] * 10
+    assert lw.CRF().fit(X, y).predict(X) == y
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [
+        ("a.conllu", ["--label-column=UPOS"]),
+        ("a.conllu", ["--label-column=FEATS+UPOS"]),
+        ("a.conll", []),
+    ],
+)
+def test_the_parts_never_go_to_the_wrong_columns(run, name, flags):
+    train(run, name)
+    Path("new.conllu").write_text(conllu(ROWS))
+    result = run("predict", "m.lw", "new.conllu", *flags)
+    assert (result.status, result.out) == (1, "")
+    assert "the model's labels join the columns" in result.err
+
+
+@pytest.mark.parametrize("column", ["UPOS+upos", "FEATS+FEATS:Num"])
+def test_columns_that_overlap_are_refused(run, column):
+    Path("a.conllu").write_text(conllu(ROWS))
+    with pytest.raises(ValueError, match="names a column twice"):
+        lw.read_corpus("a.conllu", label_column=column)

@@ -193,6 +193,9 @@ def _joined_columns(label_column: int | str | None) -> list[Any]:
     names = [str(column).partition(":")[0].upper() for column in columns]
     if ":" in str(columns[0]) and not set(names) <= set(_COLUMNS):
         return [label_column]  # The + is in a key.
+    places = [_label_place(column) for column in columns]
+    if len(set(places)) < len(places) or any(key and (at, None) in places for at, key in places):
+        raise ValueError(f"the label column {label_column!r} names a column twice. Give each once")
     if len(columns) > 1 and "HEAD" in names:
         raise ValueError("HEAD cannot be joined to another column. Alone, it gives DEPREL too")
     return columns

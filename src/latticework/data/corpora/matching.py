@@ -15,6 +15,7 @@ from latticework.data.corpora.columns import (
     token_from,
     width_of,
 )
+from latticework.data.corpora.joined import label_columns
 from latticework.errors import InputError, faults_in
 
 _MOST_COLUMNS = 100_000  # Only a damaged model claims more, and it then refuses the tokens itself.
@@ -84,6 +85,8 @@ def layout_like(
 ) -> Layout:
     """Completes a layout from a training file's metadata. The label column is copied only
     between files of one format."""
+    if format == "conllu":
+        _check_joined(metadata, layout.label_column)
     like = known_columns(metadata, labels)
     if like and reads_all:
         like = like._replace(used=range(like.width))
@@ -95,6 +98,18 @@ def layout_like(
     if layout.unlabelled is None:
         layout = layout._replace(unlabelled=metadata.get("unlabelled"))
     return layout._replace(like=like)
+
+
+def _check_joined(metadata: Mapping[str, Any], given: int | str | None) -> None:
+    """CoNLL-U is written in place, so the parts of a joined label must go to their own columns."""
+    trained, is_alike = metadata.get("label_column"), metadata.get("format") == "conllu"
+    if len(wanted := label_columns(trained)) == 1 or (is_alike and given is None):
+        return
+    found = label_columns(given)
+    is_same = [str(each).upper() for each in found] == [str(each).upper() for each in wanted]
+    if not (is_same if is_alike else len(found) == len(wanted)):
+        remedy = "Leave --label-column out" if is_alike else "Give --label-column one for each"
+        raise ValueError(f"the model's labels join the columns {trained}. {remedy}")
 
 
 def known_columns(metadata: Mapping[str, Any], labels: Iterable[Any]) -> InputColumns | None:

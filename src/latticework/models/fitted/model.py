@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from itertools import pairwise
+from itertools import chain, pairwise, repeat
 from operator import ior
 from typing import Any, Self
 
@@ -80,8 +80,10 @@ class StructuredModel(BlockWeights):
             own = Inputs(inputs.items[first:last], part.offsets)
             if self.structure.takes == "any":
                 own = inputs.take(np.arange(first, last))
-            pairs = zip(self.further, self.structure.block_rows(own), strict=True)
-            further = [block.scorer(encode_block(block.encoder, rows)) for block, rows in pairs]
+            each = zip(
+                self.structure.blocks, self.further, self.structure.block_rows(own), strict=True
+            )
+            further = [w.scorer(encode_block(block, w.encoder, rows)) for block, w, rows in each]
             yield Scored(self.scorer(part), own, further)
 
     def state_features(self) -> dict[tuple[str, Label], float]:
@@ -98,11 +100,14 @@ class StructuredModel(BlockWeights):
     def with_weights_of(self, old: Any) -> Self:
         """This model with the old one's weight wherever the names match, and zero elsewhere."""
         is_alike = kind_of(getattr(old, "structure", None)) is kind_of(self.structure)
-        if not is_alike or len(old.further) != len(self.further):
+        if not is_alike:
             raise ValueError("a warm start needs the structure that the model was trained with")
+        # A block that the old model lacks, such as edges, stays as it is.
         first, *further = (
-            block.matched_to(other, positions(labels, others))
-            for (block, labels), (other, others) in zip(self.blocks, old.blocks, strict=True)
+            block.matched_to(known[0], positions(labels, known[1])) if known else block
+            for (block, labels), known in zip(
+                self.blocks, chain(old.blocks, repeat(None)), strict=False
+            )
         )
         shared = map(positions, self.structure.shared_names, old.structure.shared_names)
         first.shared[:] = np.pad(old.shared, (0, 1))[np.ix_(*shared)]

@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
+import numpy as np
+
+from latticework.arrays import Ints
 from latticework.errors import InputError
 from latticework.features.encoder import FeatureEncoder
 from latticework.features.matrix import TokenMatrix
@@ -12,7 +15,7 @@ from latticework.features.sequences import as_sequences, show
 from latticework.structures.base import Structure
 from latticework.structures.labels import items_of
 from latticework.structures.own_code import naming_example
-from latticework.structures.parts import Inputs
+from latticework.structures.parts import Block, Inputs
 
 
 def learn_features(
@@ -41,25 +44,39 @@ def encode(structure: Structure, encoder: FeatureEncoder, X: Any) -> tuple[Token
     return matrix, Inputs(items, matrix.offsets)
 
 
-def encode_block(encoder: FeatureEncoder, rows: Any) -> TokenMatrix:
+def learn_block(block: Block, rows: Any, gold_rows: Ints, keep_names: bool) -> FeatureEncoder:
     """`rows` is an item of `Structure.block_rows`."""
-    return (
-        encoder.transform_anchored(rows) if encoder.kind == "anchored" else encoder.transform(rows)
-    )
+    if block.recipe is not None:
+        return FeatureEncoder.fit_anchored(
+            rows.take(np.unique(gold_rows)), block.recipe, keep_names
+        )
+    with _in_words_of_rows(f"the {block.name}' features: "):
+        return FeatureEncoder.fit(rows, keep_names=keep_names)[0]
+
+
+def encode_block(block: Block, encoder: FeatureEncoder, rows: Any) -> TokenMatrix:
+    if encoder.kind == "anchored":
+        return encoder.transform_anchored(rows)
+    with _in_words_of_rows(f"the {block.name}' features: "):
+        return encoder.transform(rows)
+
+
+def _in_words_of(structure: Structure) -> AbstractContextManager[None]:
+    return nullcontext() if structure.takes == "tokens" else _in_words_of_rows()
 
 
 @contextmanager
-def _in_words_of(structure: Structure) -> Iterator[None]:
+def _in_words_of_rows(prefix: str = "") -> Iterator[None]:
     """The encoder speaks of sequences and tokens, which only some structures have."""
     try:
         yield
     except ValueError as error:
-        if structure.takes == "tokens" or isinstance(error, InputError):
+        if isinstance(error, InputError):
             raise
         text = re.sub(r"\bsequence(?= \d)", "example", str(error)).replace(
             ", without the label", ""
         )
-        raise ValueError(re.sub(r"\btoken(?= \d|s )", "row", text)) from None
+        raise ValueError(prefix + re.sub(r"\btoken(?= \d|s )", "row", text)) from None
 
 
 def _sequences(structure: Structure, X: Any) -> tuple[list[Any], list[Any]]:

@@ -22,7 +22,7 @@ from latticework.models.fitted.block import BlockWeights
 from latticework.models.fitted.model import StructuredModel
 from latticework.models.inputs.array_checks import example_weights
 from latticework.models.inputs.column_names import column_names
-from latticework.models.inputs.encoding import encode_block, learn_features
+from latticework.models.inputs.encoding import encode_block, learn_block, learn_features
 from latticework.models.learners.standardising import Units, standardised, with_ones
 from latticework.scoring.layout import Shape, WeightLayout
 from latticework.scoring.pairs import PairChoice, Sightings, joined_sightings
@@ -216,9 +216,7 @@ def _targeted(
         raise ValueError(f"{subject} nothing to learn from: every {unit} has weight 0")
     rows = structure.block_rows(shard.inputs)
     encoders = [
-        FeatureEncoder.fit(own, keep_names=keep_names)[0]
-        if block.recipe is None
-        else FeatureEncoder.fit_anchored(own.take(np.unique(gold[0])), block.recipe, keep_names)
+        learn_block(block, own, gold[0], keep_names)
         for block, own, gold in zip(structure.blocks, rows, targets.sightings[1:], strict=True)
     ]
     return (shard, targets, rows), encoders
@@ -229,7 +227,7 @@ def _labelled(
     view: tuple[Structure, PairChoice, list[FeatureEncoder], list[Shape]],
 ) -> tuple[TrainingSet, list[Sightings]]:
     (shard, targets, rows), (structure, pairs, further, shapes) = targeted[0], view
-    blocks = [shard.matrix, *map(encode_block, further, rows)]
+    blocks = [shard.matrix, *map(encode_block, structure.blocks, further, rows)]
     each = zip(blocks, targets.sightings, shapes, [shard.encoder, *further], strict=True)
     seen = [
         pairs.sightings(m, shard.weights, gold, shape, e.n_attributes) for m, gold, shape, e in each

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latticework.arrays import Bools, Ints
+from latticework.data.corpora.joined import label_cells
 from latticework.metrics.schemes import SCHEMES, TaggedSpans, scheme_named, schemes_for
 from latticework.metrics.tags import TagSet
 
@@ -40,6 +41,9 @@ def infer_scheme(labels: Sequence[object], label_ids: Ints, offsets: Ints) -> st
 
     `label_ids` are flat positions in `labels`, with -1 for an unlabelled token.
     """
+    # In a joined label such as I-NP+NN, what looks like the type changes within a span.
+    if all(len(label_cells(str(label))) > 1 for label in labels):
+        return None
     tags = TagSet(labels)
     if not tags.is_span_tagging or not tags.type_names:
         return None

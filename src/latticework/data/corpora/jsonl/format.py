@@ -101,7 +101,9 @@ class JsonLines(CorpusReader):
             return block, label_array(record, PREDICTED, len(tokens)) if with_predicted else []
         if (text := text_of(record)) is None:
             if "node_features" in record:
-                raise ValueError("this is a graph, which needs a model with --structure graph")
+                raise ValueError(
+                    "this is a graph. Train with --structure graph, and score with evaluate"
+                )
             raise ValueError(f'there is no "tokens" array, and no "text". {SHAPE}')
         if self._layout.ignore:
             raise ValueError("a text has no columns. Leave --ignore out")
