@@ -206,3 +206,12 @@ def test_bad_labels_and_settings_are_refused(monkeypatch):
     monkeypatch.setenv("LATTICEWORK_MAX_LABELS", "3")
     with pytest.raises(ValueError, match="an edge has 4 pairs of labels, and the limit is 3"):
         lw.CRF(structure="graph").fit(X, Y)
+
+
+def test_a_warm_start_may_bring_the_first_edges_and_faults_name_them():
+    nodes, y = np.eye(2), [[0, 1]]
+    crf = lw.CRF(structure="graph", warm_start=True).fit([(nodes, [])], y)
+    crf.fit([(nodes, [(0, 1)], np.ones((1, 2)))], y)
+    assert crf.converged_
+    with pytest.raises(ValueError, match=r"^the edges' features: .* rows with 2 column"):
+        crf.predict([(nodes, [(0, 1)], np.ones((1, 3)))])
