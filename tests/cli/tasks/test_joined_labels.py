@@ -54,7 +54,7 @@ def test_predict_writes_each_part_to_its_column(run):
     Path("new.conllu").write_text(conllu([(word, "_", "_") for word in WORDS]))
     assert run("predict", "m.lw", "new.conllu").out == conllu(ROWS)
     assert (
-        "does not join 3"
+        "join the columns UPOS+FEATS"
         in run("predict", "m.lw", "new.conllu", "--label-column", "UPOS+XPOS+FEATS").error()
     )
     train(run, "a.conll")
