@@ -1,11 +1,8 @@
 """The dependency parser."""
 
-import warnings
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -14,8 +11,6 @@ from numpy.typing import ArrayLike
 from latticework import metrics
 from latticework._jit import clock
 from latticework.arrays import Bools, Floats, Ints, split
-from latticework.data.corpora.trees import tree_fault
-from latticework.features.sequences import show
 from latticework.optim.driver import Record
 from latticework.search.base import Judge, SearchEstimator, example_weights
 from latticework.search.engine.algorithms import ALGORITHMS, Algorithm
@@ -32,21 +27,19 @@ from latticework.search.parsing.setup import (
 )
 from latticework.search.policy_model import PolicyModel, stored_classes
 from latticework.settings import check_choice
-from latticework.structures.labels import (
-    Label,
-    _is_collection,
-    checked_labels,
-    distinct_labels,
-    label_ids,
+from latticework.structures.labels import Label, distinct_labels, label_ids
+from latticework.structures.trees.sentences import (
+    Arc,
+    permitted_relations,
+    read_trees,
+    warn_of_unseen_tags,
 )
 
-Arc: TypeAlias = tuple[int, Label]
 Tagged: TypeAlias = Iterable[Sequence[Sequence[str]]]  # sentences of (word, tag)
 Trees: TypeAlias = Iterable[Sequence[Arc]]
 
 _NAMING = Algorithm(ALGORITHMS["online"]._replace(roll_in="reference"), max_passes=5)
 _ROWS_PER_WORD, _MIN_BITS, _MAX_BITS = 32, 14, 23
-_FEWEST_TO_JUDGE = 10  # words
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -160,7 +153,7 @@ class DependencyParser(SearchEstimator[ParserModel]):
         offsets = sentences.offsets
         if not offsets[-1]:
             raise ValueError("there is nothing to learn from: X has no tokens")
-        heads, labels = _read_trees(y, offsets, "y")
+        heads, labels = read_trees(y, offsets, "y")
         relations = distinct_labels(labels)
         weights = example_weights(sample_weight, len(offsets) - 1)
         gold = label_ids(labels, relations, offsets, "y")
@@ -169,7 +162,7 @@ class DependencyParser(SearchEstimator[ParserModel]):
         started = clock()
         bits = min(max((_ROWS_PER_WORD * len(heads)).bit_length(), _MIN_BITS), _MAX_BITS)
         texts = templates.MOVE_TEMPLATES, templates.RELATION_TEMPLATES
-        permits = _permits(heads, gold, len(relations))
+        permits = permitted_relations(heads, gold, len(relations))
         model = ParserModel(relations, permits, bits, *texts, sorted(sentences.tags))
         model = model.with_namer(sentences, heads, gold, weights, rng)
         load = moves_workload(sentences, model.move_templates, heads, reference)
@@ -180,13 +173,7 @@ class DependencyParser(SearchEstimator[ParserModel]):
     def predict(self, X: Tagged) -> list[list[Arc]]:
         """For each sentence, every word's (head, relation)."""
         model, sentences = self._fitted, read_sentences(X)
-        unseen = Counter({tag: n for tag, n in sentences.tags.items() if tag not in model.tags})
-        if 2 * unseen.total() > max(sentences.offsets[-1], _FEWEST_TO_JUDGE):
-            warnings.warn(
-                f"training never saw most of these tags, such as {unseen.most_common()[0][0]!r}. "
-                "Tag the words with the tag set of the training data",
-                stacklevel=2,
-            )
+        warn_of_unseen_tags(sentences.tags, model.tags)
         return model.parse(sentences, self._beam_size)
 
     def score(self, X: Tagged, y: Trees) -> float:
@@ -199,7 +186,7 @@ class DependencyParser(SearchEstimator[ParserModel]):
 
     def _judge(self, X: Any, y: Any) -> Judge[ParserModel]:
         sentences = read_sentences(X)
-        heads, labels = _read_trees(y, sentences.offsets, "dev's y")
+        heads, labels = read_trees(y, sentences.offsets, "dev's y")
         gold = split(list(zip(heads.tolist(), labels, strict=True)), sentences.offsets)
 
         def judge(model: ParserModel) -> tuple[float, Record]:
@@ -207,36 +194,3 @@ class DependencyParser(SearchEstimator[ParserModel]):
             return scores["las"], {"dev_uas": scores["uas"], "dev_las": scores["las"]}
 
         return judge
-
-
-def _read_trees(y: Any, offsets: Ints, name: str) -> tuple[Ints, list[Any]]:
-    """The heads and the relations end to end, after checking that each sentence is a tree."""
-    rows = list(y) if _is_collection(y) else [y]
-    if not all(map(_is_collection, rows)):
-        raise ValueError(f"{name} must hold one list of (head, relation) pairs for each sentence")
-    rows = list(map(list, rows))
-    for i, row in enumerate(rows):
-        for t, arc in enumerate(row):
-            if not _is_arc(arc):
-                problem = (
-                    f"every word needs a pair (head, relation) such as (2, 'obj'), not {show(arc)}"
-                )
-                raise ValueError(f"{name}, sequence {i}, token {t}: {problem}")
-    relations = checked_labels([[arc[1] for arc in row] for row in rows], offsets, name)
-    heads = [[arc[0] for arc in row] for row in rows]
-    for i, row in enumerate(heads):
-        if fault := tree_fault(row):
-            raise ValueError(f"{name}, sequence {i}, token {fault[0]}: {fault[1]}")
-    return np.array([head for row in heads for head in row], np.int32), relations
-
-
-def _is_arc(arc: Any) -> bool:
-    is_pair = isinstance(arc, tuple | list) and len(arc) == 2
-    return is_pair and isinstance(arc[0], int | Integral) and arc[1] is not None
-
-
-def _permits(heads: Ints, relations: Ints, n_relations: int) -> Bools:
-    permits = np.zeros((2, n_relations), bool)
-    permits[(heads == 0).astype(int), relations] = True
-    permits[0] |= not permits[0].any()  # every sentence had one word
-    return permits

@@ -6,18 +6,16 @@ import numpy as np
 
 from latticework.arrays import Bools, Ints
 from latticework.features.matrix import TokenMatrix
-from latticework.features.sequences import as_sequences, flatten, kind_of, locate
-from latticework.features.token_cells import read_columns
+from latticework.features.sequences import as_sequences, flatten, kind_of
 from latticework.features.views import Views
 from latticework.search.engine.python_task import string_key
 from latticework.search.engine.running import Workload
 from latticework.search.parsing.features import N_VIEWS, relation_keys
-from latticework.search.parsing.lifting import lift_arcs
 from latticework.search.parsing.moves import N_COLUMNS, REFERENCES, ParsingTask
 from latticework.search.parsing.templates import MOVE_ATOMS, RELATION_ATOMS
 from latticework.search.tagging.setup import Limits, tagging_workload
-
-_TAG_FIRST = "Tag the words first, with a model from `train crf` or `train search`"
+from latticework.structures.trees.lifting import lift_arcs
+from latticework.structures.trees.sentences import read_tagged, tag_counts
 
 
 class Sentences(NamedTuple):
@@ -28,23 +26,14 @@ class Sentences(NamedTuple):
 
 def read_sentences(X: Any) -> Sentences:
     sequences = as_sequences(X)
-    kind = kind_of(sequences)
-    if kind is None:
+    if kind_of(sequences) is None:
         return Sentences(flatten(sequences)[1], np.empty((0, N_VIEWS), np.int64), {})
-    columns = read_columns(sequences) if kind == "columns" else None
-    if columns is None or columns.width != 2:
-        is_bare = columns is not None and columns.width == 1
-        problem = f"these words have no tags. {_TAG_FIRST}" if is_bare else "these are not"
-        raise ValueError(f"the parser's tokens are pairs (word, tag), but {problem}")
-    (form_codes, forms), (tag_codes, tags) = map(columns.distinct, (0, 1))
-    for blank in {"_", ""}.intersection(tags):
-        place = locate(columns.offsets, int((tag_codes == tags.index(blank)).argmax()))
-        raise ValueError(f"{place}: the tag is missing, and the parser reads tags. {_TAG_FIRST}")
+    columns, tag_codes, tags = read_tagged(sequences)
+    form_codes, forms = columns.distinct(0)
     views = Views(x=forms)
     parts = (views["lower"], form_codes), (tags, tag_codes), (views["suffix3"], form_codes)
     keys = [np.fromiter(map(string_key, strings), np.int64)[codes] for strings, codes in parts]
-    counts = dict(zip(tags, np.bincount(tag_codes, minlength=len(tags)).tolist(), strict=True))
-    return Sentences(columns.offsets, np.column_stack(keys), counts)
+    return Sentences(columns.offsets, np.column_stack(keys), tag_counts(tag_codes, tags))
 
 
 def moves_workload(

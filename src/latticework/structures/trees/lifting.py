@@ -1,4 +1,4 @@
-"""Makes trees projective by lifting arcs (Nivre and Nilsson 2005), for an exact oracle."""
+"""Makes trees projective by lifting arcs (Nivre and Nilsson 2005)."""
 
 from latticework._jit import inner, kernel
 from latticework.arrays import Ints
