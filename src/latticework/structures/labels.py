@@ -66,6 +66,15 @@ def distinct_labels(labels: list[Any]) -> list[Label]:
     return sorted(found, key=lambda label: (isinstance(label, str), label))
 
 
+def restored_labels(stored: Any) -> list[Label]:
+    """From a model file."""
+    classes = list(stored)
+    are_labels = all(isinstance(label, str | int) for label in classes)
+    if not (are_labels and 0 < len(set(classes)) == len(classes)):
+        raise ValueError("the labels are not distinct strings or integers")
+    return classes
+
+
 def label_ids(labels: list[Any], classes: Sequence[Label], offsets: Ints, name: str) -> Ints:
     """Positions in `classes`, with -1 for None."""
     ids: dict[Label | None, int] = {label: i for i, label in enumerate(classes)} | {None: -1}

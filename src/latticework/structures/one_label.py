@@ -9,7 +9,13 @@ from latticework.arrays import Floats, Ints
 from latticework.limits import LABELS
 from latticework.structures.base import Structure
 from latticework.structures.costs import cost_matrix
-from latticework.structures.labels import Label, class_weights, distinct_labels, label_ids
+from latticework.structures.labels import (
+    Label,
+    class_weights,
+    distinct_labels,
+    label_ids,
+    restored_labels,
+)
 from latticework.structures.parts import Inputs, Options, Outputs, RowValues, Targets
 from latticework.structures.windows import labelled_runs, weighted_windows
 
@@ -93,8 +99,5 @@ class OneLabelPerRow(Structure):
         return np.vstack([alone, np.zeros(self.n_labels)])
 
     def restored(self, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self:
-        classes = list(header["classes"])
-        are_labels = all(isinstance(label, str | int) for label in classes)
-        if not (are_labels and 0 < len(set(classes)) == len(classes)):
-            raise ValueError("the labels are not distinct strings or integers")
+        classes = restored_labels(header["classes"])
         return super().restored(header, arrays).with_classes(classes)
