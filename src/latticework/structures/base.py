@@ -48,7 +48,7 @@ class Structure:
     # What an input is: a sequence of tokens, one row of a table, or whatever `features` takes.
     takes: ClassVar[Literal["tokens", "row", "any"]] = "any"
     # The commands' way to read and score its files. None if they have no format for it.
-    task: ClassVar[Literal["tags", "classes", "sets"] | None] = None
+    task: ClassVar[Literal["tags", "classes", "sets", "trees"] | None] = None
     one_label_per_row: ClassVar[bool] = False  # which gives SDCA a better estimate of curvature
     needs_intercept: ClassVar[bool] = False  # even on rows that are not standardised
     n_states = 1  # the hidden variants of each label
@@ -222,6 +222,9 @@ class Structure:
     def oracle(self, inputs: Inputs, dtype: DTypeLike) -> Oracle:
         """Inference for the losses, with the buffers of one thread."""
         return adapted(self.plain_oracle(inputs), self.numbering(inputs))
+
+    def admit(self, inputs: Inputs) -> None:
+        """Refuse, or warn of, inputs that a fitted model is about to score."""
 
     def decoder(self, shared: Floats) -> Decoder:
         """Inference for a fitted model, whose shared parts have these scores."""

@@ -69,6 +69,7 @@ class StructuredModel(BlockWeights):
 
     def scored(self, matrix: TokenMatrix, inputs: Inputs) -> Iterator[Scored]:
         """In batches, of which there is at least one."""
+        self.structure.admit(inputs)
         if len(matrix.dense) * self.layout.width <= _BATCH_SCORES and not self.further:
             yield Scored(self.scorer(matrix), inputs)
             return
