@@ -75,6 +75,8 @@ MEMORY_MB = Limit("LATTICEWORK_MAX_MEMORY_MB", _usable_megabytes())
 MODEL_MB = Limit("LATTICEWORK_MAX_MODEL_MB", 8000)
 # Attention takes time and memory in proportion to the input's length times the output's.
 SEQ2SEQ_STEPS = Limit("LATTICEWORK_MAX_SEQ2SEQ_STEPS", 2000)
+# A tree's arcs take memory with the square of the length, and time with the cube.
+TREE_WORDS = Limit("LATTICEWORK_MAX_TREE_WORDS", 500, highest=20_000)
 # The beam is as wide as the list is long.
 N_BEST = Limit("LATTICEWORK_MAX_N_BEST", 1000)
 
@@ -91,3 +93,10 @@ def check_labels(n_labels: int, noun: str = "distinct labels", source: object = 
 
 def check_nesting(depth: int) -> None:
     NESTING.check(depth, "features are nested {} deep", "Flatten them")
+
+
+def check_tree_length(
+    n_words: int, subject: str, source: object = None, line: int | None = None
+) -> None:
+    remedy = "Split it, use the transition parser of `train parser`"
+    TREE_WORDS.check(n_words, f"{subject} has {{}} words", remedy, source, line)

@@ -11,6 +11,8 @@ BUILT_IN = {
     "chain": "chain.structure:Chain",
     "multiclass": "classes:Classes",
     "multilabel": "label_set:LabelSet",
+    "projective": "trees.structure:ProjectiveTree",
+    "spanning-tree": "trees.structure:SpanningTree",
 }
 
 _PATHS = "base:Structure", "invariants:check", *BUILT_IN.values()
