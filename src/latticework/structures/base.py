@@ -51,6 +51,7 @@ class Structure:
     task: ClassVar[Literal["tags", "classes", "sets", "trees"] | None] = None
     one_label_per_row: ClassVar[bool] = False  # which gives SDCA a better estimate of curvature
     needs_intercept: ClassVar[bool] = False  # even on rows that are not standardised
+    l2_factor: ClassVar[float] = 1.0  # on the learners' default l2
     n_states = 1  # the hidden variants of each label
     scheme: str | None = None  # of span tags
     _classes: Sequence[Label] = ()

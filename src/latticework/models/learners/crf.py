@@ -22,7 +22,7 @@ class CRF(PenalisedEstimator, Probabilities):
         structure: What y holds: "chain", "multiclass", "multilabel", or an object from
             `latticework.structures`, which may be of your own class.
         l1, l2: The penalties, equal to CRFsuite's c1 and c2. An l2 of None is 0.3, or 0 when
-            `penalty` or `constraint` is given.
+            `penalty` or `constraint` is given. On trees it is 1.5.
         penalty: An object from `latticework.optim`, in place of l1 and l2.
         constraint: An object from `latticework.optim`, such as `L2Ball(radius)`.
         template: A CRF++ template, as a path or as text. Words get default features without one.
@@ -67,7 +67,7 @@ class CRF(PenalisedEstimator, Probabilities):
         return probabilities
 
     def _checked_fit(self) -> Fit:
-        return Fit.of(self, default_l2=_DEFAULT_L2)
+        return Fit.of(self, default_l2=_DEFAULT_L2 * self._l2_factor)
 
     def _options(self) -> Options:
         return Options(class_weight=self.class_weight, sums_unknown=True)

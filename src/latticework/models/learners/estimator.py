@@ -257,6 +257,10 @@ class PenalisedEstimator(StructuredEstimator):
     solver: str | Solver = "auto"
     checkpoint: str | os.PathLike[str] | None = None
 
+    @property
+    def _l2_factor(self) -> float:
+        return float(self._trait("l2_factor") or 1)
+
 
 def _check_own(given: Any, stored: Any) -> None:
     """So that the wrong structure is not taken for a damaged file."""

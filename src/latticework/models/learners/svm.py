@@ -23,7 +23,7 @@ class StructuredSVM(MarginEstimator, PenalisedEstimator):
             methods `joint_features`, `cost`, `argmax` and `loss_augmented_argmax`.
         cost: "hamming", which counts wrong labels; a dict {(true, predicted): cost}, in which a
             missing pair costs 1; or a matrix [true, predicted] over the sorted labels.
-        l2: None is 2, or 0 when `penalty` or `constraint` is given.
+        l2: None is 2, or 0 when `penalty` or `constraint` is given. On trees it is 10.
         standardise: As for `CRF`. False gives Crammer and Singer's SVM on X as it is.
         solver: "auto", "bcfw", "sgd", "catalyst-svrg", or an object from `latticework.optim`.
             A solver for smooth losses works on ever sharper smoothings of the hinge.
@@ -45,4 +45,4 @@ class StructuredSVM(MarginEstimator, PenalisedEstimator):
             raise ValueError(
                 'an SVM needs a cost, such as "hamming"; without one, zero weights win'
             )
-        return Fit.of(self, default_l2=_DEFAULT_L2)
+        return Fit.of(self, default_l2=_DEFAULT_L2 * self._l2_factor)

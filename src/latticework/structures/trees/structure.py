@@ -40,6 +40,7 @@ class DependencyTree(Structure):
     """What the two kinds of tree share, which is all but their inference."""
 
     takes, task = "tokens", "trees"
+    l2_factor = 5.0  # chosen on English and Hungarian development data
     is_projective: ClassVar[bool]
     _permits = np.zeros((2, 0), bool)
     _tags = TagRoles([], [], [])
