@@ -19,4 +19,13 @@ def load_with_task(path: Path, threads: int | None = None) -> tuple[Any, Task]:
         if "n_jobs" not in kind_named(name).model_flags:
             raise ValueError(f"--threads does not apply to a model of kind {name}")
         model.n_jobs = threads
-    return model, Tagging() if is_plain else kind_named(name).task(model)
+    return model, _plain_task(model) if is_plain else kind_named(name).task(model)
+
+
+def _plain_task(predictor: Any) -> Task:
+    structure = getattr(predictor._fitted, "structure", None)
+    if structure is None or structure.task == "tags":
+        return Tagging()
+    from latticework.cli.kinds.structured import task_of  # which a tagger need not wait for
+
+    return task_of(structure)

@@ -14,10 +14,14 @@ from latticework.structures import BUILT_IN
 def _task(model: Any) -> Task:
     from latticework.structures.names import as_structure
 
-    if (task := as_structure(model.structure).task) == "tags":
+    return task_of(as_structure(model.structure))
+
+
+def task_of(structure: Any) -> Task:
+    if (task := structure.task) == "tags":
         return Tagging()
     if task is None:
-        raise ValueError(f"the structure {model.structure} has no file format. Use it in Python")
+        raise ValueError(f"the structure {structure} has no file format. Use it in Python")
     from latticework.cli.tasks.tabular import Classification, MultiLabel
 
     return Classification() if task == "classes" else MultiLabel(takes_one_label=False)
