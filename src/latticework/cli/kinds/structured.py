@@ -20,6 +20,10 @@ def _task(model: Any) -> Task:
 def task_of(structure: Any) -> Task:
     if (task := structure.task) == "tags":
         return Tagging()
+    if task == "trees":
+        from latticework.cli.tasks.parsing import Parsing
+
+        return Parsing(limits_length=True)
     if task is None:
         raise ValueError(f"the structure {structure} has no file format. Use it in Python")
     from latticework.cli.tasks.tabular import Classification, MultiLabel

@@ -11,10 +11,16 @@ from latticework.cli.tasks.tagging import Tagging, open_corpus
 from latticework.data.corpora.blocks import Block, CorpusReader, Layout
 from latticework.data.io.text import count
 from latticework.errors import InputError
+from latticework.limits import check_tree_length
 
 
 class Parsing(Tagging):
+    def __init__(self, limits_length: bool = False) -> None:
+        self._limits_length = limits_length
+
     def _open(self, source: Source, layout: Layout) -> CorpusReader:
+        if str(source.label_column).upper() in ("HEAD", "HEAD+DEPREL"):  # which it reads anyway
+            source = source._replace(label_column=None)
         source.allow_only(options.TEXT, "a parser")
         if source.format not in (None, "conllu"):
             raise ValueError(f"a parser's format is conllu, not {source.format!r}")
@@ -22,6 +28,8 @@ class Parsing(Tagging):
 
     def _blocks(self, reader: CorpusReader, source: Source, layout: Layout) -> Iterator[Block]:
         for block in reader.read():
+            if self._limits_length:
+                check_tree_length(len(block.rows), "the sentence", source.name, block.line)
             for row, (_, tag) in zip(block.rows, block.tokens, strict=True):
                 if tag == "_":
                     problem = (

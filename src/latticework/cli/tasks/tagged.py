@@ -30,7 +30,9 @@ def tagged(model: Any, blocks: list[Block], with_confidences: bool) -> list[Tagg
         labels, confidences = next(predicted) if len(block.tokens) else [], None
         if with_confidences:
             rows = next(marginals) if labels else []
-            confidences = [row[label] for row, label in zip(rows, labels, strict=True)]
+            # Of an arc, (head, relation), it is the head that has a marginal.
+            keys = (label[0] if isinstance(label, tuple) else label for label in labels)
+            confidences = [row[key] for row, key in zip(rows, keys, strict=True)]
         results.append(Tagged(block, labels, confidences))
     return results
 

@@ -83,7 +83,10 @@ class Tagging(Task):
         source.allow_only(options.CORPUS, "sequences of tokens")
         is_conllu = format_of(source.path, source.format) == "conllu"
         if is_conllu and str(layout.label_column).upper() == "HEAD":
-            raise ValueError("heads are not tags. Use `latticework train parser` for trees")
+            raise ValueError(
+                "heads are not tags. For trees, use `latticework train parser`, "
+                "or give --structure projective or spanning-tree"
+            )
         return open_reader(source.path, source.format, source.encoding, layout)
 
     def _blocks(self, reader: CorpusReader, source: Source, layout: Layout) -> Iterator[Block]:

@@ -71,6 +71,7 @@ class Probabilities(Answers):
         """On a chain, a dict from label to probability for each token.
 
         On a table, a matrix (rows, labels). On your own structure, such a matrix for each example.
+        On trees, a matrix (words, 1 + words) for each sentence, with the probability of each head.
         """
         return self._ask(X, pinned, "marginals")
 

@@ -48,8 +48,9 @@ def read_tokens(estimator: Any, path: Any) -> Any:
     return read_corpus(path, has_labels=False, like=estimator).tokens
 
 
-def _read(path: Any) -> tuple[Any, ...]:
-    corpus = read_corpus(path, has_labels=True)
+def _read(recipe: Recipe, path: Any) -> tuple[Any, ...]:
+    label_column = "HEAD" if recipe.structure.task == "trees" else None
+    corpus = read_corpus(path, label_column=label_column, has_labels=True)
     return corpus.tokens, corpus.labels, corpus.weights
 
 
@@ -72,7 +73,7 @@ def _encoded_tokens(recipe: Recipe, cluster: Cluster, shards: Sequence[Any]) -> 
 
 
 def _encode(recipe: Recipe, like: InputColumns | None, used: list[int] | None, data: Any) -> Shard:
-    X, y, sample_weight = training_data(data, _read)
+    X, y, sample_weight = training_data(data, partial(_read, recipe))
     shard = read_shard(recipe, X := tokens_like(X, like), y, sample_weight, used)
     has_columns = (shard.encoder.n_columns or 0) > 1
     first = first_few(iter(shard.inputs.items), SAMPLE_TOKENS, len) if has_columns else []
