@@ -105,6 +105,12 @@ def searches():
     lw.SearchLearner(Tagging(), hash_bits=8, max_passes=1).fit(WORDS, truths).predict(WORDS)
 
 
+def dependency_trees():
+    trees = [[(head, "dep") for head in range(len(words))] for words in WORDS]
+    lw.CRF(structure="spanning-tree", max_passes=4).fit(PAIRS, trees).predict_marginals(PAIRS)
+    lw.StructuredSVM(structure="projective", max_passes=4).fit(PAIRS, trees).predict(PAIRS)
+
+
 def layers():
     import torch
 
@@ -122,6 +128,7 @@ def record():
         chain_crfs(Path(folder))
     shipped = set(map(str, loader.LOADED))
     other_chains(), tables(), searches(), layers()
+    dependency_trees()
     others = set(map(str, loader.LOADED)) - shipped
     return ["".join(f"{line}\n" for line in sorted(lines)) for lines in (shipped, others)]
 

@@ -8,10 +8,11 @@ from latticework.structures import BUILT_IN
 from tests.structures.cases import CASES
 from tests.structures.own import Ring, Subset
 
+ON_WORDS = {"projective", "spanning-tree"}  # A case has numbers for x, so trees/ checks these.
 RINGS, SUBSETS = ([*zip(CASES[k].X, CASES[k].y, strict=True)] for k in ("own-ring", "own-subset"))
 
 
-@pytest.mark.parametrize("name", sorted({*BUILT_IN, *CASES}))
+@pytest.mark.parametrize("name", sorted({*BUILT_IN, *CASES} - ON_WORDS))
 def test_a_structure_keeps_the_laws(name):
     assert name in CASES, "give the structure small examples in tests/structures/cases.py"
     case = CASES[name]

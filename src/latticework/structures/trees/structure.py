@@ -17,7 +17,15 @@ from latticework.structures.base import Structure
 from latticework.structures.costs import cost_matrix
 from latticework.structures.labels import Label, distinct_labels, restored_labels
 from latticework.structures.one_label import Truth
-from latticework.structures.parts import NO_PART, Block, Inputs, Options, Outputs, RowValues
+from latticework.structures.parts import (
+    NO_PART,
+    Block,
+    Inputs,
+    Options,
+    Outputs,
+    RowValues,
+    Targets,
+)
 from latticework.structures.trees import arcs, sentences
 from latticework.structures.trees.decoder import TreeDecoder
 from latticework.structures.trees.lifting import lift_arcs
@@ -54,30 +62,27 @@ class DependencyTree(Structure):
         return Trees(heads, Truth.of(relations, inputs.offsets))
 
     def admit(self, inputs: Inputs) -> None:
-        sentences.warn_of_unseen_tags(
-            sentences.tag_counts(*_checked_tags(inputs)), self._tags.names
-        )
+        counts = sentences.tag_counts(*_checked_tags(inputs))
+        sentences.warn_of_unseen_tags(counts, self._tags.names)
 
     def summarise(self, inputs: Inputs, truth: Trees, weights: Floats, options: Options) -> Any:
         """Each relation with whether a root has it, and how the tags are used."""
         n_pairs = int(arcs.n_pairs(inputs.offsets).sum())
+        subject = f"the features of {n_pairs:,} pairs of words"
         remedy = "Train on fewer or shorter sentences, or with `train parser`"
-        check_memory(
-            _BYTES_PER_PAIR * n_pairs, f"the features of {n_pairs:,} pairs of words", remedy
-        )
+        check_memory(_BYTES_PER_PAIR * n_pairs, subject, remedy)
         words, heads = _positions(inputs.offsets, truth.heads)
-        classes, ids = truth.relations
-        seen = {
-            (classes[r], h == 0) for r, h in zip(ids.tolist(), truth.heads.tolist(), strict=True)
-        }
-        return seen, tag_usage(*_checked_tags(inputs), heads - words + np.arange(len(words)))
+        (classes, ids), word_weights = truth.relations.counted(inputs.offsets, weights)
+        pairs = zip(ids.tolist(), (heads == words).tolist(), strict=True)
+        seen = {(classes[relation], is_root) for relation, is_root in pairs if relation >= 0}
+        return seen, tag_usage(*_checked_tags(inputs), heads - words, word_weights)
 
     def fitted(self, summaries: Sequence[Any], options: Options) -> Self:
-        labels, are_roots = zip(*set().union(*(seen for seen, _ in summaries)), strict=True)
-        relations = distinct_labels(list(labels))
+        seen = [pair for own, _ in summaries for pair in own]
+        relations = distinct_labels([relation for relation, _ in seen])
         LABELS.check(len(relations) * options.n_states, "there are {} states", "Lower n_states")
-        ids = np.array(list(map(relations.index, labels)))
-        permits = sentences.permitted_relations(1 - np.array(are_roots), ids, len(relations))
+        ids, are_roots = np.array([(relations.index(label), is_root) for label, is_root in seen]).T
+        permits = sentences.permitted_relations(1 - are_roots, ids, len(relations))
         tags = TagRoles.of(sum((usage for _, usage in summaries), Counter()))
         return Structure.fitted(self._knowing(relations, permits, tags), summaries, options)
 
@@ -86,6 +91,9 @@ class DependencyTree(Structure):
         n_shared = len(known._contexts) * len(relations)
         blocks = (Block("arcs", WAYS, arcs.pair_recipe(tags)),)
         return known._with(n_labels=len(relations), n_shared=n_shared, _blocks=blocks)
+
+    def targets(self, inputs: Inputs, truth: Trees, weights: Floats, options: Options) -> Targets:
+        return super().targets(inputs, truth, weights * (np.diff(inputs.offsets) > 0), options)
 
     # The parts.
 
@@ -121,13 +129,9 @@ class DependencyTree(Structure):
     def parts_of(self, inputs: Inputs, truth: Trees) -> Outputs:
         """A relation that its word cannot have gets no parts."""
         offsets, lengths, n_labels = inputs.offsets, np.diff(inputs.offsets), self.n_labels
-        (words, heads), relations = (
-            _positions(offsets, truth.heads),
-            truth.relations.among(self._classes),
-        )
-        first_arc, n_pairs = (
-            np.repeat(n, lengths) for n in (lengths * n_labels, arcs.n_pairs(offsets))
-        )
+        words, heads = _positions(offsets, truth.heads)
+        relations = truth.relations.among(self._classes)
+        first_arc, n_pairs = np.repeat([lengths * n_labels, arcs.n_pairs(offsets)], lengths, axis=1)
         tags = self._head_tags(inputs)[heads - words + np.arange(len(words))]
         first_shared = first_arc + len(WAYS) * n_pairs + context_of(heads, words, tags) * n_labels
         parts = np.column_stack([words * n_labels, first_arc, first_shared])
@@ -150,7 +154,7 @@ class DependencyTree(Structure):
         return split(list(zip(heads.tolist(), relations.tolist(), strict=True)), inputs.offsets)
 
     def is_permitted(self, one: Inputs, best: Outputs) -> bool:
-        """Whether each word can have its relation. It fails only where scores forbid every tree."""
+        """Whether each word can have its relation. It fails only where scores forbid it all."""
         shared = best.parts[2 * one.offsets[1] :] - self.numbering(one).local_starts[1]
         contexts, relations = np.divmod(shared, self.n_labels)
         return bool(self._permits[1 * (contexts == 0), relations].all())

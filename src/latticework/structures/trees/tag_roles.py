@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from latticework.arrays import Ints
+from latticework.arrays import Floats, Ints
 
 Usage = Counter[tuple[str, str, int]]  # of (tag, its head's tag, the side of the head: -1, 0 or 1)
 
@@ -60,7 +60,10 @@ class TagRoles(NamedTuple):
         return np.array([known.get(tag, unknown) for x in sentences for _, tag in x], np.int64)
 
 
-def tag_usage(codes: Ints, tags: list[str], heads: Ints) -> Usage:
-    """`heads` are counted through all words, and a root is its own."""
-    names, sides = np.array(tags, object)[codes], np.sign(heads - np.arange(len(heads)))
-    return Counter(zip(names, names[heads], sides.tolist(), strict=True))
+def tag_usage(codes: Ints, tags: list[str], steps: Ints, weights: Floats) -> Usage:
+    """`steps` lead from each word to its head, and are 0 for a root."""
+    names, usage = np.array(tags, object)[codes], Usage()
+    keys = zip(names, names[np.arange(len(steps)) + steps], np.sign(steps).tolist(), strict=True)
+    for key, weight in zip(keys, weights.tolist(), strict=True):
+        usage[key] += weight
+    return +usage
