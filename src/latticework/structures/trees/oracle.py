@@ -100,7 +100,7 @@ def tree_oracle(
     bans = np.full((2, padded(n_relations)), -np.inf)
     bans[:, :n_relations][permits] = 0.0
     sizes = (longest, 0) if is_projective else (0, longest)
-    return TreeOracle(
+    return TreeOracle(  # type: ignore[call-arg]  # mypy takes its functions for fields
         is_projective,
         eisner(sizes[0]),
         matrix_tree(sizes[1]),

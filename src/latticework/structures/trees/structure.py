@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import compress, product
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -188,9 +188,8 @@ class DependencyTree(Structure):
             if self.is_projective:
                 lift_arcs(offsets_of([x]), lifted)
             if tuple(lifted) == heads:
-                permitted = (np.flatnonzero(self._permits[int(head == 0)]) for head in heads)
-                for ids in product(*permitted):
-                    yield [(h, self._classes[r]) for h, r in zip(heads, ids, strict=True)]
+                permitted = (compress(self._classes, self._permits[int(h == 0)]) for h in heads)
+                yield from (list(zip(heads, each, strict=True)) for each in product(*permitted))
 
     def evaluate(self, X: Any, y: Any, predicted: Any) -> dict[str, float]:
         scores = metrics.attachment_scores(y, predicted)
