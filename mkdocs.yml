@@ -9,8 +9,10 @@ nav:
   - index.md
   - Guides:
       - tagging.md
+      - richer-chains.md
       - max-margin.md
       - structures.md
+      - graphs.md
       - extending-structures.md
       - search.md
       - parsing.md

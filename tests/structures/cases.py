@@ -33,6 +33,7 @@ class Case:
     rows: Callable = np.atleast_2d  # x -> its rows of features
     shared: Callable = lambda y: []  # y -> the names of its weights without features
     shared_weights: Callable = lambda model: {}  # model -> those weights by name
+    further: Callable = lambda x, y: {}  # x, y -> the joint features of its further blocks
     needs_intercept: bool = False  # whether the group "intercept" is there without standardising
 
     @property
@@ -43,6 +44,7 @@ class Case:
     def features(self, x, y):
         """The joint features, by the names of their weights."""
         found, rows = Counter(self.shared(y)), self.rows(x)
+        found.update(self.further(x, y))
         for row, label in self.local(x, y):
             found.update({(f"x[{j}]", label): value for j, value in enumerate(rows[row])})
         return found
@@ -76,6 +78,23 @@ def _intercepts(model):
 # Label 1 tells most about each of the others, so the tree is 0 - 1 - 2.
 _SETS = [[1, 1, 1], [0, 0, 0], [1, 1, 1], [0, 0, 0], [0, 1, 1], [1, 1, 0], [1, 0, 0], [0, 0, 1]]
 _TREE = [(0, 1), (1, 2)]
+_FORESTS = [
+    [(0, 1), (2, 1)],
+    [(0, 1), (1, 0)],
+    [],
+    [(2, 0), (1, 1)],
+    [(0, 1), (0, 2), (0, 1)],
+    [(1, 0)],
+]
+_EDGE_FEATURES = [[{"edge x[0]": 1 / (1 + k)} for k in range(len(edges))] for edges in _FORESTS]
+
+
+def _of_edges(x, y):
+    found = Counter()
+    for (a, b), features in zip(x[1], x[2], strict=True):
+        found["edge x[0]", (y[a], y[b])] += features["edge x[0]"]
+    return found
+
 
 CASES = {
     "chain": Case(
@@ -112,6 +131,15 @@ CASES = {
             | _intercepts(model)
         ),
         needs_intercept=True,
+    ),
+    "graph": Case(
+        "graph",
+        [*zip(_inputs(3, 2, 1, 3, 3, 2), _FORESTS, _EDGE_FEATURES, strict=True)],
+        [list(labels) for labels in ("aba", "ba", "b", "bba", "aab", "bb")],
+        outputs=lambda x: [list(y) for y in product("ab", repeat=len(x[0]))],
+        local=lambda x, y: enumerate(y),
+        rows=lambda x: x[0],
+        further=_of_edges,
     ),
     "own-matching": Case(
         own.Matching(),
