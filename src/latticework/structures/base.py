@@ -48,10 +48,11 @@ class Structure:
     # What an input is: a sequence of tokens, one row of a table, or whatever `features` takes.
     takes: ClassVar[Literal["tokens", "row", "any"]] = "any"
     # The commands' way to read and score its files. None if they have no format for it.
-    task: ClassVar[Literal["tags", "classes", "sets", "graphs"] | None] = None
+    task: ClassVar[Literal["tags", "classes", "sets", "graphs", "trees"] | None] = None
     one_label_per_row: ClassVar[bool] = False  # which gives SDCA a better estimate of curvature
     needs_intercept: ClassVar[bool] = False  # even on rows that are not standardised
     takes_pair_features: ClassVar[bool] = False  # whether it uses `Options.pair_recipe`
+    l2_factor: ClassVar[float] = 1.0  # on the learners' default l2
     n_states = 1  # the hidden variants of each label
     word_features: str | None = None  # which `fitted` may choose in place of the default ones
     scheme: str | None = None  # of span tags
@@ -232,6 +233,9 @@ class Structure:
         `marginals` it is 0, or infinity if they did not converge. Small slacks allow a gap.
         """
         return None
+
+    def admit(self, inputs: Inputs) -> None:
+        """Refuse, or warn of, inputs that a fitted model is about to score."""
 
     def decoder(self, shared: Floats) -> Decoder:
         """Inference for a fitted model, whose shared parts have these scores."""
