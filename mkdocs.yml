@@ -9,9 +9,11 @@ nav:
   - index.md
   - Guides:
       - tagging.md
+      - richer-chains.md
       - max-margin.md
       - structures.md
       - spans.md
+      - graphs.md
       - extending-structures.md
       - search.md
       - parsing.md

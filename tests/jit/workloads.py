@@ -70,7 +70,7 @@ def chain_crfs(folder):
             assert main(command) == 0
 
 
-def other_chains():
+def other_chains(folder):
     for dtype in np.float32, np.float64:
         X = [np.eye(3, dtype=dtype)[: len(words)] for words in WORDS]
         lw.CRF().fit(X, TAGS).predict_marginals(X)
@@ -81,6 +81,9 @@ def other_chains():
     with_each_solver(lw.StructuredSVM, WORDS, TAGS)
     lw.StructuredPerceptron().fit(WORDS, TAGS)
     lw.LatentSVM().fit(WORDS, TAGS).predict(WORDS)
+    rich = {"structure": "chain:order=2", "template": f"{TEMPLATE}\nB1:%x[0,0]"}
+    use(lw.CRF(**rich).fit(PAIRS, TAGS), PAIRS, folder)
+    lw.StructuredSVM(max_passes=4, **rich).fit(PAIRS, TAGS)
     lw.StructuredSVM(structure=Matching()).fit(*make_data(8, np.random.default_rng(0), 3))
 
 
@@ -102,6 +105,15 @@ def tables():
     lw.LinearClassifier(l1=0.01).fit(wide, CLASSES > 0)
 
 
+def graphs():
+    X = [(ROWS[k : k + 4], lw.structures.grid_edges((2, 2))) for k in range(56)]
+    y = [CLASSES[k : k + 4] for k in range(56)]
+    lw.CRF(structure="graph", max_passes=4).fit(X, y).predict_marginals(X)
+    lw.StructuredSVM(structure="graph", max_passes=4).fit(X, y).predict(X)
+    for reward in 1.0, -1.0:
+        lw.structures.Graph().best_labelling(*X[0], reward)
+
+
 def searches():
     for algorithm in "online", "searn", "dagger", "lols":
         lw.SearchTagger(algorithm=algorithm, max_passes=2).fit(WORDS, TAGS).predict(WORDS)
@@ -109,6 +121,12 @@ def searches():
     lw.DependencyParser(max_passes=2).fit(PAIRS, trees).predict(PAIRS)
     truths = [list(range(len(words))) for words in WORDS]
     lw.SearchLearner(Tagging(), hash_bits=8, max_passes=1).fit(WORDS, truths).predict(WORDS)
+
+
+def dependency_trees():
+    trees = [[(head, "dep") for head in range(len(words))] for words in WORDS]
+    lw.CRF(structure="spanning-tree", max_passes=4).fit(PAIRS, trees).predict_marginals(PAIRS)
+    lw.StructuredSVM(structure="projective", max_passes=4).fit(PAIRS, trees).predict(PAIRS)
 
 
 def layers():
@@ -126,8 +144,10 @@ def record():
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as folder:
         chain_crfs(Path(folder))
-    shipped = set(map(str, loader.LOADED))
-    other_chains(), tables(), searches(), layers()
+        shipped = set(map(str, loader.LOADED))
+        other_chains(Path(folder))
+    tables(), graphs(), searches(), layers()
+    dependency_trees()
     spans()
     others = set(map(str, loader.LOADED)) - shipped
     return ["".join(f"{line}\n" for line in sorted(lines)) for lines in (shipped, others)]

@@ -8,10 +8,11 @@ from latticework.structures import BUILT_IN
 from tests.structures.cases import CASES
 from tests.structures.own import Ring, Subset
 
+ON_WORDS = {"projective", "spanning-tree"}  # A case has numbers for x, so trees/ checks these.
 RINGS, SUBSETS = ([*zip(CASES[k].X, CASES[k].y, strict=True)] for k in ("own-ring", "own-subset"))
 
 
-@pytest.mark.parametrize("name", sorted({*BUILT_IN, *CASES}))
+@pytest.mark.parametrize("name", sorted({*BUILT_IN, *CASES} - ON_WORDS))
 def test_a_structure_keeps_the_laws(name):
     assert name in CASES, "give the structure small examples in tests/structures/cases.py"
     case = CASES[name]
@@ -119,8 +120,8 @@ class MixesUpABatch(Subset):
         (WrongMarginals(), "the marginals are not the log-partition's gradient"),
         (UnlistedWrongMarginals(), "the marginals are not the log-partition's gradient"),
         (SharedCountedOnce(), "the marginals are not the log-partition's gradient"),
-        (CollidingParts(), "two outputs have the same parts"),
-        (NegativeCosts(), "an output costs less than the true one"),
+        (CollidingParts(), "two outputs have the same local parts"),
+        (NegativeCosts(), "under costs, another output costs -1"),
         (CarriesScores(), "prediction and training disagree|argmax (missed|does not find y)"),
         (MixesUpABatch(), "it gets another output in a batch than alone"),
     ],

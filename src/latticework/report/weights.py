@@ -87,10 +87,14 @@ def structured_weights(stored: StoredModel, estimator: Any, labels: list[str]) -
         labels = list(map(str, model.structure.label_names))
     states = [f"{label} #{k}" for label in labels for k in range(n_states)]
     states = labels if n_states == 1 else states
+    if model.structure.n_labels != len(labels):  # Its rows score the labels' components.
+        states = list(map(str, model.structure.states))
     blocks = [_block_features(block, stored) for block, _ in model.blocks]
     names = [name for own, _ in blocks for name in own]
     further = [
-        f"{block.name}: {label}" for block in model.structure.blocks for label in block.labels
+        f"{block.name}: {_label_text(label)}"
+        for block in model.structure.blocks
+        for label in block.labels
     ]
     features = Features([*states, *further], names, block_diag([matrix for _, matrix in blocks]))
     transitions = None
@@ -101,6 +105,10 @@ def structured_weights(stored: StoredModel, estimator: Any, labels: list[str]) -
         of_sets = model.structure.task == "sets"
         transitions = Transitions(labels if len(scores) == len(labels) else states, scores, of_sets)
     return Weights(transitions, features, np.count_nonzero(model.all_weights))
+
+
+def _label_text(label: Any) -> str:
+    return " ".join(map(str, label)) if isinstance(label, tuple) else str(label)
 
 
 def _block_features(block: BlockWeights, stored: StoredModel) -> tuple[list[str], Any]:

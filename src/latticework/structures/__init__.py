@@ -13,9 +13,12 @@ BUILT_IN = {
     "nested": "spans.nested:NestedSpans",
     "multiclass": "classes:Classes",
     "multilabel": "label_set:LabelSet",
+    "projective": "trees.structure:ProjectiveTree",
+    "spanning-tree": "trees.structure:SpanningTree",
+    "graph": "graph.structure:Graph",
 }
 
-_PATHS = "base:Structure", "invariants:check", *BUILT_IN.values()
+_PATHS = "base:Structure", "invariants:check", "graph.inputs:grid_edges", *BUILT_IN.values()
 _HOMES = {path.partition(":")[2]: path for path in _PATHS}
 
 __all__ = [*_HOMES]

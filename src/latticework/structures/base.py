@@ -48,11 +48,14 @@ class Structure:
     # What an input is: a sequence of tokens, one row of a table, or whatever `features` takes.
     takes: ClassVar[Literal["tokens", "row", "any"]] = "any"
     # The commands' way to read and score its files. None if they have no format for it.
-    task: ClassVar[Literal["tags", "classes", "sets", "spans"] | None] = None
+    task: ClassVar[Literal["tags", "classes", "sets", "graphs", "trees", "spans"] | None] = None
     one_label_per_row: ClassVar[bool] = False  # which gives SDCA a better estimate of curvature
     needs_intercept: ClassVar[bool] = False  # even on rows that are not standardised
+    takes_pair_features: ClassVar[bool] = False  # whether it uses `Options.pair_recipe`
+    l2_factor: ClassVar[float] = 1.0  # on the learners' default l2
     writes_own_tags: ClassVar[bool] = False  # which then fit their scheme without constraints
     n_states = 1  # the hidden variants of each label
+    word_features: str | None = None  # which `fitted` may choose in place of the default ones
     scheme: str | None = None  # of span tags
     _classes: Sequence[Label] = ()
 
@@ -224,6 +227,17 @@ class Structure:
         """Inference for the losses, with the buffers of one thread."""
         return adapted(self.plain_oracle(inputs), self.numbering(inputs))
 
+    def slacks(self, oracle: Any) -> Floats | None:
+        """For inference that is not `exact` but solves a relaxation: each example's last slack.
+
+        After `argmax` that is how far the relaxation's bound lies above the output's score. After
+        `marginals` it is 0, or infinity if they did not converge. Small slacks allow a gap.
+        """
+        return None
+
+    def admit(self, inputs: Inputs) -> None:
+        """Refuse, or warn of, inputs that a fitted model is about to score."""
+
     def decoder(self, shared: Floats) -> Decoder:
         """Inference for a fitted model, whose shared parts have these scores."""
         return Decoder(self, shared)
@@ -281,6 +295,10 @@ class Structure:
     def label_pairs(self, shared: Floats) -> tuple[list[Any], Floats] | None:
         """If the shared parts are pairs: the names, and a matrix of scores with NaN for no part."""
         return None
+
+    def longer_transitions(self, shared: Floats) -> dict[Any, float]:
+        """The non-zero weights of the shared parts that join more than two labels, by those."""
+        return {}
 
     def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """What `fitted` learned: a header for JSON, and arrays."""

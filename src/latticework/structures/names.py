@@ -30,12 +30,19 @@ def as_structure(given: object) -> Structure:
 
 def name_of(structure: object) -> str | None:
     """The inverse of `as_structure`, or None for a user's own."""
-    kind = type(structure)
+    kind = kind_of(structure)
     for name, path in BUILT_IN.items():
         if kind.__module__ == __package__ and path.endswith(f":{kind.__name__}"):
-            settings = {field.name: getattr(structure, field.name) for field in _fields(kind)}
+            given = ((field, getattr(structure, field.name)) for field in _fields(kind))
+            settings = {field.name: value for field, value in given if value != field.default}
             return ":".join([name, *(f"{k}={json.dumps(v)}" for k, v in settings.items())])
     return None
+
+
+def kind_of(structure: object) -> type:
+    """Its class, or the one that a fit has turned into this variant."""
+    kind: type = vars(type(structure)).get("variant_of", type(structure))
+    return kind
 
 
 def _fields(kind: type) -> tuple[Any, ...]:
@@ -59,6 +66,9 @@ def _check_overrides(structure: Structure) -> None:
             )
     is_built_in = any(kind.__module__ == __package__ for kind in type(structure).__mro__)
     if is_built_in or structure.defines("compiled"):
+        # A subclass may well compile what its base class does in NumPy.
+        last = next((i for i, kind in enumerate(own) if "compiled" in vars(kind)), len(own))
+        names = set().union(*map(vars, own[: last + 1]))
         idle = ["argmax", "marginals", *(["parts", "costs", "features"] * is_built_in)]
         for name in sorted(names.intersection(idle)):
             raise ValueError(

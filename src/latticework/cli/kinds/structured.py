@@ -24,6 +24,14 @@ def task_of(structure: Any) -> Task:
         from latticework.cli.tasks.nested import NestedTagging
 
         return NestedTagging()
+    if task == "trees":
+        from latticework.cli.tasks.parsing import Parsing
+
+        return Parsing(limits_length=True)
+    if task == "graphs":
+        from latticework.cli.tasks.graphs import NodeLabelling
+
+        return NodeLabelling()
     if task is None:
         raise ValueError(f"the structure {structure} has no file format. Use it in Python")
     from latticework.cli.tasks.tabular import Classification, MultiLabel

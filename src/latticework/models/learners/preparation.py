@@ -13,6 +13,7 @@ import numpy as np
 
 from latticework.arrays import Floats, Ints
 from latticework.distributed.cluster import InProcess
+from latticework.features.anchored import pair_recipe
 from latticework.features.encoder import FeatureEncoder
 from latticework.features.matrix import TokenMatrix
 from latticework.features.vocabulary import AttributeTable
@@ -21,7 +22,7 @@ from latticework.models.fitted.block import BlockWeights
 from latticework.models.fitted.model import StructuredModel
 from latticework.models.inputs.array_checks import example_weights
 from latticework.models.inputs.column_names import column_names
-from latticework.models.inputs.encoding import encode_block, learn_features
+from latticework.models.inputs.encoding import encode_block, learn_block, learn_features
 from latticework.models.learners.standardising import Units, standardised, with_ones
 from latticework.scoring.layout import Shape, WeightLayout
 from latticework.scoring.pairs import PairChoice, Sightings, joined_sightings
@@ -106,14 +107,18 @@ def read_shard(
 
 
 def prepare(recipe: Recipe, shards: Sequence[Any], cluster: Any) -> Prepared:
-    options = recipe.options._replace(n_shards=len(shards))
+    options = recipe.options._replace(n_shards=len(shards), all_pairs=recipe.pairs.all_pairs)
     found = cluster.gather(cluster.map(_summary, shards, options))
     structures, encoders, names, summaries = zip(*found, strict=True)
     for i in [i for i, each in enumerate(names) if each != names[0]][:1]:
         raise ValueError(f"the columns of shard {i} differ from shard 0's in their names")
     encoder, attributes = _joined_encoder(encoders)
-    options = options._replace(has_pairs=encoder.has_transitions, columns=encoder.used_columns)
+    options = _with_features(options, structures[0], encoder)
     structure = structures[0].fitted(summaries, options)
+    if structure.word_features and encoder.kind == "columns" and encoder.template_text is None:
+        choice = list(options.columns), recipe.keep_names, structure.word_features
+        shards = cluster.map(_encoded_again, shards, cluster.hold(choice))
+        encoder, attributes = _joined_encoder(cluster.gather(cluster.map(_encoder_of, shards)))
 
     targeted = cluster.map(_targeted, shards, cluster.hold((structure, options, recipe.keep_names)))
     own_encoders = cluster.gather(cluster.map(_item, targeted, 1))
@@ -157,9 +162,28 @@ def _shapes(
     return [Shape(n_labels, structure.shared_shape, n_dense, has_intercept), *further]
 
 
+def _with_features(options: Options, structure: Structure, encoder: FeatureEncoder) -> Options:
+    options = options._replace(has_pairs=encoder.has_transitions, columns=encoder.used_columns)
+    if encoder.template is None:
+        return options
+    if not structure.takes_pair_features:
+        encoder.template.refuse_pair_lines()
+    return options._replace(pair_recipe=pair_recipe(encoder.template))
+
+
 def _summary(shard: Shard, options: Options) -> tuple[Any, ...]:
+    options = _with_features(options, shard.structure, shard.encoder)
     summary = shard.structure.summarise(shard.inputs, shard.truth, shard.weights, options)
     return shard.structure, shard.encoder, shard.names, summary
+
+
+def _encoded_again(shard: Shard, choice: tuple[list[int], bool, str]) -> Shard:
+    encoder, matrix = FeatureEncoder.fit(shard.inputs.items, None, *choice)
+    return replace(shard, encoder=encoder, matrix=matrix)
+
+
+def _encoder_of(shard: Shard) -> FeatureEncoder:
+    return shard.encoder
 
 
 def _joined_encoder(encoders: Sequence[FeatureEncoder]) -> tuple[FeatureEncoder, list[Ints]]:
@@ -192,9 +216,7 @@ def _targeted(
         raise ValueError(f"{subject} nothing to learn from: every {unit} has weight 0")
     rows = structure.block_rows(shard.inputs)
     encoders = [
-        FeatureEncoder.fit(own, keep_names=keep_names)[0]
-        if block.recipe is None
-        else FeatureEncoder.fit_anchored(own.take(np.unique(gold[0])), block.recipe, keep_names)
+        learn_block(block, own, gold[0], keep_names)
         for block, own, gold in zip(structure.blocks, rows, targets.sightings[1:], strict=True)
     ]
     return (shard, targets, rows), encoders
@@ -205,7 +227,7 @@ def _labelled(
     view: tuple[Structure, PairChoice, list[FeatureEncoder], list[Shape]],
 ) -> tuple[TrainingSet, list[Sightings]]:
     (shard, targets, rows), (structure, pairs, further, shapes) = targeted[0], view
-    blocks = [shard.matrix, *map(encode_block, further, rows)]
+    blocks = [shard.matrix, *map(encode_block, structure.blocks, further, rows)]
     each = zip(blocks, targets.sightings, shapes, [shard.encoder, *further], strict=True)
     seen = [
         pairs.sightings(m, shard.weights, gold, shape, e.n_attributes) for m, gold, shape, e in each
