@@ -55,8 +55,7 @@ class Segments(SpanStructure):
         return split(list(found), bounds)
 
     def summarise(self, inputs: Inputs, truth: Truth, weights: Floats, options: Options) -> Any:
-        sample = _CHAIN.summarise(inputs, truth, np.ones(len(weights)), options)[2:]
-        return census_of(self.spans_of(inputs, truth)), *sample
+        return census_of(self.spans_of(inputs, truth)), truth, np.diff(inputs.offsets)
 
     def fitted(self, summaries: Sequence[Any], options: Options) -> Self:
         censuses, samples, lengths = zip(*summaries, strict=True)
