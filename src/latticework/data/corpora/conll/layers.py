@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from latticework.data.corpora.offsets import TokenSpan, iob2
 from latticework.data.io.output import StrPath
 from latticework.data.io.text import BLANKS, check_writable_labels, count, lines_of, split_ending
 from latticework.errors import InputError, faults_in
+from latticework.metrics.tags import TagSet
 
 _CHUNK_TOKENS = 20_000
 
@@ -100,7 +100,7 @@ class Layers(CorpusReader):
         columns = columns_of(list(chain.from_iterable(block.tokens for block in blocks)))
         for j, numbers in self._tags.items():
             ids = np.array([numbers.setdefault(tag, len(numbers)) for tag in columns[j]])
-            tags = resolve_name("latticework.metrics.tags:TagSet")(numbers)  # a package above this
+            tags = TagSet(numbers)
             for at in np.flatnonzero(tags.is_odd[ids])[:1]:
                 block = blocks[i := offsets.searchsorted(at, "right") - 1]
                 problem = f"column {j} has {columns[j][at]!r}, which is no span tag such as B-PER"
