@@ -34,6 +34,12 @@ def split(items: list[T], offsets: Ints) -> list[list[T]]:
     return [items[start:stop] for start, stop in pairwise(offsets.tolist())]
 
 
+def locate(offsets: Ints, row: int) -> str:
+    """For a message: where a row of sequences that lie end to end is."""
+    sequence = int(np.searchsorted(offsets, row, "right")) - 1
+    return f"sequence {sequence}, token {row - offsets[sequence]}"
+
+
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """The ranges [start, start + length), concatenated."""
     offsets = offsets_from_lengths(lengths)

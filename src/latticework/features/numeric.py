@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from latticework.arrays import Floats, Ints, offsets_from_lengths
+from latticework.arrays import Floats, Ints, locate, offsets_from_lengths
 from latticework.features.matrix import TokenMatrix
-from latticework.features.sequences import locate
 from latticework.features.strings import Strings
 from latticework.features.vocabulary import AttributeTable
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from latticework.arrays import Floats, Ints, offsets_from_lengths
+from latticework.arrays import Floats, Ints, locate, offsets_from_lengths
 from latticework.errors import InputError
 from latticework.features.entries import Entries, read_plain
 from latticework.features.matrix import TokenMatrix
-from latticework.features.sequences import flatten, locate, show, wrong_token
+from latticework.features.sequences import flatten, show, wrong_token
 from latticework.features.strings import Strings
 from latticework.features.vocabulary import AttributeTable
 from latticework.limits import check_nesting

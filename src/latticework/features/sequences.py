@@ -28,11 +28,6 @@ def show(value: object) -> str:
     return f"{reprlib.repr(value)} ({type(value).__name__})"
 
 
-def locate(offsets: Ints, row: int) -> str:
-    sequence = int(np.searchsorted(offsets, row, "right")) - 1
-    return f"sequence {sequence}, token {row - offsets[sequence]}"
-
-
 def as_sequences(X: Any) -> list[Any]:
     """X as a list whose items are lists of tokens, 2-D arrays or sparse matrices."""
     if type(X) is not list and (_is_flat_array(X) or not _is_ordered(X)):

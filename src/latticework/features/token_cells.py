@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from latticework.arrays import Ints
+from latticework.arrays import Ints, locate
 from latticework.features.entries import read_plain
-from latticework.features.sequences import flatten, locate, show, wrong_token
+from latticework.features.sequences import flatten, show, wrong_token
 from latticework.features.strings import Strings
 from latticework.features.vocabulary import number_keys
 

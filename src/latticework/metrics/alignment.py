@@ -7,8 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from latticework.arrays import Ints, offsets_of
-from latticework.features.sequences import locate
+from latticework.arrays import Ints, locate, offsets_of
 
 Label: TypeAlias = str | int
 Sequences: TypeAlias = Iterable[Iterable[Label | None]]

@@ -7,8 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from latticework.arrays import Floats, Ints, offsets_of
-from latticework.features.sequences import locate
+from latticework.arrays import Floats, Ints, locate, offsets_of
 from latticework.limits import check_labels
 from latticework.metrics.alignment import UNLABELLED
 from latticework.settings import check_number

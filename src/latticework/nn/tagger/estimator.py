@@ -10,12 +10,11 @@ from numpy.typing import ArrayLike
 from torch import nn
 
 from latticework import metrics
-from latticework.arrays import Ints, ranges
+from latticework.arrays import Ints, locate, ranges
 from latticework.data.corpora.matching import for_model
 from latticework.data.io.output import StrPath
 from latticework.data.modelfile.container import StoredModel
 from latticework.errors import InputError
-from latticework.features.sequences import locate
 from latticework.metrics.alignment import Sequences
 from latticework.models.base import USER_CODE
 from latticework.models.fitted.prediction import Probabilities

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from torch import Tensor
 
-from latticework.arrays import Ints, offsets_from_lengths, offsets_of, ranges, split
+from latticework.arrays import Ints, locate, offsets_from_lengths, offsets_of, ranges, split
 from latticework.data.corpora.columns import informative_columns
-from latticework.features.sequences import as_sequences, locate, show
+from latticework.features.sequences import as_sequences, show
 from latticework.nn.training.batches import length_mask
 
 # Each sequence is words, tuples of strings, or an array whose first axis is the steps.

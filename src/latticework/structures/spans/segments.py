@@ -8,9 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from latticework.arrays import Floats, Ints, offsets_from_lengths, ranges, split
+from latticework.arrays import Floats, Ints, locate, offsets_from_lengths, ranges, split
 from latticework.data.corpora.nesting import Triple
-from latticework.features.sequences import locate
 from latticework.metrics.schemes import TaggedSpans, closest_scheme
 from latticework.metrics.spelling import PREFIXES, spelt
 from latticework.metrics.tags import TagSet

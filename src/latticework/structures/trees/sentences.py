@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from latticework.arrays import Bools, Ints
+from latticework.arrays import Bools, Ints, locate
 from latticework.data.corpora.trees import tree_fault
-from latticework.features.sequences import kind_of, locate, show
+from latticework.features.sequences import kind_of, show
 from latticework.features.token_cells import TokenCells, read_columns
 from latticework.structures.labels import Label, _is_collection, checked_labels
 
