@@ -43,6 +43,7 @@ PUBLIC_NAMES = {
         ".metrics.attachment": "attachment_scores",
         ".metrics.edits": "edit_scores",
         ".metrics.multilabel": "multilabel_scores",
+        ".metrics.nested": "nested_scores",
         ".metrics.report": "Report",
         ".metrics.scorers": "accuracy_scorer cross_val_predict span_f1_scorer",
         ".metrics.scores": "evaluate span_f1 span_precision span_recall",

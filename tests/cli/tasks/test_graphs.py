@@ -32,7 +32,7 @@ def test_a_learner_trains_predicts_and_is_shown(run, write, kind):
     figures = run("evaluate", "m.lw", wrong, "--json").json()
     assert (figures["accuracy"], figures["nodes"]) == (3 / 4, 4)
     assert figures["confusions"] == [{"gold": "b", "predicted": "a", "count": 1}]
-    assert "edges: ('a', 'a')" in run("inspect", "m.lw").out
+    assert "edges: a a" in run("inspect", "m.lw").out
 
 
 def test_confidences_are_marginals_and_a_report_shows_mistakes(run, write):

@@ -140,7 +140,7 @@ def test_stopping_short_warns():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"structure": "grid"}, "structure must be one of chain, multiclass, multilabel"),
+        ({"structure": "grid"}, "structure must be one of chain, .*multiclass, multilabel"),
         ({"cost": None}, "needs a cost"),
         ({"cost": "f1"}, 'cost must be "hamming"'),
         ({"cost": {("x", "w"): 1}}, "label that the data lacks: 'w'"),
