@@ -94,7 +94,10 @@ class FeatureEncoder:
 
     def transform(self, X: Any) -> TokenMatrix:
         """Encode X. Attributes that training did not see are left out."""
-        sequences = as_sequences(X)
+        return self.transform_sequences(as_sequences(X))
+
+    def transform_sequences(self, sequences: list[Any]) -> TokenMatrix:
+        """For what `as_sequences` has checked already, which counts in a call on one sentence."""
         kind = kind_of(sequences)
         if kind is None:
             offsets, indptr = np.zeros(len(sequences) + 1, np.int64), np.zeros(1, np.int64)

@@ -139,7 +139,7 @@ class StructuredPredictor(Predictor[StructuredModel], Answers):
         sequences = as_sequences(for_model(X, self))
 
         def on(first: int, last: int) -> Any:
-            matrix = model.encoder.transform(items := sequences[first:last])
+            matrix = model.encoder.transform_sequences(items := sequences[first:last])
             inputs = Inputs(items, matrix.offsets)
             scored = model.scored(matrix, inputs)
             return self._answer(model.decoder, scored, inputs, pinned, *question)
