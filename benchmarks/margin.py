@@ -111,15 +111,17 @@ def label_set_table():
 def override_table():
     """The chain's own estimate of curvature, against what any structure gets."""
     train = lw.read_corpus(data_file("conll2000/train.txt"))
-    rows, first = [], None
-    for name, structure in ("Its own estimate", "chain"), ("The generic one", GenericChain()):
-        fit = warm(
-            lw.CRF(structure=structure, template=TEMPLATE, l2=1), train.tokens, train.labels, 5
-        )
-        first = first or fit.seconds_
-        rows.append(
-            [name, str(fit.n_passes_), f"{fit.seconds_ / first:.2f}", f"{fit.objective_:.1f}"]
-        )
+    structures = {"Its own estimate": "chain", "The generic one": GenericChain()}
+    crfs = [lw.CRF(structure=each, template=TEMPLATE, l2=1) for each in structures.values()]
+    # In turns, since the machine's speed drifts by more than they differ.
+    turns = np.array(
+        [[crf.fit(train.tokens, train.labels).seconds_ for crf in crfs] for _ in range(9)]
+    )
+    ratios = np.median(turns / turns[:, :1], axis=0)
+    rows = [
+        [name, str(crf.n_passes_), f"{ratio:.2f}", f"{crf.objective_:.1f}"]
+        for name, crf, ratio in zip(structures, crfs, ratios, strict=True)
+    ]
     print_table(["The chain's SDCA, CoNLL-2000", "Passes", "Time", "Objective"], rows)
 
 
