@@ -4,11 +4,14 @@ import os
 import subprocess
 import sys
 import tarfile
+import tomllib
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import latticework as lw
 from latticework._jit import ahead, machine, store
@@ -20,6 +23,14 @@ import sys
 import latticework.cli
 print(latticework.__file__)
 sys.exit(latticework.cli.main(sys.argv[1:]))
+"""
+BUILD_IMPORTS = """
+import importlib.metadata, sys
+from latticework._jit import ahead, compiler
+list(map(ahead.parse, ahead.signatures(ahead.SHIPPED)))
+for module, distributions in importlib.metadata.packages_distributions().items():
+    if module in sys.modules:
+        print(*distributions)
 """
 
 
@@ -50,6 +61,10 @@ def files_of(package):
     return {path for path in paths if not {"__pycache__", "stored"} & set(path.parts)}
 
 
+def names_of(requirements):
+    return {canonicalize_name(Requirement(text).name) for text in requirements}
+
+
 def test_the_archives_hold_the_source_and_the_wheel_its_kernels(built):
     with tarfile.open(next(built.glob("*.tar.gz"))) as archive:
         assert any(name.endswith("/LICENSE") for name in archive.getnames())
@@ -72,3 +87,12 @@ def test_shipped_and_freshly_compiled_kernels_give_the_same_model(built):
     shipped, fresh = lw.load(built / "shipped.lw"), lw.CRF().fit(corpus.tokens, corpus.labels)
     assert (shipped.objective_, shipped.n_passes_) == (fresh.objective_, fresh.n_passes_)
     assert np.array_equal(np.sort(shipped._model.weights), np.sort(fresh._model.weights))
+
+
+def test_the_build_imports_only_what_it_declares():
+    """`built` is made beside every dependency, but pip's build has only its own requirements."""
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    command = [sys.executable, "-c", BUILD_IMPORTS]
+    imported = names_of(subprocess.check_output(command, encoding="utf-8").split())
+    needed = imported & names_of(settings["project"]["dependencies"])
+    assert needed - names_of(settings["build-system"]["requires"]) == {"llvmlite"}  # with Numba
