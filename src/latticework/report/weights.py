@@ -82,13 +82,30 @@ def structured_weights(stored: StoredModel, estimator: Any, labels: list[str]) -
         header = header | {"structure": (blank := Structure())}
         blank.n_labels, blank.n_shared = len(labels), arrays["transitions"].size
     model = estimator._fitted if estimator else StructuredModel.from_state(header, arrays)
-    n_states, classes = model.structure.n_states, labels
-    if model.structure.label_names != model.structure.classes:
-        labels = list(map(str, model.structure.label_names))
-    states = [f"{label} #{k}" for label in labels for k in range(n_states)]
-    states = labels if n_states == 1 else states
-    if model.structure.n_labels != len(labels):  # Its rows score the labels' components.
-        states = list(map(str, model.structure.states))
+    structure = model.structure
+    has_own_names = structure.label_names != structure.classes
+    if has_own_names:
+        labels = list(map(str, structure.label_names))
+    states, transitions = _state_names(structure, labels), None
+    if (pairs := structure.label_pairs(model.shared)) and has_own_names:
+        transitions = Transitions(*pairs)
+    elif pairs:
+        scores = _where_allowed(pairs[1], stored, labels)
+        names = labels if len(scores) == len(labels) else states
+        transitions = Transitions(names, scores, of_sets=structure.task == "sets")
+    features = _model_features(model, stored, states)
+    return Weights(transitions, features, np.count_nonzero(model.all_weights))
+
+
+def _state_names(structure: Structure, labels: list[str]) -> list[str]:
+    if structure.n_labels != len(labels):  # Its rows score the labels' components.
+        return list(map(str, structure.states))
+    if structure.n_states == 1:
+        return labels
+    return [f"{label} #{k}" for label in labels for k in range(structure.n_states)]
+
+
+def _model_features(model: StructuredModel, stored: StoredModel, states: list[str]) -> Features:
     blocks = [_block_features(block, stored) for block, _ in model.blocks]
     names = [name for own, _ in blocks for name in own]
     further = [
@@ -96,15 +113,7 @@ def structured_weights(stored: StoredModel, estimator: Any, labels: list[str]) -
         for block in model.structure.blocks
         for label in block.labels
     ]
-    features = Features([*states, *further], names, block_diag([matrix for _, matrix in blocks]))
-    transitions = None
-    if (found := model.structure.label_pairs(model.shared)) and labels is not classes:
-        transitions = Transitions(*found)
-    elif found:
-        scores = _where_allowed(found[1], stored, labels)
-        of_sets = model.structure.task == "sets"
-        transitions = Transitions(labels if len(scores) == len(labels) else states, scores, of_sets)
-    return Weights(transitions, features, np.count_nonzero(model.all_weights))
+    return Features([*states, *further], names, block_diag([matrix for _, matrix in blocks]))
 
 
 def _label_text(label: Any) -> str:
