@@ -9,6 +9,7 @@ from latticework.arrays import Floats
 from latticework.optim.certificate import Certificate
 from latticework.optim.problem import LowerBound, Problem
 from latticework.optim.regulariser import Regulariser
+from latticework.progress.passes import note_pass
 
 
 class OutOfPasses(Exception):
@@ -84,6 +85,7 @@ class Objective:
         if self.passes_left <= 0:
             raise OutOfPasses
         self.passes += 1
+        note_pass()
 
     def evaluate(self, weights: Floats) -> Evaluation:
         """The loss and its gradient, at the cost of a pass unless this was the last point too."""
