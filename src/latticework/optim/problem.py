@@ -80,6 +80,7 @@ class Problem(ABC):
 
     n_weights: int
     n_free = 0  # the last weights, such as intercepts, which no penalty or constraint touches
+    n_outputs = 1  # above 1, the penalised weights are a table of (features, outputs), row by row
     n_examples = 1  # the terms of the sum
     floor = 0.0  # the loss is never below this
     convex = True
