@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO, TypeVar, cast
 
@@ -36,6 +36,9 @@ class NeuralEstimator(Estimator[N]):
     """
 
     device: Any
+    # Arguments that a checkpoint records only where they were changed. List each new argument
+    # here, so that the checkpoints of earlier releases still match.
+    _added_settings: Collection[str] = ()
 
     @property
     def best_pass_(self) -> int:
@@ -83,7 +86,7 @@ class NeuralEstimator(Estimator[N]):
         """
         identity = ""
         if config.checkpoint is not None:
-            settings = self.get_params(deep=False) | _LOCAL | {"verbose": False}
+            settings = self._checkpoint_settings()
             values = [(name, to_json(value)) for name, value in sorted(settings.items())]
             shapes = [(name, tuple(p.shape)) for name, p in task.network.named_parameters()]
             identity = fingerprint(self._kind, values, shapes, data)
@@ -101,6 +104,12 @@ class NeuralEstimator(Estimator[N]):
                 ConvergenceWarning,
                 stacklevel=3,
             )
+
+    def _checkpoint_settings(self) -> dict[str, Any]:
+        """The arguments that a checkpoint must match."""
+        settings = self.get_params(deep=False) | _LOCAL | {"verbose": False}
+        unused = [name for name in self._added_settings if not is_changed(self, name)]
+        return {name: value for name, value in settings.items() if name not in unused}
 
     @contextmanager
     def _predicting(self) -> Iterator[N]:
