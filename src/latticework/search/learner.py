@@ -13,7 +13,7 @@ from latticework.models.base import USER_CODE
 from latticework.optim.driver import Record
 from latticework.search.base import SearchEstimator, example_weights
 from latticework.search.engine.linear import MAX_BITS, TableShape, policy_arrays, stored_policy
-from latticework.search.engine.python_task import MAX_ACTIONS, PythonTask, check_task
+from latticework.search.engine.python_task import MAX_ACTIONS, PythonTask, check_task, has_reference
 from latticework.search.engine.running import Workload, predict
 from latticework.search.engine.training import train
 from latticework.search.policy_model import PolicyModel
@@ -26,16 +26,19 @@ class TaskModel(PolicyModel):
     actions: list[str | int]
     bits: int
     policy: Any
+    vector_sizes: tuple[tuple[str, int], ...] = ()  # of the feature vectors, by name
 
     def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        return {"actions": self.actions, "bits": self.bits}, policy_arrays(self.policy, "policy")
+        header = {"actions": self.actions, "bits": self.bits, "vectors": dict(self.vector_sizes)}
+        return header, policy_arrays(self.policy, "policy")
 
     @classmethod
     def from_state(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self:
         actions, bits = list(header["actions"]), header["bits"]
         if not len(set(actions)) == len(actions) <= MAX_ACTIONS:
             raise ValueError("the actions are repeated, or too many")
-        return cls(actions, bits, stored_policy(arrays, "policy", _shape(bits)))
+        policy = stored_policy(arrays, "policy", _shape(bits))
+        return cls(actions, bits, policy, tuple(header.get("vectors", {}).items()))
 
 
 def _shape(bits: int) -> TableShape:
@@ -47,7 +50,8 @@ class SearchLearner(SearchEstimator[TaskModel]):
     """Learns a policy for a `latticework.search.SearchTask`.
 
     Args:
-        task: The decisions, their loss and a reference policy.
+        task: The decisions, their loss and a reference policy. It needs no reference if `roll_in`
+            and `roll_out` are both "learned".
         algorithm: "lols", "online" (LOLS with the reference's roll-outs), "dagger", "aggrevate"
             or "searn".
         roll_in, roll_out: "reference", "learned" or "mixed", in place of the algorithm's own.
@@ -93,17 +97,33 @@ class SearchLearner(SearchEstimator[TaskModel]):
     ) -> Self:
         """Learn from inputs and their truths, which can be anything that the task understands.
 
-        `dev` is a pair (X, y). The pass with the lowest loss on it is kept.
+        Args:
+            X: The inputs, each of which goes to the task's `start`.
+            y: A truth for each input, which goes to its `loss` and `reference`.
+            sample_weight: A weight for each example.
+            dev: A pair (X, y). The pass with the lowest loss on it is kept.
+
+        Returns:
+            The estimator.
+
+        Raises:
+            ValueError: For a bad setting, or a bad answer of the task, with its example and step.
         """
         algorithm, rng = self._setup(dev)
         if (bits := check_count("hash_bits", self.hash_bits)) > MAX_BITS:
             raise ValueError(f"hash_bits must be at most {MAX_BITS}, not {bits}")
-        load = self._workload(*_paired(X, y), [])
+        load = self._workload(*_paired(X, y))
+        _, *policies = algorithm.recipe
+        if set(policies) != {"learned"} and not has_reference(self.task):
+            raise ValueError(
+                'the task has no reference. Give it one, or set roll_in and roll_out to "learned"'
+            )
         weights = example_weights(sample_weight, load.n_examples)
         held_out = ([], []) if dev is None else _paired(*dev)
 
         def model_of(policy: Any) -> TaskModel:
-            return TaskModel(list(load.task.known), bits, policy)
+            sizes = tuple(load.task.vector_sizes.items())
+            return TaskModel(list(load.task.known), bits, policy, sizes)
 
         def judge(model: TaskModel) -> tuple[float, Record]:
             loss = self._mean_loss(model, *held_out)
@@ -127,15 +147,18 @@ class SearchLearner(SearchEstimator[TaskModel]):
         return float(np.mean(self._decode(model, inputs, truths).losses))
 
     def _decode(self, model: TaskModel, inputs: list[Any], truths: list[Any]) -> PythonTask:
-        load = self._workload(inputs, truths, model.actions)
+        load = self._workload(inputs, truths, model)
         predict(load, model.policy, self._beam_size)
         task: PythonTask = load.task
         return task
 
-    def _workload(self, inputs: list[Any], truths: list[Any], actions: list[Any]) -> Workload:
+    def _workload(
+        self, inputs: list[Any], truths: list[Any], model: TaskModel | None = None
+    ) -> Workload:
         check_task(self.task)
         max_steps = check_count("max_steps", self.max_steps)
-        task = PythonTask(self.task, inputs, truths, actions, max_steps)
+        actions, sizes = ([], ()) if model is None else (model.actions, model.vector_sizes)
+        task = PythonTask(self.task, inputs, truths, actions, max_steps, sizes)
         return Workload(task, len(inputs), exact=self._has_exact_costs)
 
     @property

@@ -1,7 +1,11 @@
 """The protocol for a user's own task."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
+
+from numpy.typing import NDArray
+
+Features: TypeAlias = NDArray[Any] | Iterable[str] | Mapping[str, float | str | NDArray[Any]]
 
 
 class SearchTask(Protocol):
@@ -9,6 +13,8 @@ class SearchTask(Protocol):
 
     A state is any value, and is never changed in place. An action is a string or an integer. Only
     `reference` and `loss` see the truth `y`.
+
+    A task may leave `reference` out if `roll_in` and `roll_out` are both "learned".
 
     If the reference is optimal, a task may add `costs(state, y)`: for each of `actions(state)`, the
     loss of taking it and then following the reference, up to a constant. That replaces the
@@ -24,8 +30,11 @@ class SearchTask(Protocol):
     def actions(self, state: Any, /) -> Iterable[str | int]:
         """The actions allowed in a state that is not final. A tie goes to the earlier one."""
 
-    def features(self, state: Any, /) -> Iterable[str] | Mapping[str, float | str]:
-        """What the policy sees: names, or a dict from names to numbers or strings."""
+    def features(self, state: Any, /) -> Features:
+        """What the policy sees: names, a NumPy vector, or a dict of numbers, strings and vectors.
+
+        A vector keeps its size from state to state. One outside a dict also gets an intercept.
+        """
 
     def advance(self, state: Any, action: Any, /) -> Any:
         """A new state, after the action."""

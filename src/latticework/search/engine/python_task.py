@@ -3,18 +3,20 @@
 import math
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from latticework.arrays import Floats
+from latticework.arrays import Floats, Ints
 from latticework.features.sequences import show
 from latticework.search.task import SearchTask
 
 MAX_ACTIONS = 5000
 
-_METHODS = [name for name in vars(SearchTask) if not name.startswith("_")]
+_METHODS = [name for name in vars(SearchTask) if not name.startswith("_") and name != "reference"]
+_INTERCEPT = "[intercept]"  # the constant feature beside a bare vector
 _LARGEST = 1e15  # its square still fits the learner's float32
 
 
@@ -25,13 +27,33 @@ def check_task(task: object) -> None:
         raise ValueError(f"task must be a SearchTask, but {show(task)} lacks {', '.join(missing)}")
 
 
+def has_reference(task: object) -> bool:
+    """A subclass of `SearchTask` inherits an empty method, which does not count."""
+    method = getattr(task, "reference", None)
+    return callable(method) and getattr(method, "__func__", None) is not SearchTask.reference
+
+
 def string_key(text: str) -> int:
     """31 bits that are the same in every process. Saved models depend on them."""
     return zlib.crc32(text.encode("utf-8", "surrogatepass")) >> 1
 
 
+@lru_cache(64)
+def _vector_keys(name: str, size: int) -> Ints:
+    """Hashed like any names, since the rows of neighbouring keys overlap in the policy's table."""
+    return np.array([string_key(f"{name}[{i}]") for i in range(size)], np.int32)
+
+
+def _is_vector(value: object) -> bool:
+    """An array of numbers, of NumPy or of a library that converts to it."""
+    return getattr(value, "ndim", 0) > 0 and np.asarray(value).dtype.kind in "biuf"
+
+
 class PythonTask:
-    """See `rollouts.Task` for the methods. Actions are numbered as they first appear."""
+    """See `rollouts.Task` for the methods. Actions are numbered as they first appear.
+
+    `vector_sizes` has the size of each named vector met so far, which must not change.
+    """
 
     def __init__(
         self,
@@ -40,15 +62,17 @@ class PythonTask:
         truths: Sequence[Any],
         known_actions: Iterable[str | int],
         max_steps: int,
+        vector_sizes: Iterable[tuple[str, int]] = (),
     ) -> None:
         self.task, self.inputs, self.truths, self.max_steps = task, inputs, truths, max_steps
         self.known: list[Any] = list(known_actions)
         self.numbers: dict[Any, int] = {action: i for i, action in enumerate(self.known)}
+        self.vector_sizes = dict(vector_sizes)
         self.outputs: list[Any] = []
         self.losses: list[float] = []
         self.actions: list[int] = []
         self._names: list[Any] = []  # of `actions`
-        self._example = 0
+        self._example, self._has_reference = 0, has_reference(task)
         self._slots: dict[int, tuple[Any, int]] = {}  # the user's state, and the steps to it
 
     @property
@@ -76,19 +100,25 @@ class PythonTask:
 
     def describe(self, state: int) -> int:
         features = self._ask(state, self.task.features)
+        if _is_vector(features):
+            features = {"": features, _INTERCEPT: 1.0}
+        vectors = []
         if isinstance(features, Mapping):
-            pairs = [self._feature(state, *item) for item in features.items()]
+            pairs = []
+            for name, value in features.items():
+                if _is_vector(value):
+                    vectors.append(self._vector(state, name, value))
+                else:
+                    pairs.append(self._feature(state, name, value))
             names, values = [name for name, _ in pairs], [value for _, value in pairs]
         else:
             names = self._listed(state, "features", features)
             values = [1.0] * len(names)
-        try:
-            self.keys = np.array([string_key(name) for name in names], np.int32)
-        except AttributeError:
-            odd = next(name for name in names if not isinstance(name, str))
-            raise self._error(state, f"a feature's name is a string, not {show(odd)}") from None
-        self.values = np.array(values, np.float32)
-        return len(names)
+        self.keys, self.values = self._keys(state, names), np.array(values, np.float32)
+        if vectors:
+            parts = zip((self.keys, self.values), *vectors, strict=True)
+            self.keys, self.values = map(np.concatenate, parts)
+        return len(self.keys)
 
     def signature(self, state: int) -> int:
         return -1
@@ -104,6 +134,8 @@ class PythonTask:
         self._slots[into] = new, step + 1
 
     def reference(self, state: int, n: int, seed: int) -> int:
+        if not self._has_reference:
+            return -1
         action = self._ask(state, self.task.reference, self.truths[self._example])
         if not isinstance(action, str | Integral) or action not in self._names:
             problem = f"the reference chose {show(action)}, which is not in {show(self._names)}"
@@ -135,6 +167,28 @@ class PythonTask:
             self.numbers[action] = len(self.known)
             self.known.append(action.item() if isinstance(action, np.generic) else action)
         return self.numbers[action]
+
+    def _keys(self, state: int, names: list[Any]) -> Ints:
+        try:
+            return np.array([string_key(name) for name in names], np.int32)
+        except AttributeError:
+            odd = next(name for name in names if not isinstance(name, str))
+            problem = f"a feature's name is a string, not {show(odd)}"
+            raise self._error(state, f"{problem}. Give a vector as a NumPy array") from None
+
+    def _vector(self, state: int, name: Any, vector: Any) -> tuple[Ints, Floats]:
+        """The keys and the values of the entries that are not zero."""
+        self._keys(state, [name])
+        values = np.asarray(vector, np.float64).ravel()
+        what = f"the feature vector {name!r}" if name else "the feature vector"
+        if (size := self.vector_sizes.setdefault(name, len(values))) != len(values):
+            problem = f"{what} has {len(values)} values, but had {size} before"
+            raise self._error(state, f"{problem}. Give each kind of vector a name, in a dict")
+        if not np.abs(values).max(initial=0) <= _LARGEST:
+            at = int(np.argmin(np.abs(values) <= _LARGEST))
+            self._finite(state, f"entry {at} of {what}", float(values[at]))
+        (places,) = values.nonzero()
+        return _vector_keys(name, size)[places], values[places].astype(np.float32)
 
     def _feature(self, state: int, name: Any, value: Any) -> tuple[Any, float]:
         if isinstance(value, str):
