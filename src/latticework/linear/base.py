@@ -2,24 +2,27 @@
 
 import os
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias
+from functools import cached_property
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import sparray, spmatrix
+from scipy.sparse import csr_array, sparray, spmatrix
 from sklearn.utils.validation import check_array
 
 from latticework._jit import clock
 from latticework._pickles import pickled_model
 from latticework.arrays import Floats
 from latticework.data.modelfile.container import StoredModel
+from latticework.errors import InputError
 from latticework.limits import check_memory
-from latticework.linear.objective.design import Design, design_of
-from latticework.linear.objective.losses import Loss
+from latticework.linear.columns import KeptColumns, kept_columns, narrowed
+from latticework.linear.loss import LinearLoss
 from latticework.linear.objective.problem import LinearProblem
-from latticework.models.base import Estimator
+from latticework.linear.training import Targets, convergence_hint, linear_problem, weighty_examples
+from latticework.models.base import USER_CODE, Estimator
 from latticework.models.fitting import Fit
 from latticework.models.inputs.array_checks import check_values, checked_labels, example_weights
 from latticework.models.inputs.column_names import (
@@ -31,15 +34,14 @@ from latticework.models.inputs.column_names import (
 from latticework.optim import Constraint, Penalty
 from latticework.optim.driver import Record, Result, Solver
 from latticework.optim.problem import Problem
-from latticework.settings import check_switch, dev_pair
+from latticework.optim.regulariser import Regulariser
+from latticework.settings import check_choice, check_switch, dev_pair
 from latticework.threads import thread_count
 
 Matrix: TypeAlias = ArrayLike | sparray | spmatrix  # a data frame counts as an array
 Labelled: TypeAlias = tuple[Matrix, ArrayLike]
 
 _DEFAULT_L2 = 0.5
-_BYTES_PER_WEIGHT = 64  # the least that a fit takes
-_UNEVEN = 30  # a ratio of the features' sizes that slows a first-order solver
 _ACCEPTED: dict[str, Any] = {
     "accept_sparse": "csr",
     "dtype": [np.float64, np.float32],
@@ -49,26 +51,58 @@ _ACCEPTED: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class LinearModel:
-    coef: Floats  # (outputs, features)
+    coef: Floats  # (outputs, kept columns)
     intercept: Floats  # (outputs,)
     classes: Any = None  # a classifier's, as an array
     names: list[str] | None = None  # of a data frame's columns
+    kept: KeptColumns | None = None  # None for all
+
+    @property
+    def columns(self) -> KeptColumns:
+        return self.kept or KeptColumns(np.arange(self.width), self.width)
+
+    @property
+    def width(self) -> int:
+        return self.kept.width if self.kept else self.coef.shape[1]
+
+    @cached_property
+    def whole_coef(self) -> Floats:
+        """(outputs, features)"""
+        if self.kept is None:
+            return self.coef
+        subject = f"coef_, with {len(self.coef):,} rows of {self.width:,} features,"
+        check_memory(8 * len(self.coef) * self.width, subject, "Use sparse_coef_")
+        whole = np.zeros((len(self.coef), self.width))
+        whole[:, self.kept.numbers] = self.coef
+        whole.flags.writeable = False  # since an edit would not reach the predictions
+        return whole
+
+    def sparse_coef(self) -> csr_array:
+        part = csr_array(self.coef)
+        entries = part.data, self.columns.numbers[part.indices], part.indptr
+        return csr_array(entries, (len(self.coef), self.width))
 
     def scores(self, matrix: Any) -> Floats:
+        matrix = self.kept.of(matrix) if self.kept else matrix
         return np.asarray(matrix @ self.coef.T + self.intercept)
 
     def weights_above(self, blank: "LinearModel") -> Floats:
         """As a solver's weights, with the intercepts last and measured from the blank model's."""
-        if self.coef.shape != blank.coef.shape or not np.array_equal(self.classes, blank.classes):
+        if self.width != blank.width or not np.array_equal(self.classes, blank.classes):
             raise ValueError(
                 "a warm start needs the classes and the features of the last fit, and so does a "
                 "checkpoint. Set warm_start=False, or delete the checkpoint"
             )
-        return np.vstack([self.coef.T, self.intercept - blank.intercept]).ravel()
+        table: Floats = self.coef.T
+        if self.kept or blank.kept:
+            table = np.pad(table, ((0, 1), (0, 0)))[self.columns.places(blank.columns.numbers)]
+        return np.vstack([table, self.intercept - blank.intercept]).ravel()
 
     def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
         header: dict[str, Any] = {"names": self.names}
-        arrays = {"coef": self.coef, "intercept": self.intercept}
+        arrays: dict[str, Any] = {"coef": self.coef, "intercept": self.intercept}
+        if self.kept:
+            arrays["columns"], header["n_features"] = self.kept
         if self.classes is not None and self.classes.dtype == object:
             header["classes"] = [c.item() if isinstance(c, np.generic) else c for c in self.classes]
         elif self.classes is not None:
@@ -83,38 +117,29 @@ class LinearModel:
         n_outputs = 1 if classes is None or len(classes) == 2 else len(classes)
         if coef.ndim != 2 or (len(coef), *intercept.shape) != (n_outputs, n_outputs):
             raise ValueError("its arrays disagree in shape")
-        if (names := header["names"]) is not None and len(names) != coef.shape[1]:
+        kept = None
+        if "columns" in arrays:
+            kept = KeptColumns(arrays["columns"], int(header["n_features"]))
+            is_rising = (np.diff(kept.numbers, prepend=-1, append=kept.width) > 0).all()
+            if not (is_rising and kept.numbers.dtype.kind == "i"):
+                raise ValueError("its columns are out of order or out of range")
+            if kept.numbers.shape != coef.shape[1:]:
+                raise ValueError("its arrays disagree in shape")
+        model = cls(coef, intercept, classes, header["names"], kept)
+        if model.names is not None and len(model.names) != model.width:
             raise ValueError("it does not have a name for each feature")
-        return cls(coef, intercept, classes, names)
+        return model
 
     def __reduce__(self) -> tuple[Any, ...]:
         return pickled_model(self)
 
 
-@dataclass(frozen=True)
-class Targets:
-    loss: Loss
-    values: Floats  # (examples, outputs)
-    weights: Floats  # (examples,)
-    classes: Any = None
-    offset: float = 0.0  # taken off the values, and owed to the intercept
-
-
-def linear_problem(matrix: Any, targets: Targets, intercept: bool, n_threads: int) -> LinearProblem:
-    values, weights = targets.values, targets.weights
-    subject = f"{matrix.shape[1]:,} features and {values.shape[1]:,} outputs"
-    check_memory(_BYTES_PER_WEIGHT * matrix.shape[1] * values.shape[1], subject, "Use fewer")
-    if not weights.all():
-        kept = np.flatnonzero(weights)
-        matrix, values, weights = matrix[kept], values[kept], weights[kept]
-    return LinearProblem(design_of(matrix, n_threads), targets.loss, values, weights, intercept)
-
-
 @dataclass(eq=False, repr=False, kw_only=True)
 class LinearEstimator(Estimator[LinearModel]):
     _model_type = LinearModel
+    _loss_names: ClassVar[Collection[str]]
 
-    loss: str
+    loss: str | LinearLoss
     l0: float = 0.0
     l1: float = 0.0
     l2: float | None = None
@@ -131,13 +156,14 @@ class LinearEstimator(Estimator[LinearModel]):
     verbose: bool = False
 
     @abstractmethod
-    def _check_loss(self) -> None: ...
-
-    @abstractmethod
     def training_targets(self, y: NDArray[Any], weights: Floats) -> Targets: ...
 
     @abstractmethod
     def _dev_scores(self, model: LinearModel, matrix: Any, y: Any) -> Record: ...
+
+    @property
+    def sparse_coef_(self) -> csr_array:
+        return self._fitted.sparse_coef()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -151,19 +177,23 @@ class LinearEstimator(Estimator[LinearModel]):
         sample_weight: ArrayLike | None = None,
         dev: Labelled | None = None,
     ) -> Self:
-        """Learn from a dense or sparse matrix with a row for each example.
+        """Learn from labelled examples.
 
-        `dev` is a pair (X, y). It is scored in `history_`, and has no effect on the fit.
+        Args:
+            X: A dense or sparse matrix with a row for each example.
+            y: A class or a number for each row.
+            sample_weight: A factor for each example's loss.
+            dev: A pair (X, y). It is scored in `history_`, and has no effect on the fit.
+
+        Returns:
+            This estimator.
         """
         fit = self.checked_settings()
-        earlier, started = fit.earlier_model(self), clock()
+        earlier, started = fit.earlier_model(self, **self._own_code()), clock()
         is_warm = self.warm_start and self.__sklearn_is_fitted__()
-        problem, targets = self.training_problem(X, y, sample_weight, reset=not is_warm)
-        names = self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
-        coef = np.zeros((problem.n_outputs, problem.design.shape[1]))
-        blank = LinearModel(coef, np.full(len(coef), targets.offset), targets.classes, names)
+        problem, blank = self.training_problem(X, y, sample_weight, not is_warm, fit.regulariser)
         result = self._solve(fit, problem, blank, earlier, started, dev)
-        fit.warn_if_short(result, lambda: _scaling_hint(problem.design, names))
+        fit.warn_if_short(result, lambda: convergence_hint(problem, blank.kept, blank.names))
         return self
 
     def _solve(
@@ -189,7 +219,22 @@ class LinearEstimator(Estimator[LinearModel]):
         start: Floats = np.zeros(problem.n_weights)
         if earlier is not None:
             start = earlier.weights_above(blank)[: problem.n_weights]
+        fit = replace(fit, regulariser=narrowed(fit.regulariser, blank.kept))
         return fit.solve(problem, start, keep, started, self._dev_scorer(dev, model_of))
+
+    def _own_code(self) -> dict[str, LinearLoss]:
+        """What `load` must be handed."""
+        return {"loss": self.loss} if isinstance(self.loss, LinearLoss) else {}
+
+    def _settings(self) -> dict[str, Any]:
+        return super()._settings() | dict.fromkeys(self._own_code(), USER_CODE)
+
+    def _check_loss(self) -> None:
+        if isinstance(self.loss, str):
+            check_choice("loss", self.loss, self._loss_names)
+        elif not isinstance(self.loss, LinearLoss):
+            wanted = "a name, or an instance of a subclass of latticework.LinearLoss"
+            raise ValueError(f"loss must be {wanted}, not {self.loss!r}")
 
     def checked_settings(self) -> Fit:
         self._check_loss()
@@ -198,8 +243,14 @@ class LinearEstimator(Estimator[LinearModel]):
         return Fit.of(self, default_l2=_DEFAULT_L2 if has_default else 0.0)
 
     def training_problem(
-        self, X: Matrix, y: ArrayLike | None, sample_weight: ArrayLike | None, reset: bool
-    ) -> tuple[LinearProblem, Targets]:
+        self,
+        X: Matrix,
+        y: ArrayLike | None,
+        sample_weight: ArrayLike | None,
+        reset: bool,
+        regulariser: Regulariser = Regulariser(),  # noqa: B008
+    ) -> tuple[LinearProblem, LinearModel]:
+        """The loss on the columns that `regulariser` needs, and the model with no weights."""
         matrix = self.checked_matrix(X, reset)
         if y is None:
             raise ValueError(
@@ -209,8 +260,13 @@ class LinearEstimator(Estimator[LinearModel]):
         targets = self.training_targets(
             checked_labels(y, n, "y"), example_weights(sample_weight, n)
         )
-        intercept, n_threads = bool(self.fit_intercept), thread_count(self.n_jobs)
-        return linear_problem(matrix, targets, intercept, n_threads), targets
+        design, targets = weighty_examples(matrix, targets, thread_count(self.n_jobs))
+        kept = kept_columns(design.used_columns(), design.shape[1], regulariser)
+        problem = linear_problem(design, targets, kept, bool(self.fit_intercept))
+        names = self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
+        coef = np.zeros((problem.n_outputs, problem.design.shape[1]))
+        intercept = np.full(len(coef), targets.offset)
+        return problem, LinearModel(coef, intercept, targets.classes, names, kept)
 
     def checked_matrix(self, X: Matrix, reset: bool = False) -> Any:
         X = X if reset else as_in_training(self, X)
@@ -237,24 +293,17 @@ class LinearEstimator(Estimator[LinearModel]):
     @classmethod
     def _restore(cls, stored: StoredModel, code: dict[str, Any]) -> Self:
         estimator = super()._restore(stored, code)
+        if code and not estimator._own_code():
+            problem = f"loss must be the LinearLoss of the fit, not {estimator.loss!r}"
+            raise InputError(problem, stored.name)
         estimator._expect_features(estimator._model)
         return estimator
 
     def _expect_features(self, model: LinearModel) -> None:
-        self._expect_columns(model.coef.shape[1], model.names)
+        self._expect_columns(model.width, model.names)
 
     def _expect_columns(self, width: int, names: list[str] | None) -> None:
         self.n_features_in_ = width
         self.__dict__.pop("feature_names_in_", None)
         if names is not None:
             self.feature_names_in_ = names_array(names)
-
-
-def _scaling_hint(design: Design, names: list[str] | None) -> str:
-    """Names the largest feature, if it is so much larger than most that it slows a solver."""
-    counts = design.counts(np.arange(design.shape[1]))
-    sizes = np.sqrt(design.squares(np.ones(design.shape[0])) / np.maximum(counts, 1))
-    if not sizes.any() or sizes.max() < _UNEVEN * min(float(np.median(sizes[sizes > 0])), 1.0):
-        return ""
-    name = repr(names[sizes.argmax()]) if names else sizes.argmax()
-    return f" Feature {name} has a size of {sizes.max():.3g}; scaling the features will help."

@@ -14,10 +14,11 @@ from sklearn.utils.metaestimators import available_if
 from latticework._jit import clock
 from latticework.arrays import Floats
 from latticework.limits import check_labels, check_memory
-from latticework.linear.base import Labelled, LinearEstimator, LinearModel, Matrix, Targets
+from latticework.linear.base import Labelled, LinearEstimator, LinearModel, Matrix
+from latticework.linear.loss import LinearLoss
 from latticework.linear.objective import losses
+from latticework.linear.training import Targets
 from latticework.optim.driver import Record
-from latticework.settings import check_choice
 from latticework.structures.labels import class_weights
 
 if TYPE_CHECKING:
@@ -34,8 +35,11 @@ _LOSSES: dict[str, losses.Loss] = {
 
 
 def _has_probabilities(classifier: "LinearClassifier") -> bool:
-    if classifier.loss != "logistic":
-        raise AttributeError(f"probabilities need the logistic loss, not {classifier.loss!r}")
+    if isinstance(loss := classifier.loss, LinearLoss):
+        if type(loss).probability is LinearLoss.probability:
+            raise AttributeError(f"probabilities need {type(loss).__name__} to define probability")
+    elif loss != "logistic":
+        raise AttributeError(f"probabilities need the logistic loss, not {loss!r}")
     return True
 
 
@@ -44,8 +48,9 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
     """Minimises sum(weight * loss) + l0 * count(w != 0) + l1 * sum|w| + l2 * sum(w^2).
 
     Args:
-        loss: "logistic", "hinge", "squared-hinge" or "perceptron". With more than two classes the
-            first is multinomial, and the others set each class against the rest.
+        loss: "logistic", "hinge", "squared-hinge", "perceptron" or a `LinearLoss` of your own.
+            With more than two classes the first is multinomial, and the others set each class
+            against the rest.
         l0, l1, l2: The penalties. scikit-learn's C is 1 / (2 * l2). An l2 of None is 0.5, or 0
             beside another penalty, a constraint or the perceptron loss.
         penalty: An object from `latticework.optim`, in place of l0, l1 and l2.
@@ -64,6 +69,7 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
     Attributes:
         classes_: The labels of the examples whose weight is above zero, in order.
         coef_: (classes, features), or (1, features) for the second of two classes.
+        sparse_coef_: The same as a CSR array, which takes no memory for the zeros.
         intercept_: One number for each row of `coef_`.
         objective_: The value reached.
         gap_: An upper bound on `objective_` minus the optimum. None with l0, with no penalty, or
@@ -73,7 +79,9 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         metadata_: A dict of JSON values that is saved with the model.
     """
 
-    loss: str = "logistic"
+    _loss_names = _LOSSES
+
+    loss: str | LinearLoss = "logistic"
     class_weight: Mapping[Any, float] | str | None = None
 
     @property
@@ -82,7 +90,7 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
 
     @property
     def coef_(self) -> Floats:
-        return self._fitted.coef
+        return self._fitted.whole_coef
 
     @property
     def intercept_(self) -> Floats:
@@ -98,7 +106,10 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Matrix) -> Floats:
-        return np.asarray(log_softmax(_per_class(self._scores(X)), axis=1))
+        scores = self._scores(X)
+        if isinstance(self.loss, LinearLoss):
+            return _own_log_probabilities(self.loss, scores)
+        return np.asarray(log_softmax(_per_class(scores), axis=1))
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Matrix) -> Floats:
@@ -117,8 +128,8 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         from latticework.linear.shards import sharded_linear
 
         fit = self.checked_settings()
-        earlier, cluster = fit.earlier_model(self), Cluster(client)
-        blank, problem, schema = sharded_linear(cluster, shards, self, fit.n_threads)
+        earlier, cluster = fit.earlier_model(self, **self._own_code()), Cluster(client)
+        blank, problem, schema = sharded_linear(cluster, shards, self, fit)
         self._expect_features(blank)
         with self._remembering({} if schema is None else {"table": schema._asdict()}):
             result = self._solve(fit, problem, blank, earlier, clock(), dev)
@@ -132,9 +143,6 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         from latticework.models.shards import predict_shards, read_features
 
         return predict_shards(self, client, shards, read_features)
-
-    def _check_loss(self) -> None:
-        check_choice("loss", self.loss, _LOSSES)
 
     def training_targets(self, y: NDArray[Any], weights: Floats) -> Targets:
         classes = _distinct(y)
@@ -153,7 +161,8 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         is_target = ids[:, None] == (present[1:] if len(present) == 2 else present)
         if self.loss == "logistic" and len(present) > 2:
             return Targets(losses.Multinomial(), 1.0 * is_target, weights, classes[present])
-        return Targets(_LOSSES[self.loss], 2.0 * is_target - 1, weights, classes[present])
+        loss = _LOSSES[self.loss] if isinstance(self.loss, str) else self.loss
+        return Targets(loss, 2.0 * is_target - 1, weights, classes[present])
 
     def _dev_scores(self, model: LinearModel, matrix: Any, y: Any) -> Record:
         return {"dev_accuracy": float(np.mean(_best_classes(model, model.scores(matrix)) == y))}
@@ -176,6 +185,17 @@ def _distinct(y: Any) -> Any:
 
 def _per_class(scores: Floats) -> Floats:
     return np.hstack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores
+
+
+def _own_log_probabilities(loss: LinearLoss, scores: Floats) -> Floats:
+    """Those of the classes, each against the rest, are scaled to sum to one."""
+    chances = np.asarray(loss.probability(scores.flatten()), np.float64)
+    if chances.shape != (scores.size,) or not ((chances >= 0) & (chances <= 1)).all():
+        name = type(loss).__name__
+        raise ValueError(f"{name}.probability must return a number from 0 to 1 for every score")
+    chances = chances.reshape(scores.shape)
+    chances = np.hstack([1 - chances, chances]) if scores.shape[1] == 1 else chances
+    return np.asarray(log_softmax(np.log(np.maximum(chances, 1e-300)), axis=1))
 
 
 def _best_classes(model: LinearModel, scores: Floats) -> NDArray[Any]:

@@ -108,9 +108,9 @@ def _fold_scores(
 
 def _grid(estimator: Any, X: Any, y: Any, weights: Any, parameter: str, count: int) -> Floats:
     """From where the weights vanish, or nearly so under l2, down to a weak penalty."""
-    problem = clone(estimator).training_problem(X, y, weights, reset=True)[0]
+    problem, blank = clone(estimator).training_problem(X, y, weights, reset=True)
     gradient = problem.lower_bound_from(problem.multipliers(problem.null_weights())).slope
-    depth = 1e-3 if problem.n_examples > problem.design.shape[1] else 1e-2
+    depth = 1e-3 if problem.n_examples > blank.width else 1e-2
     if parameter == "l1":
         top = np.abs(gradient).max()
     else:

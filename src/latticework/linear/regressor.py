@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
 
 from latticework.arrays import Floats
-from latticework.linear.base import LinearEstimator, LinearModel, Matrix, Targets
+from latticework.linear.base import LinearEstimator, LinearModel, Matrix
+from latticework.linear.loss import LinearLoss
 from latticework.linear.objective.losses import Huber
+from latticework.linear.training import Targets
 from latticework.models.inputs.array_checks import check_values
 from latticework.optim.driver import Record
-from latticework.settings import check_choice, check_number, refuse_idle
+from latticework.settings import check_number, refuse_idle
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -20,50 +22,65 @@ class LinearRegressor(RegressorMixin, LinearEstimator):  # type: ignore[misc]
     """Minimises sum(weight * loss) + l0 * count(w != 0) + l1 * sum|w| + l2 * sum(w^2).
 
     Args:
-        loss: "squared", which is (y - score)^2 / 2, or "huber".
+        loss: "squared", which is (y - score)^2 / 2, "huber", or a `LinearLoss` of your own.
         huber_delta: The error, in the units of y, beyond which Huber's loss is linear.
         l0, l1, l2: The penalties. Ridge's alpha is 2 * l2, and the lasso's is l1 / examples. An l2
             of None is 0.5, or 0 beside another penalty or a constraint.
 
     Attributes:
         coef_: (features,)
+        sparse_coef_: The same as a CSR array of one row.
         intercept_: A number.
 
     The other arguments and attributes are those of `LinearClassifier`.
     """
 
-    loss: str = "squared"
+    _loss_names = ("squared", "huber")
+
+    loss: str | LinearLoss = "squared"
     huber_delta: float = 1.0
 
     @property
     def coef_(self) -> Floats:
-        return np.asarray(self._fitted.coef[0])
+        return np.asarray(self._fitted.whole_coef[0])
 
     @property
     def intercept_(self) -> float:
         return float(self._fitted.intercept[0])
 
     def predict(self, X: Matrix) -> Floats:
-        return self._scores(X)[:, 0]
+        return self._predictions(self._scores(X))
+
+    def _predictions(self, scores: Floats) -> Floats:
+        if not isinstance(self.loss, LinearLoss):
+            return scores[:, 0]
+        found = np.asarray(self.loss.prediction(scores[:, 0]), np.float64)
+        if found.shape != (len(scores),):
+            name = type(self.loss).__name__
+            raise ValueError(f"{name}.prediction must return a number for every score")
+        return found
 
     def _check_loss(self) -> None:
-        check_choice("loss", self.loss, ("squared", "huber"))
+        super()._check_loss()
         check_number("huber_delta", self.huber_delta, positive=True)
         refuse_idle(self)
 
     def _idle_settings(self, has_dev: bool) -> dict[str, str]:
-        advice = 'on the squared loss. Set loss to "huber"'
+        loss = "your own loss" if self._own_code() else "the squared loss"
+        advice = f'on {loss}. Set loss to "huber"'
         return {} if self.loss == "huber" else {"huber_delta": advice}
 
     def training_targets(self, y: NDArray[Any], weights: Floats) -> Targets:
         values, offset = _numbers(y), 0.0
+        if isinstance(self.loss, LinearLoss):  # which may need more of y than the error
+            return Targets(self.loss, values[:, None], weights)
         if self.fit_intercept:  # the median is a good start for either loss, and is exact
             offset = float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
         loss = Huber(float(self.huber_delta)) if self.loss == "huber" else Huber()
         return Targets(loss, (values - offset)[:, None], weights, offset=offset)
 
     def _dev_scores(self, model: LinearModel, matrix: Any, y: Any) -> Record:
-        errors = model.scores(matrix)[:, 0] - _numbers(y)
+        errors = self._predictions(model.scores(matrix)) - _numbers(y)
         return {"dev_rmse": float(np.sqrt(np.mean(np.square(errors))))}
 
 

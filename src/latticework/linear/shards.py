@@ -12,9 +12,13 @@ from latticework.arrays import Floats, Ints
 from latticework.data.tables.schema import Schema
 from latticework.distributed.cluster import Cluster
 from latticework.distributed.problem import Part, ShardedProblem, summed
-from latticework.linear.base import LinearModel, Targets, linear_problem
+from latticework.linear.base import LinearModel
+from latticework.linear.columns import KeptColumns, kept_columns
+from latticework.linear.objective.design import design_of
 from latticework.linear.objective.inverses import diagonal_inverse
 from latticework.linear.objective.problem import LinearProblem
+from latticework.linear.training import Targets, linear_problem, weighty_examples
+from latticework.models.fitting import Fit
 from latticework.models.inputs.array_checks import checked_labels, example_weights
 from latticework.models.shards import common_schema, read_rows, training_data
 from latticework.optim.problem import LowerBound
@@ -26,7 +30,8 @@ class ShardedLinear(ShardedProblem):
     ) -> None:
         """`shape` is (outputs, features)."""
         super().__init__(cluster, parts, shape[0] * (shape[1] + intercept))
-        self._shape = shape
+        self._shape, self.n_outputs = shape, shape[0]
+        (self.floor,) = cluster.total(partial(summed, _floor), parts)
 
     def features(self) -> Ints:
         return np.repeat(np.arange(self._shape[1]), self._shape[0])
@@ -44,6 +49,10 @@ class ShardedLinear(ShardedProblem):
         means = sums / total
         centred = np.maximum(squares - total * means**2, 1e-13 * squares)
         return diagonal_inverse(centred + 2 * l2, means if self.n_free else None, total)
+
+
+def _floor(part: Part) -> tuple[float]:
+    return (part.problem.floor,)
 
 
 def _linear_moments(part: Part) -> tuple[float, Floats, Floats]:
@@ -78,12 +87,13 @@ class _Rows:
 
 
 def sharded_linear(
-    cluster: Cluster, shards: Sequence[Any], estimator: Any, n_threads: int
+    cluster: Cluster, shards: Sequence[Any], estimator: Any, fit: Fit
 ) -> tuple[LinearModel, ShardedLinear, Schema | None]:
     """The blank model, the loss, and how the shards that are files were read."""
     schema = common_schema(cluster, shards)
     rows = cluster.spread(partial(_rows, clone(estimator), schema), shards)
-    forms, classes, totals = zip(*cluster.gather(cluster.map(_summarise, rows)), strict=True)
+    summaries = cluster.gather(cluster.map(_summarise, rows))
+    forms, classes, totals, used = zip(*summaries, strict=True)
     for i in [i for i, form in enumerate(forms) if form != forms[0]][:1]:
         raise ValueError(f"shard {i} differs from shard 0 in its features, or its type of label")
     width, names, _ = forms[0]
@@ -93,10 +103,11 @@ def sharded_linear(
     targets = estimator.training_targets(known, total)
     factors = replace(targets, weights=targets.weights / np.where(total > 0, total, 1.0))
     intercept = bool(estimator.fit_intercept)
-    parts = cluster.map(_part, rows, cluster.hold((known, factors)), intercept, n_threads)
-    coef = np.zeros((targets.values.shape[1], width))
-    blank = LinearModel(coef, np.zeros(len(coef)), targets.classes, names)
-    return blank, ShardedLinear(cluster, parts, (len(coef), width), intercept), schema
+    kept = kept_columns(np.unique(np.concatenate(used)), width, fit.regulariser)
+    parts = cluster.map(_part, rows, cluster.hold((known, factors, kept)), intercept, fit.n_threads)
+    shape = targets.values.shape[1], len(kept.numbers) if kept else width
+    blank = LinearModel(np.zeros(shape), np.zeros(shape[0]), targets.classes, names, kept)
+    return blank, ShardedLinear(cluster, parts, shape, intercept), schema
 
 
 def _rows(estimator: Any, schema: Any, shard: Any) -> _Rows:
@@ -112,11 +123,19 @@ def _rows(estimator: Any, schema: Any, shard: Any) -> _Rows:
 def _summarise(rows: _Rows) -> tuple[Any, ...]:
     classes, ids = np.unique(rows.y, return_inverse=True)
     form = rows.matrix.shape[1], rows.names, isinstance(classes[0], str)
-    return form, classes, np.bincount(ids, rows.weights)
+    return form, classes, np.bincount(ids, rows.weights), design_of(rows.matrix).used_columns()
 
 
-def _part(rows: _Rows, by_class: tuple[Any, Targets], intercept: bool, n_threads: int) -> Part:
-    known, targets = by_class
+def _part(
+    rows: _Rows, shared: tuple[Any, Targets, KeptColumns | None], intercept: bool, n_threads: int
+) -> Part:
+    known, targets, kept = shared
     ids = np.searchsorted(known, rows.y)
     own = replace(targets, values=targets.values[ids], weights=rows.weights * targets.weights[ids])
-    return Part(partial(linear_problem, rows.matrix, own, intercept, n_threads), rows.__sizeof__())
+    return Part(partial(_problem, rows.matrix, own, kept, intercept, n_threads), rows.__sizeof__())
+
+
+def _problem(
+    matrix: Any, targets: Targets, kept: KeptColumns | None, intercept: bool, n_threads: int
+) -> LinearProblem:
+    return linear_problem(*weighty_examples(matrix, targets, n_threads), kept, intercept)

@@ -22,13 +22,23 @@ def load(
     structure: Any = None,
     task: Any = None,
     encoder: Any = None,
+    loss: Any = None,
 ) -> Any:
-    """The estimator that `save` wrote, from a path, its bytes or a binary file.
+    """The estimator that `save` wrote. A binary model of CRFsuite gives a `CRF`.
 
-    A file holds no code, so a model of your own `structure`, `task` or `encoder` needs that
-    handed back. A binary model of CRFsuite gives a `CRF`.
+    A file holds no code, so a model that was fitted with your own needs that handed back.
+
+    Args:
+        path: The file's path, its bytes, or a binary file.
+        structure: Your own structure.
+        task: The task of a `SearchLearner`.
+        encoder: Your own module in a `NeuralTagger`.
+        loss: The `LinearLoss` of a linear model.
+
+    Raises:
+        InputError: The file is no model, or it needs other code than was given.
     """
-    given = {"structure": structure, "task": task, "encoder": encoder}
+    given = {"structure": structure, "task": task, "encoder": encoder, "loss": loss}
     return _open(path, given, wants_estimator=True)
 
 
@@ -38,13 +48,14 @@ def load_predictor(
     structure: Any = None,
     task: Any = None,
     encoder: Any = None,
+    loss: Any = None,
 ) -> Any:
     """As `load`, but for prediction alone, which starts sooner and takes less memory.
 
     A linear tagger has its estimator's methods of prediction, and imports neither scikit-learn,
     SciPy nor Numba. For a model of another kind, this is the estimator itself.
     """
-    given = {"structure": structure, "task": task, "encoder": encoder}
+    given = {"structure": structure, "task": task, "encoder": encoder, "loss": loss}
     return _open(path, given, wants_estimator=False)
 
 

@@ -29,7 +29,7 @@ def fit_summary(figures: Mapping[str, Any], has_optimum: bool) -> str:
     outcome = "converged" if figures["converged"] else "stopped short of the tolerance"
     certificate = "with no certified gap"
     if gap is not None:
-        share = f" ({gap / objective:.1e} of it)" if objective else ""
+        share = f" ({gap / abs(objective):.1e} of it)" if objective else ""
         certificate = f"certified gap to the optimum {gap:.3g}{share}"
     return f"{outcome} after {work}\nobjective {objective:.7g}, {certificate}"
 

@@ -54,6 +54,8 @@ class Overview:
             is_own = USER_CODE in self.settings.values()
             if is_own and "pair_weights" in stored.arrays:
                 self.weights = weights.structured_weights(stored, None, self.labels)
+            elif is_own and read_weights is weights.linear_weights:
+                self.weights = weights.linear_weights(stored, None, self.labels)
             elif is_own or read_weights is None:
                 self.weights = weights.stored_weights(stored, self.labels)
             else:

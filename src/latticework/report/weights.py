@@ -10,6 +10,7 @@ from scipy.sparse import block_diag, csc_array, csr_array, vstack
 from latticework.arrays import Floats
 from latticework.data.modelfile.container import StoredModel
 from latticework.data.tables.schema import Schema, Table
+from latticework.linear.base import LinearModel
 from latticework.models.fitted.block import BlockWeights
 from latticework.models.fitted.model import StructuredModel
 from latticework.structures.base import Structure
@@ -134,8 +135,8 @@ def _block_features(block: BlockWeights, stored: StoredModel) -> tuple[list[str]
 
 
 def linear_weights(stored: StoredModel, estimator: Any, labels: list[str]) -> Weights:
-    model = estimator._fitted
-    names = model.names or [f"x[{i}]" for i in range(model.coef.shape[1])]
+    model = LinearModel.from_state(stored.header["model"], stored.arrays)
+    names = [model.names[j] if model.names else f"x[{j}]" for j in model.columns.numbers.tolist()]
     names = [*_with_column_names(names, stored), "(intercept)"]
     table = np.r_[model.coef.T, model.intercept[None]]
     outputs = [f"{labels[1]}, against {labels[0]}"] if len(labels) == 2 else labels or ["target"]

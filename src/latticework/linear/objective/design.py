@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from latticework.arrays import Floats, Ints, offsets_from_lengths
+from latticework.linear.columns import KeptColumns
 from latticework.linear.kernels import rows as kernels
 from latticework.linear.kernels.rows import Rows, rows_of
 from latticework.optim.finite_sum import Touched
@@ -35,6 +36,16 @@ class Design(ABC):
         norms = np.empty(self.shape[0])
         kernels.squared_norms(self.rows, norms)
         return norms
+
+    def row(self, i: int) -> tuple[Ints, Floats]:
+        """Its columns, and their values."""
+        indptr, indices, values, _ = self.rows
+        part = slice(indptr[i], indptr[i + 1])
+        return indices[part] if len(indices) else np.arange(part.stop - part.start), values[part]
+
+    def used_columns(self) -> Ints:
+        """Those with a stored entry, in rising order."""
+        return np.arange(self.shape[1])
 
     @abstractmethod
     def times(self, table: Floats) -> Floats:
@@ -159,7 +170,7 @@ def _dense_rows(matrix: Floats) -> Rows:
 class SparseDesign(Design):
     def __init__(self, matrix: Any, n_threads: int = 1) -> None:
         """From CSR. Entries may be in any order, and duplicates add up, as in SciPy."""
-        self.shape, self._matrix = matrix.shape, matrix
+        self.shape, self._matrix, self._n_threads = matrix.shape, matrix, n_threads
         if matrix.shape[1] >= 2**31:
             raise ValueError(f"X has {matrix.shape[1]:,} features, and the limit is {2**31 - 1:,}")
         self.rows = _sparse_rows(matrix)
@@ -217,7 +228,14 @@ class SparseDesign(Design):
         return 5 * self.size + float(np.square(self._counts, dtype=np.float64).sum()) / 2
 
     def select(self, features: Ints) -> Design:
-        return self if len(features) == self.shape[1] else SparseDesign(self._matrix[:, features])
+        if len(features) == self.shape[1]:
+            return self
+        return SparseDesign(KeptColumns(features, self.shape[1]).of(self._matrix), self._n_threads)
+
+    def used_columns(self) -> Ints:
+        if self.shape[1] > self.size:  # then a count for each column would cost more than X
+            return np.unique(self.rows.indices).astype(np.int64)
+        return np.flatnonzero(self._counts)
 
     @cached_property
     def _counts(self) -> Ints:

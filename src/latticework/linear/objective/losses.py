@@ -26,8 +26,8 @@ class Loss(ABC):
     def evaluate(self, scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
         """Terms whose sum along a row is the example's loss, and the derivatives."""
 
-    def conjugate(self, duals: Floats, targets: Floats) -> Floats:
-        """Terms of the convex conjugate."""
+    def conjugate(self, duals: Floats, targets: Floats, near: Floats) -> Floats:
+        """Terms of the convex conjugate. `near` are scores whose derivatives are about these."""
         raise NotImplementedError
 
     def curvatures(self, scores: Floats, targets: Floats, duals: Floats, damping: float) -> Floats:
@@ -36,7 +36,7 @@ class Loss(ABC):
 
     def best_constants(self, targets: Floats, weights: Floats) -> Floats:
         """The scores that are best if every example must have the same, by bisection."""
-        low, high = targets.min(axis=0) - 50, targets.max(axis=0) + 50
+        low, high = targets.min(axis=0, initial=0) - 50, targets.max(axis=0, initial=0) + 50
         for _ in range(64):
             middle = (low + high) / 2
             rises = weights @ self.evaluate(middle + 0 * targets, targets)[1] > 0
@@ -71,7 +71,7 @@ class Logistic(Loss):
         odds = np.exp(limited)
         return np.log1p(odds) + (against - limited), odds / (-1 - odds) * targets
 
-    def conjugate(self, duals: Floats, targets: Floats) -> Floats:
+    def conjugate(self, duals: Floats, targets: Floats, near: Floats) -> Floats:
         wrong = np.abs(duals)
         return _p_log_p(wrong) + _p_log_p(1 - wrong)
 
@@ -93,7 +93,7 @@ class Multinomial(Loss):
         p -= targets
         return np.log(totals) - np.einsum("ik,ik->i", shifted, targets)[:, None], p
 
-    def conjugate(self, duals: Floats, targets: Floats) -> Floats:
+    def conjugate(self, duals: Floats, targets: Floats, near: Floats) -> Floats:
         return _p_log_p(duals + targets)
 
     def curvatures(self, scores: Floats, targets: Floats, duals: Floats, damping: float) -> Floats:
@@ -131,7 +131,7 @@ class Hinge(Loss):
         short = np.maximum(1 - scores * targets, 0.0)
         return short, -targets * (short > 0)
 
-    def conjugate(self, duals: Floats, targets: Floats) -> Floats:
+    def conjugate(self, duals: Floats, targets: Floats, near: Floats) -> Floats:
         return duals * targets
 
 
@@ -145,9 +145,9 @@ class SmoothedHinge(Loss):
     def evaluate(self, scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
         unclipped = (1 - scores * targets) / self.width - self.centre * targets
         duals = -targets * np.clip(unclipped, 0.0, 1.0)
-        return duals * scores - self.conjugate(duals, targets), duals
+        return duals * scores - self.conjugate(duals, targets, scores), duals
 
-    def conjugate(self, duals: Floats, targets: Floats) -> Floats:
+    def conjugate(self, duals: Floats, targets: Floats, near: Floats) -> Floats:
         # The constant keeps the loss above zero.
         away = np.square(duals - self.centre) - np.square(self.centre)
         return np.asarray(duals * targets + self.width / 2 * away)
@@ -165,7 +165,7 @@ class SquaredHinge(Loss):
         short = np.maximum(1 - scores * targets, 0.0)
         return short * short, -2 * targets * short
 
-    def conjugate(self, duals: Floats, targets: Floats) -> Floats:
+    def conjugate(self, duals: Floats, targets: Floats, near: Floats) -> Floats:
         return duals * (targets + duals / 4)
 
     def curvatures(self, scores: Floats, targets: Floats, duals: Floats, damping: float) -> Floats:
@@ -192,7 +192,7 @@ class Huber(Loss):
         duals = np.maximum(np.minimum(errors, self.delta), -self.delta)
         return duals * (errors - duals / 2), duals
 
-    def conjugate(self, duals: Floats, targets: Floats) -> Floats:
+    def conjugate(self, duals: Floats, targets: Floats, near: Floats) -> Floats:
         return duals * (targets + duals / 2)
 
     def curvatures(self, scores: Floats, targets: Floats, duals: Floats, damping: float) -> Floats:

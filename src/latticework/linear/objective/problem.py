@@ -36,7 +36,7 @@ class LinearProblem(SummedLoss):
 
     def bounding_hessian(self) -> LinearHessian:
         """One that needs no point: each example at about its largest curvature."""
-        curvature = 1 / self.n_outputs if self.is_coupled else self.loss.bound
+        curvature = 1 / self.n_outputs if self.is_coupled else self.largest_curvature()
         return LinearHessian(self, np.full_like(self.targets, curvature))
 
     def smoothed(self, centre: Floats | None, width: float) -> "LinearProblem":
@@ -63,7 +63,7 @@ class LinearProblem(SummedLoss):
         if min(matrix_cost(self, None, coupled=False), row_matrix_cost(self)) <= _CHEAP_HESSIAN:
             return second_order
         stiffness = float(self.example_smoothness().mean()) / (2 * regulariser.l2)
-        if stiffness > _MOST_STIFFNESS:
+        if stiffness > _MOST_STIFFNESS or SDCA().refusal(self, regulariser):
             return second_order
         return Fallback(SDCA(), second_order, _PATIENCE)
 

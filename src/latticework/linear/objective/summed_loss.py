@@ -92,7 +92,8 @@ class SummedLoss(CurvedProblem):
             return LowerBound(self.offset_of(multipliers), slope.ravel())
 
     def offset_of(self, duals: Floats) -> float:
-        offset = -self._total(self.loss.conjugate(duals, self.targets))
+        near = np.zeros_like(duals) if self._last is None else self._last.scores
+        offset = -self._total(self.loss.conjugate(duals, self.targets, near))
         return offset if math.isfinite(offset) else -math.inf
 
     @cached_property
@@ -116,8 +117,13 @@ class SummedLoss(CurvedProblem):
     def features(self) -> Ints:
         return np.repeat(np.arange(self.design.shape[1]), self.n_outputs)
 
+    def largest_curvature(self) -> float:
+        """Of the loss in a score."""
+        return self.loss.bound
+
     def example_smoothness(self) -> Floats:
-        return self.loss.bound * self.sample_weights * (self.design.norms + bool(self.n_free))
+        sizes = self.sample_weights * (self.design.norms + bool(self.n_free))
+        return self.largest_curvature() * sizes
 
     def linear_sum(self, memory: bool) -> LinearSum:
         return LinearSum(

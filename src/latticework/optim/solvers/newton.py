@@ -38,6 +38,8 @@ class SecondOrder(Solver):
             return "a linear model"
         if problem.keeps_last:
             return "a loss other than the perceptron's"
+        if not (problem.smooth or problem.convex):
+            return "a loss that is smooth or convex"
         if not (problem.smooth or regulariser.l1 or regulariser.l2):
             return "a smooth loss, or else l1 or l2 above 0"
         return None if regulariser.other is None else "a penalty given by l1 and l2"
