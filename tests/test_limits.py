@@ -46,7 +46,7 @@ def test_many_labels():
 def test_memory_is_estimated_before_it_is_taken():
     X = sparse.csr_array((np.ones(2000), (np.arange(2000), np.arange(2000))), (2000, 2**30))
     with pytest.raises(lw.InputError, match=r"would take about .*LATTICEWORK_MAX_MEMORY_MB"):
-        lw.LinearClassifier().fit(X, np.arange(2000))
+        lw.LinearClassifier(constraint=lw.optim.Simplex()).fit(X, np.arange(2000))
 
 
 def test_all_pairs_count_toward_memory(monkeypatch):

@@ -10,6 +10,7 @@ from .data.tables.reading import read_table as read_table
 from .data.tables.schema import Table as Table
 from .errors import InputError as InputError
 from .linear.classifier import LinearClassifier as LinearClassifier
+from .linear.loss import LinearLoss as LinearLoss
 from .linear.path import regularisation_path as regularisation_path
 from .linear.regressor import LinearRegressor as LinearRegressor
 from .models.learners.crf import CRF as CRF

@@ -24,6 +24,7 @@ PUBLIC_NAMES = {
         ".data.tables.schema": "Table",
         ".errors": "InputError",
         ".linear.classifier": "LinearClassifier",
+        ".linear.loss": "LinearLoss",
         ".linear.path": "regularisation_path",
         ".linear.regressor": "LinearRegressor",
         ".models.learners.crf": "CRF",
