@@ -18,6 +18,7 @@ class LabelledData(NamedTuple):
     labels: Collection[Any]  # the distinct ones. Empty in regression
     metadata: dict[str, Any]  # what a model remembers of the file, to read others alike
     weights: Any = None  # a `sample_weight`, if the file gives one
+    corpus: Any = None  # a tagger's `Corpus`, which also knows the texts and the lines
 
 
 class Scores(NamedTuple):

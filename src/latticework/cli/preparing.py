@@ -70,7 +70,7 @@ def _several(
 
 
 def _outline(task: Task, start: Any, source: Source) -> LabelledData:
-    return task.read(source, start)._replace(X=None, y=None, weights=None)
+    return task.read(source, start)._replace(X=None, y=None, weights=None, corpus=None)
 
 
 def _shard(task: Task, source: Source, whole: LabelledData) -> tuple[Any, Any, Any]:
