@@ -9,7 +9,11 @@ import numpy as np
 from latticework._jit.vectors import dot
 from latticework.arrays import Floats, Ints
 from latticework.optim.finite_sum import Steps, Touched
+from latticework.optim.penalties.prox import NONE, Prox
 from latticework.optim.regulariser import Regulariser
+
+_NOTHING = np.zeros(0)
+_NO_BLOCKS = Touched(np.zeros(1, np.int64), np.zeros(0, np.int32), 1, np.zeros(0, np.int64))
 
 
 class LowerBound(NamedTuple):
@@ -19,11 +23,37 @@ class LowerBound(NamedTuple):
     slope: Floats
 
 
+def summing(weights: Floats, change: Floats) -> Steps:
+    """Steps that leave the weights alone, and only add the examples' gradients to `change`."""
+    return Steps(
+        weights=weights,
+        change=change,
+        total=_NOTHING,
+        mode=0,
+        batch_size=1,
+        sizes=_NOTHING,
+        importance_weights=_NOTHING,
+        touched=_NO_BLOCKS,
+        inverse_probabilities=_NOTHING,
+        n_penalised=0,
+        l1=0.0,
+        l2=0.0,
+        kappa=0.0,
+        centre=_NOTHING,
+        prox=Prox(NONE),
+    )
+
+
 class ExampleSteps(NamedTuple):
     """A loss as the incremental solvers see it."""
 
     run: Callable[[Steps, Ints], float]  # `finite_sum.take_steps`, on the loss's data
     touched: Touched | None  # None for Python code, whose `run` is only asked to sum changes
+
+    def value_and_gradient(self, weights: Floats, i: int) -> tuple[float, Floats]:
+        """Of one weighted example."""
+        gradient = np.zeros(len(weights))
+        return self.run(summing(weights, gradient), np.array([i], np.int64)), gradient
 
 
 class Duals(ABC):

@@ -1,4 +1,4 @@
-"""What the solvers that visit one example at a time fraction."""
+"""What the solvers that visit one example at a time share."""
 
 import math
 from dataclasses import dataclass
@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from latticework.arrays import Floats, Ints
-from latticework.optim.finite_sum import STORE, Steps, Touched, dense_step, touch_probabilities
+from latticework.optim.finite_sum import STORE, Touched, dense_step, touch_probabilities
 from latticework.optim.objective import Objective
 from latticework.optim.penalties.prox import NONE, Prox
+from latticework.optim.problem import summing
 from latticework.optim.solvers.method import Method, Subproblem
 from latticework.settings import check_count
 
 _NOTHING = np.zeros(0)
-_NO_BLOCKS = Touched(np.zeros(1, np.int64), np.zeros(0, np.int32), 1, np.zeros(0, np.int64))
 
 
 @dataclass(kw_only=True)
@@ -79,22 +79,19 @@ class Stepper:
             inverses, self._untouched = _inverse_probabilities(
                 touched, probabilities, batch_size, n_weights
             )
-        self._steps = Steps(
-            weights=_NOTHING,
-            change=np.zeros(n_weights),
+        blank = summing(_NOTHING, np.zeros(n_weights))
+        self._steps = blank._replace(
             total=np.zeros(n_weights),
             mode=mode,
             batch_size=int(batch_size),
-            sizes=_NOTHING,
             importance_weights=1 / probabilities,
-            touched=touched or _NO_BLOCKS,
+            touched=touched or blank.touched,
             inverse_probabilities=inverses,
             n_penalised=n_penalised,
             l1=regulariser.l1,
             l2=regulariser.l2,
             kappa=float(problem.kappa),
-            centre=_NOTHING,
-            prox=prox or Prox(NONE),
+            prox=prox or blank.prox,
         )
 
     def run(self, weights: Floats, order: Ints, sizes: Floats) -> Floats:

@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
+from numbers import Integral
 from typing import TypeAlias
 
 import numpy as np
@@ -11,7 +12,7 @@ from latticework._jit.vectors import dot
 from latticework.arrays import Floats
 from latticework.optim.driver import Diverged, Solver
 from latticework.optim.objective import Objective
-from latticework.optim.problem import LowerBound
+from latticework.optim.problem import ExampleSteps, LowerBound
 
 Step: TypeAlias = Callable[[Floats], Floats]
 
@@ -21,17 +22,42 @@ class Subproblem:
 
     Outside Catalyst kappa is 0. Inside, the centre moves between steps. `prox` covers both of the
     last two terms, so a method that uses it need not know which.
+
+    Attributes:
+        n_examples: The terms of the loss. It is 1 for a plain function, and on a cluster.
     """
 
     def __init__(self, objective: Objective, kappa: float = 0.0) -> None:
         self.objective, self.kappa, self.centre = objective, kappa, objective.best_weights
+        self.n_examples = objective.problem.n_examples if objective.problem.has_examples else 1
+        self._examples: ExampleSteps | None = None
+        self.examples_taken = 0
 
     def value_and_gradient(self, weights: Floats) -> tuple[float, Floats]:
         """Of the loss alone. It counts as a pass."""
         found = self.objective.evaluate(np.ascontiguousarray(weights, np.float64))
         return found.loss, found.gradient.copy()
 
+    def example(self, weights: Floats, i: int) -> tuple[float, Floats]:
+        """The value and gradient of term i, with its sample weight. The terms add up to the loss.
+
+        Every `n_examples` calls count as a pass.
+        """
+        problem, weights = self.objective.problem, np.array(weights, np.float64)
+        if not (isinstance(i, Integral) and 0 <= i < self.n_examples):
+            raise ValueError(f"i must be a whole number from 0 to {self.n_examples - 1}, not {i!r}")
+        if weights.shape != self.centre.shape:
+            raise ValueError(f"weights must have shape {self.centre.shape}, not {weights.shape}")
+        if not problem.has_examples:
+            return self.value_and_gradient(weights)
+        if self.examples_taken % self.n_examples == 0:
+            self.objective.spend_pass()
+        self.examples_taken += 1
+        self._examples = self._examples or problem.example_steps(memory=False)
+        return self._examples.value_and_gradient(weights, i)
+
     def prox(self, point: Floats, step: float) -> Floats:
+        """The w that minimises the last two terms plus |w - point|^2 / (2 step)."""
         if self.kappa:
             point = (point + step * self.kappa * self.centre) / (1 + step * self.kappa)
         return self.objective.regulariser.prox(point, step / (1 + step * self.kappa))
@@ -109,6 +135,15 @@ class _FunctionRun(Run):
         self._step = step
 
     def __call__(self, weights: Floats) -> Floats:
+        """A step that takes only some examples is repeated, since a whole pass measures it."""
+        problem = self.problem
+        enough = problem.examples_taken + problem.n_examples
+        while True:
+            taken, weights = problem.examples_taken, self._checked_step(weights)
+            if not taken < problem.examples_taken < enough:
+                return weights
+
+    def _checked_step(self, weights: Floats) -> Floats:
         result = np.array(self._step(weights.copy()), np.float64)
         if result.shape != weights.shape:
             raise ValueError(

@@ -16,7 +16,8 @@ from latticework.optim.objective import Objective
 from latticework.optim.problem import Problem
 from latticework.optim.regulariser import Regulariser
 from latticework.optim.solvers.method import Method, Run, Subproblem
-from latticework.settings import check_number, check_switch
+from latticework.optim.step_sizes import StepSize, StepSizes, check_step_size
+from latticework.settings import check_switch
 
 _ROUNDING = 1e-13  # relative changes of the loss below this are noise
 _GROWTH = 1.15  # of the step after a success, since curvature tends to fall near the optimum
@@ -24,11 +25,10 @@ _GROWTH = 1.15  # of the step after a success, since curvature tends to fall nea
 
 @dataclass(kw_only=True)
 class _ProximalGradient(Solver):
-    step_size: float | None = None
+    step_size: StepSize = None
 
     def __post_init__(self) -> None:
-        if self.step_size is not None:
-            check_number("step_size", self.step_size, positive=True)
+        check_step_size(self.step_size)
 
     def refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
         return regulariser.prox_refusal(convex=False) if problem.smooth else "a smooth loss"
@@ -37,7 +37,10 @@ class _ProximalGradient(Solver):
 class ISTA(_ProximalGradient, Method):
     """A gradient step on the loss, and then the penalty's prox.
 
-    `step_size` refers to the summed loss: 1 / L is safe. By default it is found by backtracking.
+    Args:
+        step_size: On the summed loss, where 1 / L is safe. It is a number, a sequence whose last
+            entry repeats, or a function of the step's number from 0. By default it is found by
+            backtracking.
     """
 
     def start(self, problem: Subproblem, rng: np.random.Generator) -> Run:
@@ -46,9 +49,11 @@ class ISTA(_ProximalGradient, Method):
 
 @dataclass(kw_only=True)
 class FISTA(_ProximalGradient):
-    """ISTA with Nesterov's momentum. `step_size` is as there.
+    """ISTA with Nesterov's momentum.
 
-    With `restart`, the momentum is dropped when it points uphill (O'Donoghue and Candes 2015).
+    Args:
+        step_size: As for `ISTA`.
+        restart: Drop the momentum when it points uphill (O'Donoghue and Candes 2015).
     """
 
     restart: bool = True
@@ -78,7 +83,7 @@ class FISTA(_ProximalGradient):
 
 
 class _IstaRun(Run):
-    def __init__(self, problem: Subproblem, step_size: float | None) -> None:
+    def __init__(self, problem: Subproblem, step_size: StepSize) -> None:
         super().__init__(problem)
         self._search = _Search(problem, step_size, _GROWTH)
 
@@ -89,16 +94,18 @@ class _IstaRun(Run):
 
 
 class _Search:
-    """Proximal gradient steps, of a fixed size or of one that keeps the loss below its model."""
+    """Proximal gradient steps, of given sizes or of one that keeps the loss below its model."""
 
-    def __init__(self, problem: Subproblem, fixed: float | None, growth: float) -> None:
-        self._problem, self._is_fixed, self._growth = problem, fixed is not None, growth
-        self._size = fixed or 0.0
+    def __init__(self, problem: Subproblem, given: StepSize, growth: float) -> None:
+        self._problem, self._growth, self._size = problem, growth, 0.0
+        self._given = None if given is None else StepSizes(given)
 
     def step(self, weights: Floats, loss_at: Callable[[Floats], float]) -> Floats:
         _, loss, gradient, _ = self._problem.objective.evaluate(weights)
         if loss == math.inf:
             raise Diverged
+        if self._given:
+            self._size = float(self._given.take(1)[0])
         self._size = self._size or (abs(loss) or 1.0) / (dot(gradient, gradient) or 1.0)
         while True:
             with np.errstate(over="ignore", invalid="ignore"):
@@ -106,8 +113,8 @@ class _Search:
                 move = trial - weights
                 excess = loss_at(trial) - loss - dot(gradient, move)  # over the tangent
             allowed, noise = dot(move, move) / (2 * self._size), _ROUNDING * abs(loss)
-            if self._is_fixed or excess <= allowed + noise < math.inf:
-                if not self._is_fixed and allowed > 100 * noise:
+            if self._given or excess <= allowed + noise < math.inf:
+                if allowed > 100 * noise:
                     self._size *= self._growth
                 return trial
             self._size *= min(max(allowed / excess, 0.05), 0.6) if excess < math.inf else 0.05

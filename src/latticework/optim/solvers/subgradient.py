@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from latticework.optim.problem import Problem
 from latticework.optim.regulariser import Regulariser
 from latticework.optim.solvers.incremental import Stepper
 from latticework.optim.solvers.method import Subproblem
-from latticework.settings import check_choice, check_count, check_number, check_switch
+from latticework.optim.step_sizes import StepSize, StepSizes, check_step_size, is_varying
+from latticework.settings import check_choice, check_count, check_switch
 
 _SNAPSHOTS = 16  # points of a pass that enter the average
 
@@ -26,7 +28,8 @@ class Subgradient(Solver):
     Args:
         batch_size: The examples in a step. None, or at least their number, means all.
         step_size: The first step, on the mean loss. By default it follows the data's scale, and is
-            halved if the objective runs away.
+            halved if the objective runs away. A sequence, whose last entry repeats, or a function
+            of the step's number from 0 gives every step, in place of a schedule.
         schedule: What divides the step: "constant"; "sqrt", the root of 1 + the passes so far;
             "linear", 1 + the passes; or "auto", which is "sqrt" until l2 calls for 1 / steps.
         average: Also try the average of the iterates, with weights that grow with time.
@@ -35,7 +38,7 @@ class Subgradient(Solver):
     """
 
     batch_size: int | None = None
-    step_size: float | None = None
+    step_size: StepSize = None
     schedule: str = "auto"
     average: bool = True
     sampling: str = "shuffle"
@@ -45,9 +48,10 @@ class Subgradient(Solver):
         for name in ("batch_size", "check_every"):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name))
-        if self.step_size is not None:
-            check_number("step_size", self.step_size, positive=True)
+        check_step_size(self.step_size)
         check_choice("schedule", self.schedule, ("auto", "constant", "sqrt", "linear"))
+        if is_varying(self.step_size) and self.schedule != "auto":
+            raise ValueError("step_size gives every step here, so leave schedule out")
         check_choice("sampling", self.sampling, ("shuffle", "cyclic", "random"))
         check_switch("average", self.average)
 
@@ -78,7 +82,7 @@ class Subgradient(Solver):
 
 @dataclass(kw_only=True)
 class SGD(Subgradient):
-    """`Subgradient` with one example to a step."""
+    """`Subgradient` with one example to a step by default. The arguments are the same."""
 
     batch_size: int | None = 1
 
@@ -94,7 +98,9 @@ class _Descent:
         self._stepper = None
         if self._batch_size < n:
             self._stepper = Stepper(Subproblem(objective), np.full(n, 1 / n), 0, self._batch_size)
-        self._first_size = 2 * (settings.step_size or self._default_size())
+        given: Any = settings.step_size
+        self._given = StepSizes(given) if is_varying(given) else None
+        self._first_size = 0.0 if self._given else 2 * (given or self._default_size())
         self.restart()
 
     def restart(self) -> None:
@@ -122,6 +128,11 @@ class _Descent:
 
     def _sizes(self) -> Floats:
         """The coming pass's steps, on the summed loss."""
+        sizes = self._given.take(self._steps_per_pass) / self._n if self._given else self._falling()
+        sizes[-1] *= ((self._n - 1) % self._batch_size + 1) / self._batch_size  # a short last batch
+        return sizes
+
+    def _falling(self) -> Floats:
         passes = self.passes + np.arange(self._steps_per_pass) / self._steps_per_pass
         exponent = {"constant": 0.0, "linear": 1.0}.get(self._settings.schedule, 0.5)
         divisors = (1 + passes) ** exponent
@@ -129,9 +140,7 @@ class _Descent:
             # With strong convexity lambda, the step tends to 2 / (lambda * steps).
             rate = self._first_size * self._objective.regulariser.l2 / self._n
             divisors = np.maximum(divisors, 1 + rate * passes * self._steps_per_pass)
-        sizes = self._first_size / self._n / divisors
-        sizes[-1] *= ((self._n - 1) % self._batch_size + 1) / self._batch_size  # a short last batch
-        return sizes
+        return self._first_size / self._n / divisors
 
     def _order(self) -> Ints:
         if self._settings.sampling == "random":

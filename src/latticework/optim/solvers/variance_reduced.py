@@ -17,19 +17,18 @@ from latticework.optim.solvers.incremental import (
     mixed_probabilities,
 )
 from latticework.optim.solvers.method import Run, Subproblem
-from latticework.settings import check_number
+from latticework.optim.step_sizes import StepSize, StepSizes, check_step_size
 
 _WEIGHTED_FRACTION = 0.5  # of the draws follow the examples' smoothness; the rest are uniform
 
 
 @dataclass(kw_only=True)
 class _VarianceReduced(IncrementalMethod):
-    step_size: float | None = None
+    step_size: StepSize = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.step_size is not None:
-            check_number("step_size", self.step_size, positive=True)
+        check_step_size(self.step_size)
 
     def refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
         if not problem.has_examples:
@@ -42,8 +41,11 @@ class _VarianceReduced(IncrementalMethod):
 class SAGA(_VarianceReduced):
     """Corrects each stochastic gradient by the one that its example gave last time.
 
-    `step_size` refers to the mean loss. By default it follows the examples' smoothness, and is
-    halved if the objective rises.
+    Args:
+        step_size: On the mean loss, with a step for each example drawn. It is a number, a sequence
+            whose last entry repeats, or a function of the step's number from 0. By default it
+            follows the examples' smoothness, and is halved if the objective rises.
+        check_every: The passes between measurements of the gap. By default it adapts.
     """
 
     def start(self, problem: Subproblem, rng: np.random.Generator) -> Run:
@@ -53,7 +55,9 @@ class SAGA(_VarianceReduced):
 class SVRG(_VarianceReduced):
     """Corrects each stochastic gradient by the one at a snapshot, renewed after every pass.
 
-    `step_size` is as for SAGA. The snapshot's pass gives the gap too, so `check_every` is unused.
+    Args:
+        step_size: As for `SAGA`.
+        check_every: Unused, since the snapshot's pass gives the gap too.
     """
 
     def start(self, problem: Subproblem, rng: np.random.Generator) -> Run:
@@ -71,12 +75,10 @@ class _SagaRun(Run):
         self._smoothness = self.objective.problem.example_smoothness()
         probabilities = mixed_probabilities(self._smoothness, _WEIGHTED_FRACTION)
         self._stepper = Stepper(problem, probabilities, self._mode, 1)
-        self._adapts = settings.step_size is None
+        self._given = None if settings.step_size is None else StepSizes(settings.step_size)
         self._size = 1 / (
             self._step_divisor * (float((self._smoothness / probabilities).max()) or 1.0)
         )
-        if settings.step_size is not None:
-            self._size = settings.step_size / len(probabilities)
         self._restarts = bool(self.objective.best_weights.any())
 
     def __call__(self, weights: Floats) -> Floats:
@@ -88,6 +90,10 @@ class _SagaRun(Run):
     def _pass(self, weights: Floats) -> Floats:
         self.objective.spend_pass()
         order = draw(self._smoothness, _WEIGHTED_FRACTION, self._rng)
+        if self._given:
+            return self._stepper.run(
+                weights, order, self._given.take(len(order)) / len(self._smoothness)
+            )
         return self._stepper.run(weights, order, np.full(len(order), self._size))
 
     def _refresh(self, weights: Floats) -> float:
@@ -101,7 +107,7 @@ class _SagaRun(Run):
 
     def _reacts_to(self, weights: Floats, value: float) -> bool:
         """Halves the step if need be. Returns whether to go back to the best point."""
-        if not self._adapts:
+        if self._given:
             if value == math.inf:
                 raise Diverged
             return False
