@@ -16,6 +16,7 @@ PENALTIES = [
     optim.ElasticNet(0.7, 0.3),
     optim.L2Norm(1.5),
     optim.GroupLasso(1.5, groups=[[0, 3], [1, 2, 4]]),
+    optim.FusedLasso(0.7),
 ]
 SETS = {
     "l1": (optim.L1Ball(2), lambda w: np.abs(w).sum() <= 2 + 1e-9),
@@ -68,10 +69,34 @@ def test_hard_thresholding_beats_every_other_support(point, step):
     assert cost(penalty.prox(point, step)) == pytest.approx(best)
 
 
+@quick
+@given(points, steps)
+def test_firm_thresholding_beats_a_fine_grid(point, step):
+    penalty, grid = optim.MCP(1.5, gamma=2), np.linspace(-9, 9, 1801)[:, None]
+    heights = np.where(abs(grid) <= 3, 1.5 * abs(grid) - grid**2 / 4, 2.25)
+    best, found = (
+        (heights + (grid - point) ** 2 / (2 * step)).min(axis=0),
+        penalty.prox(point, step),
+    )
+    cost = penalty.value(found) + (found - point) @ (found - point) / (2 * step)
+    assert best.sum() - 0.01 <= cost <= best.sum() + 1e-9
+
+
+@pytest.mark.parametrize("level", [0, 0.05, 1, 1000])
+@pytest.mark.parametrize("size", [1, 2, 3, 400])
+def test_the_fused_prox_meets_its_optimality_conditions_in_each_row(size, level):
+    point = np.random.default_rng(size).integers(-3, 4, (3, size)).cumsum(axis=1) / 2
+    found = optim.FusedLasso(level).prox(point, 1)
+    duals, jumps = np.cumsum(found - point, axis=1), np.diff(found).round(9)
+    assert duals[:, -1] == pytest.approx(0, abs=1e-8)
+    assert np.abs(duals).max() <= level + 1e-8
+    assert duals[:, :-1][jumps != 0] == pytest.approx(level * np.sign(jumps[jumps != 0]), abs=1e-8)
+
+
 def test_values_follow_the_objective_convention():
     weights = np.array([3.0, 0, 0, -4, 12])
     found = [penalty.value(weights) for penalty in [*PENALTIES, optim.L0(2)]]
-    assert found == pytest.approx([13.3, 118.3, 13.3 + 50.7, 19.5, 1.5 * 17, 6])
+    assert found == pytest.approx([13.3, 118.3, 13.3 + 50.7, 19.5, 1.5 * 17, 0.7 * 23, 6])
 
 
 def test_groups_may_be_named_listed_or_sized():

@@ -180,7 +180,8 @@ def _settings():
     named = [getattr(optim, name) for name in optim.__all__]
     arguments = {"Box": (0, 1), "ElasticNet": (1, 1), "GroupLasso": (1, [0, 0, 1])}
     arguments |= dict.fromkeys(["L0", "L1", "L1Ball", "L2Ball", "L2Norm", "SquaredL2"], (2,))
-    arguments |= {"Catalyst": (optim.SVRG(),), "Simplex": (2,)}
+    arguments |= {"Catalyst": (optim.SVRG(),), "Simplex": (2,), "Sum": ([optim.L1(1)],)}
+    arguments |= dict.fromkeys(["FusedLasso", "MCP", "NuclearNorm"], (2,))
     are_settings = [each for each in named if hasattr(each, "__dataclass_fields__")]
     are_settings.remove(optim.Result)
     return [each(*arguments.get(each.__name__, ())) for each in are_settings]

@@ -3,7 +3,8 @@
 import dataclasses
 import re
 from collections.abc import Callable, Collection
-from functools import partial
+from functools import partial, reduce
+from operator import add
 from typing import Any
 
 from latticework.settings import parsed_settings, parsed_value
@@ -12,8 +13,8 @@ from latticework.settings import parsed_settings, parsed_value
 def with_parts(settings: dict[str, Any]) -> dict[str, Any]:
     """Read the penalty, the constraint and the solver, which need no data."""
     readers: dict[str, Callable[[str], Any]] = {
-        "penalty": partial(_part, "penalty"),
-        "constraint": partial(_part, "constraint"),
+        "penalty": partial(_parts, "penalty"),
+        "constraint": partial(_parts, "constraint"),
         "solver": solver_from,
     }
     return settings | {k: read(settings[k]) for k, read in readers.items() if k in settings}
@@ -60,6 +61,11 @@ def solver_from(text: str) -> Any:
     return dataclasses.replace(solver, **parsed_settings(name, items, fields))
 
 
+def _parts(flag: str, text: str) -> Any:
+    """One penalty or constraint, or several with + between them."""
+    return reduce(add, (_part(flag, each) for each in re.split(r"\+(?= *[a-zA-Z])(?!inf)", text)))
+
+
 def _part(flag: str, text: str) -> Any:
     """Each class in `latticework.optim` has a name here, such as l1-ball for L1Ball."""
     from latticework import optim
@@ -70,9 +76,10 @@ def _part(flag: str, text: str) -> Any:
         if dataclasses.is_dataclass(part := getattr(optim, name))
         and isinstance(part, type)
         and issubclass(part, optim.Penalty)
+        and part is not optim.Sum
         and issubclass(part, optim.Constraint) == (flag == "constraint")
     }
-    name, *items = text.lower().split(":")
+    name, *items = text.strip().lower().split(":")
     if name not in parts:
         raise ValueError(f"--{flag} is one of {', '.join(parts)}, with :X after it, not {text!r}")
     return parts[name](**parsed_settings(name, items, dataclasses.fields(parts[name])))

@@ -55,4 +55,6 @@ def _part(name: str) -> Any:
 
 
 def _is_stand_in(value: Any) -> bool:
+    if isinstance(value, list):
+        return any(map(_is_stand_in, value))
     return isinstance(value, str) and value.startswith("<user's ")

@@ -2,16 +2,19 @@
 
 from latticework.optim.driver import Result
 from latticework.optim.minimize import cccp, minimize
+from latticework.optim.penalties.base import Penalty, Sum
+from latticework.optim.penalties.concave import MCP
 from latticework.optim.penalties.constraints import Box, Constraint, L1Ball, L2Ball, Simplex
+from latticework.optim.penalties.fused import FusedLasso
 from latticework.optim.penalties.norms import (
     L0,
     L1,
     ElasticNet,
     GroupLasso,
     L2Norm,
-    Penalty,
     SquaredL2,
 )
+from latticework.optim.penalties.nuclear import NuclearNorm
 from latticework.optim.solvers.bcfw import BCFW
 from latticework.optim.solvers.catalyst import Catalyst, ProximalPoint
 from latticework.optim.solvers.coordinate import CoordinateDescent
@@ -31,6 +34,7 @@ __all__ = [
     "L0",
     "L1",
     "LBFGS",
+    "MCP",
     "SAGA",
     "SDCA",
     "SGD",
@@ -42,12 +46,14 @@ __all__ = [
     "CoordinateDescent",
     "ElasticNet",
     "FrankWolfe",
+    "FusedLasso",
     "GroupLasso",
     "L1Ball",
     "L2Ball",
     "L2Norm",
     "Method",
     "Newton",
+    "NuclearNorm",
     "Penalty",
     "ProximalPoint",
     "Result",
@@ -55,6 +61,7 @@ __all__ = [
     "SquaredL2",
     "Subgradient",
     "Subproblem",
+    "Sum",
     "cccp",
     "minimize",
 ]

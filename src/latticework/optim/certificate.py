@@ -1,12 +1,17 @@
 """A lower bound on the optimum, built from the gradients that a solver computes anyway."""
 
 import math
+from typing import cast
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
 from latticework._jit.vectors import add_scaled, dot, squared_excess
-from latticework.optim.penalties.constraints import Constraint
+from latticework.arrays import Floats
+from latticework.optim.penalties.base import Penalty, Sum
+from latticework.optim.penalties.constraints import Box, Constraint
+from latticework.optim.penalties.norms import L1, soft_threshold
+from latticework.optim.penalties.splitting import Splitting
 from latticework.optim.problem import LowerBound
 from latticework.optim.regulariser import Regulariser
 
@@ -65,23 +70,90 @@ class Certificate:
     def _exact_minimum(self, affine: LowerBound) -> float | None:
         """It is finite under l2, and over a bounded constraint."""
         regulariser, (offset, slope) = self._regulariser, affine
-        l2, other = regulariser.l2, regulariser.other
-        if not l2:
-            vertex = regulariser.vertex(slope)
-            return None if vertex is None else offset + dot(slope, vertex)
+        l1, l2, other = regulariser.l1, regulariser.l2, regulariser.other
         if other is None:
-            return offset - squared_excess(slope, regulariser.l1) / (4 * l2)
-        best = regulariser.other_prox(slope / (-2 * l2), 1 / (2 * l2))
-        rest = 0.0 if isinstance(other, Constraint) else float(other.value(best))
-        return offset + dot(slope, best) + l2 * dot(best, best) + rest
+            return offset - squared_excess(slope, l1) / (4 * l2) if l2 else None
+        shrunk = soft_threshold(slope, l1)
+        if not l2:
+            vertex = regulariser.vertex(shrunk)
+            if vertex is None:
+                return None
+            if l1 and isinstance(other, Box):  # which need not hold zero, as the balls do
+                return offset + _lowest_in_box(slope, l1, *other.bounds(len(slope)))[1]
+            return offset + dot(shrunk, vertex)
+        best = regulariser.other_prox(shrunk / (-2 * l2), 1 / (2 * l2))
+        rest = 0.0 if isinstance(other, Constraint) else other.value(best)
+        return offset + dot(slope, best) + l2 * dot(best, best) + _l1(best, l1) + rest
 
     def _rescaled_minimum(self, affine: LowerBound) -> float | None:
         """Mixes in the floor until the slope lies in a norm penalty's dual ball. It needs no l2."""
-        l1, other, dual_norm = self._regulariser.l1, self._regulariser.other, None
-        if l1:
-            dual_norm = float(max(affine.slope.max(initial=0), -affine.slope.min(initial=0))) / l1
-        elif other is not None:
-            dual_norm = other.dual_norm(affine.slope)
-        if dual_norm is None or self._floor == -math.inf:
+        l1, other, (offset, slope) = self._regulariser.l1, self._regulariser.other, affine
+        scale: float | None
+        if l1 and isinstance(other, Box):
+            scale, rest = _lowest_in_box(slope, l1, *other.bounds(len(slope)))
+        else:
+            scale, rest = _dual_norm(slope, l1, other), 0.0
+        if scale is None or self._floor == -math.inf:
             return None
-        return self._floor + (affine.offset - self._floor) / max(dual_norm, 1.0)
+        return self._floor + (offset - self._floor) / max(scale, 1.0) + rest
+
+
+class SumCertificate:
+    """For a sum of penalties, whose minimum with an affine function has no closed form.
+
+    It has a `Certificate` for each term, in which the other terms count as part of the loss, by the
+    tangents that splitting has found. The best of those bounds holds.
+    """
+
+    def __init__(self, regulariser: Regulariser, n_penalised: int, floor: float) -> None:
+        self._splitting, terms = regulariser.splitting, cast(Sum, regulariser.other).terms
+        self._parts: dict[int, Certificate] = {}
+        for k, term in enumerate(terms):
+            l1, other = (term.strength, None) if type(term) is L1 else (0.0, term)
+            rest = sum(each.least_value for j, each in enumerate(terms) if j != k)
+            part = Certificate(Regulariser(l1, regulariser.l2, other), n_penalised, floor + rest)
+            if part.bound is not None:
+                self._parts[k] = part
+
+    @property
+    def bound(self) -> float | None:
+        return max((cast(float, part.bound) for part in self._parts.values()), default=None)
+
+    def add(self, affine: LowerBound, mix: bool = True) -> None:
+        tangents = cast(Splitting, self._splitting).tangents()
+        for k, part in self._parts.items():
+            offsets, slopes = zip(affine, *tangents[:k], *tangents[k + 1 :], strict=True)
+            part.add(LowerBound(sum(offsets), sum(slopes)), mix)
+
+
+def certificate_of(
+    regulariser: Regulariser, n_penalised: int, floor: float
+) -> Certificate | SumCertificate:
+    kind = Certificate if regulariser.splitting is None else SumCertificate
+    return kind(regulariser, n_penalised, floor)
+
+
+def _l1(weights: Floats, l1: float) -> float:
+    return l1 * float(np.abs(weights).sum()) if l1 else 0.0
+
+
+def _dual_norm(slope: Floats, l1: float, other: Penalty | None) -> float | None:
+    """Of l1 |w|_1 + other(w), or an upper bound on it that is exact at 1 and close nearby."""
+    if not l1:
+        return None if other is None else other.dual_norm(slope)
+    alone = float(max(slope.max(initial=0), -slope.min(initial=0))) / l1
+    rest = None if other is None else other.dual_norm(soft_threshold(slope, l1))
+    if rest is None:
+        return alone
+    # It is the root of other.dual_norm(soft_threshold(slope, t * l1)) - t. That is convex in t, so
+    # its chord from t = 1 to t = `alone` crosses zero beyond the root.
+    return 1.0 if rest <= 1 else 1 + (alone - 1) * (rest - 1) / (rest - 1 + alone)
+
+
+def _lowest_in_box(slope: Floats, l1: float, lower: Floats, upper: Floats) -> tuple[float, float]:
+    """What divides the slope so that slope . w + l1 |w|_1 is bounded in a box, and that bound."""
+    down, up = np.isfinite(lower), np.isfinite(upper)
+    scale = float(max(slope[~down].max(initial=l1), -slope[~up].min(initial=-l1))) / l1
+    slope, best = slope / scale, np.clip(0.0, lower, upper)
+    best = np.where(down & (slope > l1), lower, np.where(up & (slope < -l1), upper, best))
+    return scale, dot(slope, best) + _l1(best, l1)

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from latticework._jit import clock
 from latticework.arrays import Floats
 from latticework.optim.driver import Callback, Result, Solver, solve, warn_if_short
+from latticework.optim.penalties.base import Penalty
 from latticework.optim.penalties.constraints import Constraint
-from latticework.optim.penalties.norms import Penalty
 from latticework.optim.problem import Problem
 from latticework.optim.python_problem import PythonProblem
 from latticework.optim.regulariser import Regulariser

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latticework.arrays import Floats
-from latticework.optim.certificate import Certificate
+from latticework.optim.certificate import certificate_of
 from latticework.optim.problem import LowerBound, Problem
 from latticework.optim.regulariser import Regulariser
 from latticework.progress.passes import note_pass
@@ -44,7 +44,7 @@ class Objective:
         self._certificate = None
         if problem.convex and regulariser.convex and not problem.keeps_last:
             n_penalised = problem.n_weights - problem.n_free
-            self._certificate = Certificate(regulariser, n_penalised, problem.floor)
+            self._certificate = certificate_of(regulariser, n_penalised, problem.floor)
 
     @property
     def passes_left(self) -> int:

@@ -2,21 +2,36 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from latticework._jit.vectors import dot
 from latticework.arrays import Floats, Ints
-from latticework.optim.penalties.constraints import Constraint
-from latticework.optim.penalties.norms import L0, Penalty, as_elastic_net, soft_threshold
+from latticework.optim.penalties.base import Penalty, Sum
+from latticework.optim.penalties.concave import MCP
+from latticework.optim.penalties.constraints import Box, Constraint, L1Ball, L2Ball
+from latticework.optim.penalties.norms import (
+    L0,
+    L1,
+    GroupLasso,
+    L2Norm,
+    as_elastic_net,
+    soft_threshold,
+)
+from latticework.optim.penalties.shaping import on_vector
+from latticework.optim.penalties.splitting import Splitting
 from latticework.settings import check_number
+
+# Beside l1, the prox of these is their own, applied after the soft threshold (Yu 2013).
+_FOLLOW_L1 = (L0, MCP, L2Norm, GroupLasso, Box, L1Ball, L2Ball)
 
 
 class _Weighted(Protocol):
     """What a regulariser needs to know of a `Problem`."""
 
     n_free: int
+    n_outputs: int
 
     def features(self) -> Ints: ...
 
@@ -27,8 +42,9 @@ class Regulariser:
 
     l1: float = 0.0
     l2: float = 0.0
-    other: Penalty | None = None  # with l1 only if it is L0, for which the proxes compose
+    other: Penalty | None = None  # with l1 only if the proxes compose; else l1 is a term of it
     n_free: int = 0
+    splitting: Splitting | None = None  # of `other`, if that is a sum. It follows the fit
 
     @classmethod
     def from_settings(
@@ -45,30 +61,35 @@ class Regulariser:
         if l2 is None:
             l2 = default_l2 if penalty is None and constraint is None else 0.0
         l0, l1, l2 = check_number("l0", l0), check_number("l1", l1), check_number("l2", l2)
-        other: Penalty | None = L0(l0) if l0 else None
-        if penalty is not None:
-            if not isinstance(penalty, Penalty):
-                example = "an optim.Penalty, such as optim.L1(1)"
-                raise ValueError(f"penalty must be {example}, not {penalty!r}")
-            if l0 or l1 or l2:
-                raise ValueError("penalty takes the place of l0, l1 and l2; give one or the others")
-            net = as_elastic_net(penalty)
-            l1, l2, other = (0.0, 0.0, penalty) if net is None else (net.l1, net.l2, None)
-        if constraint is not None:
-            if not isinstance(constraint, Constraint):
-                example = "an optim.Constraint, such as optim.L1Ball(1)"
-                raise ValueError(f"constraint must be {example}, not {constraint!r}")
-            if l1 or other is not None:
-                raise ValueError("a constraint combines with l2, and with no other penalty")
-            other = constraint
-        if l2 and other is not None and not other.has_prox:
-            raise ValueError("a constraint needs a projection to combine with l2")
-        return cls(l1, l2, other)
+        others: list[Penalty] = [L0(l0)] if l0 else []
+        for term in _terms(penalty, constraint):
+            if net := as_elastic_net(term):
+                l1, l2 = l1 + net.l1, l2 + net.l2
+            else:
+                others.append(term)
+        if (l1 or l2 or len(others) > 1) and not all(term.has_prox for term in others):
+            raise ValueError("a constraint needs a projection to combine with a penalty")
+        if not others or (len(others) == 1 and (not l1 or type(others[0]) in _FOLLOW_L1)):
+            return cls(l1, l2, *others)
+        for term in others:
+            if not term.convex:
+                allowed = "l1 and l2" if type(term) in _FOLLOW_L1 else "l2"
+                name = type(term).__name__
+                raise ValueError(f"{name} is not convex, so it combines only with {allowed}")
+        # The last terms shape the result most: l1 makes zeros, and a constraint has to hold.
+        terms = [*others, L1(l1)] if l1 else others
+        return cls(0.0, l2, Sum(sorted(terms, key=lambda term: isinstance(term, Constraint))))
 
     def on(self, problem: _Weighted) -> Self:
-        """Fitted to the problem's features and free weights."""
-        other = self.other and self.other.on_features(problem.features())
-        return replace(self, other=other, n_free=problem.n_free)
+        """Fitted to the problem's features and free weights, for one fit."""
+        if self.other is None:
+            return replace(self, n_free=problem.n_free)
+        features, given = problem.features(), Sum([self.other]).terms
+        terms = [t if type(t) is L1 else on_vector(t, features, problem.n_outputs) for t in given]
+        if len(terms) == 1:
+            return replace(self, other=terms[0], n_free=problem.n_free)
+        splitting = Splitting(terms, features.shape)
+        return replace(self, other=Sum(terms), n_free=problem.n_free, splitting=splitting)
 
     @property
     def convex(self) -> bool:
@@ -94,8 +115,7 @@ class Regulariser:
 
     def vertex(self, slope: Floats) -> Floats | None:
         """The constraint's linear oracle, if there is one."""
-        found = self.other.linear_oracle(slope) if isinstance(self.other, Constraint) else None
-        return None if found is None else self._checked(found, slope)
+        return self.other.linear_oracle(slope) if isinstance(self.other, Constraint) else None
 
     def penalised(self, weights: Floats) -> Floats:
         return weights[: len(weights) - self.n_free]
@@ -115,11 +135,20 @@ class Regulariser:
         return result
 
     def other_prox(self, part: Floats, step: float) -> Floats:
-        return part if self.other is None else self._checked(self.other.prox(part, step), part)
+        return part if self.other is None else (self.splitting or self.other).prox(part, step)
 
-    def _checked(self, found: Floats, part: Floats) -> Floats:
-        result = np.ascontiguousarray(found, np.float64)
-        if result.shape != part.shape:
-            name = type(self.other).__name__
-            raise ValueError(f"{name} returned shape {result.shape} for a point of {part.shape}")
-        return result
+
+def _terms(penalty: object, constraint: object) -> list[Penalty]:
+    if isinstance(penalty, list | tuple):
+        penalty = Sum(penalty)
+    if not isinstance(penalty, Penalty | None):
+        raise ValueError(f"penalty must be an optim.Penalty, such as optim.L1(1), not {penalty!r}")
+    penalties = [] if penalty is None else list(Sum([penalty]).terms)
+    if constraint is None:
+        return penalties
+    sets: Any = constraint.terms if isinstance(constraint, Sum) else constraint
+    sets = sets if isinstance(sets, list | tuple) else [sets]
+    if not all(isinstance(each, Constraint) for each in sets):
+        example = "an optim.Constraint, such as optim.L1Ball(1)"
+        raise ValueError(f"constraint must be {example}, not {constraint!r}")
+    return [*penalties, *sets]

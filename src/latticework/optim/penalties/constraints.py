@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from latticework.arrays import Floats, Ints
 from latticework.optim.penalties import prox as kinds
-from latticework.optim.penalties.norms import Compiled, Penalty
+from latticework.optim.penalties.base import Compiled, Penalty
 from latticework.optim.penalties.prox import Prox
 from latticework.settings import check_number
 
@@ -24,6 +24,7 @@ class Constraint(Penalty):
     """
 
     polytope = False  # away steps need finitely many vertices
+    least_value = 0.0
 
     def project(self, point: Floats) -> Floats:
         """The nearest point of the set, as a new array."""
@@ -113,7 +114,6 @@ class Box(_BuiltIn):
     lower: ArrayLike = -math.inf
     upper: ArrayLike = math.inf
     polytope = True
-    separable = True
 
     def __post_init__(self) -> None:
         lower, upper = np.asarray(self.lower, float), np.asarray(self.upper, float)
@@ -121,20 +121,20 @@ class Box(_BuiltIn):
             raise ValueError(f"a Box needs lower <= upper, not {self.lower!r} and {self.upper!r}")
 
     def linear_oracle(self, gradient: Floats) -> Floats | None:
-        lower, upper = self._bounds(len(gradient))
+        lower, upper = self.bounds(len(gradient))
         bounded = np.isfinite(lower).all() and np.isfinite(upper).all()
         return np.where(np.asarray(gradient) > 0, lower, upper) if bounded else None
 
-    def _bounds(self, n_features: int) -> list[Floats]:
+    def bounds(self, n_features: int) -> list[Floats]:
         for bound in self.lower, self.upper:
             if np.shape(bound) not in ((), (n_features,)):
                 raise ValueError(f"the Box has {np.size(bound)} bounds for {n_features} features")
         return [np.full(n_features, bound, np.float64) for bound in (self.lower, self.upper)]
 
     def on_features(self, features: Ints) -> Self:
-        lower, upper = self._bounds(int(features.max(initial=-1)) + 1)
+        lower, upper = self.bounds(int(features.max(initial=-1)) + 1)
         return replace(self, lower=lower[features], upper=upper[features])
 
     def compiled_prox(self, n_weights: int) -> Prox:
-        lower, upper = self._bounds(n_weights)
+        lower, upper = self.bounds(n_weights)
         return Prox(kinds.BOX, first=lower, second=upper)

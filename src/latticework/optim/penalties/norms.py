@@ -1,6 +1,6 @@
-"""Penalties on the weights."""
+"""Norms of the weights, and the count of those that are not zero."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,53 +11,13 @@ import numpy as np
 
 from latticework.arrays import Floats, Ints
 from latticework.optim.penalties import prox as kinds
-from latticework.optim.penalties.prox import Prox, apply_prox
+from latticework.optim.penalties.base import Compiled, Penalty, Scaled
+from latticework.optim.penalties.prox import Prox
 from latticework.settings import check_count, check_number
 
 
 def soft_threshold(point: Floats, level: float) -> Floats:
     return point - np.clip(point, -level, level) if level else point
-
-
-class Penalty(ABC):
-    """A term of the objective that has a cheap proximal operator. Subclass it to add your own."""
-
-    convex = True
-    separable = False
-
-    @abstractmethod
-    def value(self, weights: Floats) -> float: ...
-
-    @abstractmethod
-    def prox(self, point: Floats, step: float) -> Floats:
-        """The w that minimises value(w) + |w - point|^2 / (2 step), as a new array."""
-
-    def dual_norm(self, vector: Floats) -> float | None:
-        """If the penalty is a norm: the largest vector . w with value(w) <= 1. It gives a gap."""
-        return None
-
-    @property
-    def has_prox(self) -> bool:
-        return True
-
-    def on_features(self, features: Ints) -> Self:
-        """This penalty on weights that belong to these features."""
-        return self
-
-    def compiled_prox(self, n_weights: int) -> Prox | None:
-        return None
-
-
-class Compiled(Penalty):
-    """A penalty whose prox is one of the kernels'."""
-
-    @abstractmethod
-    def compiled_prox(self, n_weights: int) -> Prox: ...
-
-    def prox(self, point: Floats, step: float) -> Floats:
-        result = np.array(point, np.float64)
-        apply_prox(self.compiled_prox(result.size), result.reshape(-1), float(step))
-        return result
 
 
 @dataclass
@@ -66,7 +26,7 @@ class ElasticNet(Penalty):
 
     l1: float
     l2: float
-    separable = True
+    least_value = 0.0
 
     def __post_init__(self) -> None:
         self.l1, self.l2 = check_number("l1", self.l1), check_number("l2", self.l2)
@@ -78,17 +38,7 @@ class ElasticNet(Penalty):
         return soft_threshold(np.asarray(point), step * self.l1) / (1 + 2 * step * self.l2)
 
 
-@dataclass
-class _Scaled(Penalty):
-    strength: float
-
-    def __post_init__(self) -> None:
-        self.strength = check_number(f"{type(self).__name__}'s strength", self.strength)
-
-
-class _NetPart(_Scaled):
-    separable = True
-
+class _NetPart(Scaled):
     @abstractmethod
     def _net(self) -> ElasticNet: ...
 
@@ -120,7 +70,7 @@ def as_elastic_net(penalty: Penalty) -> ElasticNet | None:
     return penalty if type(penalty) is ElasticNet else None
 
 
-class L2Norm(_Scaled, Compiled):
+class L2Norm(Scaled, Compiled):
     """strength * sqrt(sum(w^2))"""
 
     def value(self, weights: Floats) -> float:
@@ -133,11 +83,10 @@ class L2Norm(_Scaled, Compiled):
         return Prox(kinds.L2_NORM, self.strength)
 
 
-class L0(_Scaled, Compiled):
+class L0(Scaled, Compiled):
     """strength * count(w != 0). It is not convex, so a fit has no gap."""
 
     convex = False
-    separable = True
 
     def value(self, weights: Floats) -> float:
         return self.strength * np.count_nonzero(weights)
@@ -147,7 +96,7 @@ class L0(_Scaled, Compiled):
 
 
 @dataclass
-class GroupLasso(_Scaled, Compiled):
+class GroupLasso(Scaled, Compiled):
     """strength * the sum over groups of the L2 norm of the group's weights.
 
     `groups` is a group name for each feature, or lists of feature numbers that cover each feature

@@ -10,7 +10,6 @@ import numpy as np
 from latticework.arrays import Floats
 from latticework.optim.driver import Solver
 from latticework.optim.objective import Objective
-from latticework.optim.penalties.constraints import Constraint
 from latticework.optim.problem import Problem
 from latticework.optim.regulariser import Regulariser
 from latticework.optim.solvers.frank_wolfe import FrankWolfe
@@ -164,8 +163,8 @@ class _Outer:
         guess = problem.centre
         if self._rule != "relative":
             guess = last + (1 - self._q) * (problem.centre - self._old_centre)
-        if isinstance(objective.regulariser.other, Constraint):
-            guess = objective.regulariser.prox(guess, 0.0)
+        if objective.regulariser.other is not None:
+            guess = objective.regulariser.feasible(guess)
         if self._rule != "one-pass":
             return guess
         value = objective.measure(guess)[1] + problem.proximal_term(guess)

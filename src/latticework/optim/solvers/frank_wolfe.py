@@ -28,6 +28,8 @@ class FrankWolfe(Method):
     def refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
         if not problem.smooth:
             return "a smooth loss"
+        if regulariser.l1 or regulariser.splitting:
+            return "one constraint, and no penalty but l2"
         if regulariser.vertex(np.ones(problem.n_weights - problem.n_free)) is None:
             return "a bounded constraint with a linear oracle"
         return None
