@@ -66,6 +66,7 @@ class Result:
     seconds: float
     status: Status
     history: list[Record] = field(repr=False)
+    reason: str = ""  # why the last solver ran, where that was not the user's choice
 
     @property
     def converged(self) -> bool:
@@ -139,8 +140,8 @@ def solve(
         if not math.isfinite(objective.best_value):
             raise
         figures = objective.best_value, objective.gap, objective.passes
-        seconds = clock() - started
-        result = Result(objective.best_weights, *figures, seconds, "interrupted", history)
+        seconds, reason = clock() - started, objective.reason
+        result = Result(objective.best_weights, *figures, seconds, "interrupted", history, reason)
         raise Interrupted(result) from None
     if status == "diverged" or not (problem.keeps_last or status == "converged"):
         objective.measure(start)  # a solver that failed may never have been this low
@@ -153,7 +154,7 @@ def solve(
     if status == "stalled" and gap is None:
         status = "converged"  # nothing falls any more, which is all that the residual asks
     seconds = clock() - started
-    result = Result(best, value, gap, objective.passes, seconds, status, history)
+    result = Result(best, value, gap, objective.passes, seconds, status, history, objective.reason)
     if objective.interrupted:
         raise Interrupted(result if result.converged else replace(result, status="interrupted"))
     return result

@@ -37,6 +37,7 @@ class Objective:
         self.problem, self.regulariser = problem, regulariser
         self.tol, self.max_passes = tol, max_passes
         self.passes, self.interrupted = 0, False
+        self.reason = ""  # for the user: why the solver at work was chosen, if it was not asked for
         self.gap_evaluations = 0  # how often the gap has been brought up to date
         self.best_weights, self.best_value = start, math.inf
         self._last: Evaluation | None = None

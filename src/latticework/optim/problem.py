@@ -70,6 +70,12 @@ class Duals(ABC):
     def visit(self, order: Ints, damping: float) -> None:
         """Improve these blocks in turn. More damping shortens steps that are not exact."""
 
+    def visit_and_shift(self, order: Ints, damping: float, offset: Floats) -> None:
+        """As `visit`, with a `shift` that comes bit by bit, so that the blocks can keep up."""
+        for part in np.array_split(order, 16):
+            self.shift(offset / 16)
+            self.visit(part, damping)
+
     @abstractmethod
     def weights(self) -> Floats:
         """A new array of all the weights."""

@@ -42,6 +42,21 @@ class Auto(Solver):
 
 
 @dataclass
+class Because(Solver):
+    """A solver, with the reason for choosing it, which the fit reports."""
+
+    solver: Solver
+    reason: str
+
+    def refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
+        return self.solver.refusal(problem, regulariser)
+
+    def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
+        objective.reason = self.reason
+        return self.solver._run(objective, rng)
+
+
+@dataclass
 class Fallback(Solver):
     """The first solver until its gap has not halved for `patience` passes, and then the second."""
 
@@ -54,6 +69,7 @@ class Fallback(Solver):
         yield from while_falling(
             self.first._run(objective, rng), objective, lambda: objective.gap, 0.5, self.patience
         )
+        objective.reason = f"the first solver had stalled after {objective.passes} passes"
         yield from self.second._run(objective, rng)
 
 
