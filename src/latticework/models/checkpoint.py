@@ -22,6 +22,8 @@ _MOST_SHARE = 0.05  # of a fit's time that goes to writing
 
 # These leave the optimum as it is, so they may change between two runs of one fit.
 _OF_THE_RUN = (
+    "at_most_once",
+    "forbidden_transitions",
     "keep_names",
     "solver",
     "tol",

@@ -12,6 +12,7 @@ from latticework._jit import inner, kernel
 from latticework.arrays import Bools, Floats, Ints, offsets_from_lengths
 from latticework.limits import check_memory
 from latticework.structures.parts import Inputs, Outputs
+from latticework.structures.rules import Rules as Rules
 
 
 class Scored(NamedTuple):
@@ -20,13 +21,6 @@ class Scored(NamedTuple):
     scores: Floats  # float64 (rows, width): each label's states, then minus infinity as padding
     inputs: Inputs
     further: Sequence[Floats] = ()  # the like for each further block
-
-
-class Rules(NamedTuple):
-    """The settings of prediction that can change after a fit."""
-
-    tag_constraints: bool
-    constrain_ends: bool
 
 
 class Labelling(NamedTuple):
@@ -44,12 +38,18 @@ class Decoder:
     def __init__(self, structure: Any, shared: Floats) -> None:
         self.structure, self.shared = structure, np.array(shared, np.float64).ravel()
 
+    def check(self, rules: Rules) -> None:
+        """Refuse rules that this structure cannot keep, or that name a label which it lacks."""
+        for name in rules.given:
+            raise ValueError(f"{name} applies only to chains, segments and nested spans")
+
     def batches(
         self, scored: Iterable[Scored], offsets: Ints, pinned: Any, rules: Rules
     ) -> Iterable[Any]:
         """The batches, whose rows together have these `offsets`, as the other methods take them."""
         if pinned is not None:
-            raise ValueError("pinned applies to chains only")
+            raise ValueError("pinned applies to chains and segments only")
+        self.check(rules)
         return scored
 
     def outputs(self, batch: Any) -> Any:

@@ -1,6 +1,6 @@
 """Users' nested labels and weights, checked and turned into flat arrays."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain
 from numbers import Integral
 from typing import Any, TypeAlias
@@ -13,7 +13,8 @@ from latticework.metrics.alignment import UNLABELLED
 from latticework.settings import check_number
 
 Label: TypeAlias = str | int
-Pins: TypeAlias = Iterable[Iterable[Label | None]]  # for each token, the label it must get, or None
+# For each token, the label that it must get, some labels to choose from, or None.
+Pins: TypeAlias = Iterable[Iterable[Label | Collection[Label] | None]]
 
 
 def flat_labels(y: Any, offsets: Ints, name: str) -> list[Any]:

@@ -111,8 +111,3 @@ def test_an_unknown_type_has_no_probability():
 def test_what_segments_cannot_do_is_refused(settings, y, message):
     with pytest.raises(ValueError, match=message):
         lw.CRF(**{"structure": "segments"} | settings).fit([["a", "b"]], [y])
-
-
-def test_pins_are_refused():
-    with pytest.raises(ValueError, match="pinned applies to chains only"):
-        fitted().predict([["a"]], pinned=[["O"]])

@@ -118,8 +118,13 @@ def export_crfsuite(estimator: Any, encoding: str = "utf-8") -> bytes:
             f"the model was trained on {found}, and CRFsuite knows only named attributes. "
             "Train on words, or on feature dicts or lists"
         )
-    model = _as_plain(model)
-    (pairs, ends), n_labels = model.decoder.links(estimator._rules()), len(model.classes)
+    model, rules = _as_plain(model), estimator._rules()
+    if rules.at_most_once or any(None in pair for pair in rules.forbidden_transitions):
+        raise ValueError(
+            "CRFsuite's format cannot hold at_most_once, nor forbidden_transitions at the ends of "
+            "a sequence. Leave those rules out"
+        )
+    (pairs, ends), n_labels = model.decoder.links(rules), len(model.classes)
     pairs = pairs[:, :n_labels]
     model = _with_transitions(model.anonymous(), np.where(np.isinf(pairs), _FORBIDDEN, pairs))
     if ends is not None and ends[:, :n_labels].any():

@@ -84,6 +84,10 @@ class Chains(NamedTuple):
         start, stop = self.offsets[i : i + 2]
         return self._replace(scores=self.scores[start:stop], offsets=np.array([0, stop - start]))
 
+    def columns(self) -> Floats:
+        """The scores that the arcs of a `Trellis` read."""
+        return self.scores
+
     def pinned(self, labels: Ints, n_states: int = 1) -> Self:
         return self._replace(scores=pinned_scores(self.scores, labels, n_states))
 

@@ -1,19 +1,26 @@
-"""What a tagger can say of scored sequences, under its tag scheme and any pinned labels."""
+"""What a tagger can say of scored sequences, under its tag scheme, its rules and any pins."""
 
 import warnings
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from latticework.arrays import Floats, Ints, split
+from latticework.arrays import Bools, Floats, Ints, split
+from latticework.limits import check_memory
 from latticework.metrics.tags import TagSet
 from latticework.structures.chain.batch import Chains, Links
+from latticework.structures.chain.rules import OnceChains, OnceRule, allowed_by, openings
 from latticework.structures.chain.schemes import AllowedTags, allowed_tags
 from latticework.structures.decoder import Decoder, Labelling, Rules, Scored
-from latticework.structures.labels import Label, flat_labels, label_ids
+from latticework.structures.labels import Label
 from latticework.structures.parts import Inputs
+from latticework.structures.pins import PinnedLabels
+from latticework.structures.rules import no_output
+from latticework.structures.trellis import Trellis
+
+_KEPT_RULES = 4  # the settings whose tables a decoder keeps
 
 
 class Span(NamedTuple):
@@ -30,6 +37,7 @@ class ChainDecoder(Decoder):
         self.structure, self.transitions = structure, transitions
         self.classes: list[Label] = structure.classes
         self._state_labels = np.repeat(np.array(self.classes, object), structure.n_states)
+        self._known: dict[Rules, tuple[Links, OnceRule | None]] = {}
 
     @cached_property
     def tags(self) -> TagSet:
@@ -38,15 +46,6 @@ class ChainDecoder(Decoder):
     @cached_property
     def free_links(self) -> Links:
         return Links.of(self.transitions)
-
-    @cached_property
-    def _scheme_links(self) -> Links:
-        if self.structure.scheme is None:
-            return self.free_links
-        first, pairs, last = allowed_tags(self.classes, self.structure.scheme)
-        labels = np.arange(self.transitions.shape[1]) // self.structure.n_states
-        allowed = AllowedTags(first[labels], pairs[np.ix_(self._sources, labels)], last[labels])
-        return Links.of(self.transitions, allowed)
 
     @property
     def _sources(self) -> Ints:
@@ -57,26 +56,103 @@ class ChainDecoder(Decoder):
         return Chains.linked(scored.scores, scored.inputs.offsets, links)
 
     def links(self, rules: Rules) -> Links:
-        if not rules.tag_constraints:
+        """The transitions and the ends, with minus infinity for what the rules forbid."""
+        return self._compiled(rules)[0]
+
+    def check(self, rules: Rules) -> None:
+        self._compiled(rules)
+
+    def _compiled(self, rules: Rules) -> tuple[Links, OnceRule | None]:
+        if (found := self._known.get(rules)) is None:
+            found = (links := self._links(rules)), self._once(rules.at_most_once, links)
+            self._known = dict([*self._known.items(), (rules, found)][-_KEPT_RULES:])
+        return found
+
+    def _once(self, names: Sequence[Label], links: Links) -> OnceRule | None:
+        if not names:
+            return None
+        labels = np.arange(self.transitions.shape[1]) // self.structure.n_states
+        opens = openings(self.tags, names)[np.ix_([*labels, -1], labels)]
+        return OnceRule(opens, len(names), partial(self._trellis, links, opens))
+
+    def _links(self, rules: Rules) -> Links:
+        scheme = self.structure.scheme if rules.tag_constraints else None
+        if scheme is None and not rules.forbidden_transitions:
             return self.free_links
-        return self._scheme_links if rules.constrain_ends else Links(self._scheme_links.pairs)
+        first, pairs, last = allowed_by(self.tags, rules.forbidden_transitions)
+        if scheme is not None:
+            own = allowed_tags(self.classes, scheme)
+            pairs &= own.pairs
+            if rules.constrain_ends:
+                first, last = first & own.first, last & own.last
+        labels = np.arange(self.transitions.shape[1]) // self.structure.n_states
+        allowed = AllowedTags(first[labels], pairs[np.ix_(self._sources, labels)], last[labels])
+        links = Links.of(self.transitions, allowed)
+        return Links(links.pairs) if first.all() and last.all() else links
+
+    def _trellis(self, links: Links, opens: Ints) -> Trellis:
+        """A node for each row of the transitions, and then one that starts and one that ends."""
+        n_rows, n_columns = self.transitions.shape
+        check_memory(100 * n_rows * n_columns, "at_most_once on so many labels", "Leave it out")
+        start, final, n_nodes = n_rows, n_rows + 1, n_rows + 2
+        rows, columns = np.divmod(np.arange((n_rows + 1) * n_columns), n_columns)
+        before = np.append(self._row_columns, -1)[rows]
+        targets, second_columns = self._steps(before, columns)
+        steps = [rows - n_nodes, targets, columns, second_columns, opens[before, columns]]
+        ends = np.broadcast_arrays(np.arange(n_rows), final, -1, -1, -1)
+        weights = np.append(links.pairs[:, :n_columns], np.zeros(n_columns + n_rows))
+        arcs, is_open = np.hstack([steps, ends]).T, weights > -np.inf
+        return Trellis.of(arcs[is_open], weights[is_open], n_nodes, start, final)
+
+    @property
+    def _row_columns(self) -> Ints:
+        """For each row of the transitions, the column that leads to it."""
+        return np.arange(len(self.transitions))
+
+    def _steps(self, before: Ints, columns: Ints) -> tuple[Ints, Ints]:
+        """For pairs of columns: the row that each leads to, and its own score's column or -1."""
+        return columns, np.full(len(columns), -1)
 
     def batches(
         self, scored: Iterable[Scored], offsets: Ints, pinned: Any, rules: Rules
-    ) -> Iterator[Chains]:
-        links, first = self.links(rules), 0
-        if pinned is not None:
-            pins = label_ids(
-                flat_labels(pinned, offsets, "pinned"), self.classes, offsets, "pinned"
-            )
+    ) -> Iterator[Any]:
+        (links, once), first = self._compiled(rules), 0
+        pins = None if pinned is None else PinnedLabels.read(pinned, self.classes, offsets)
         for each in scored:
-            if pinned is None:
-                yield self._batch(each, links)
-                continue
-            own = pins[offsets[first] :][: len(each.scores)]
-            chains = self._batch(each, self.free_links).pinned(own, self.structure.n_states)
-            yield from _linked_where_possible(chains, links, first)
-            first += len(chains.offsets) - 1
+            if pins is None and not rules.forbidden_transitions:
+                pieces = [self._batch(each, links)]
+            else:
+                chains = self._batch(each, self.free_links)
+                if pins is not None:
+                    chains = self._pinned(chains, pins.allowed(offsets[first], len(each.scores)))
+                pieces = self._feasible(chains, rules, first, pins is not None)
+            for chains in pieces:
+                if once is None:
+                    yield chains
+                else:
+                    refusal = partial(no_output, rules=rules, is_pinned=pins is not None)
+                    yield OnceChains(chains, once, first, refusal)
+                first += len(chains.offsets) - 1
+
+    def _pinned(self, chains: Chains, allowed: Bools) -> Chains:
+        allowed, scores = allowed.repeat(self.structure.n_states, axis=1), chains.scores.copy()
+        scores[:, : allowed.shape[1]][~allowed] = -np.inf
+        return chains._replace(scores=scores)
+
+    def _feasible(self, chains: Chains, rules: Rules, first: int, is_pinned: bool) -> list[Chains]:
+        """The batch under the rules. The tag scheme alone gives way to a sequence's pins."""
+        linked = chains._replace(scores=chains.scores.copy()).under(self.links(rules))
+        if (is_possible := linked.argmax()[1] > -np.inf).all():
+            return [linked]
+        loose = chains.under(self.links(rules._replace(tag_constraints=False)))
+        if not (is_left := is_possible | ((loose.argmax()[1] > -np.inf) & is_pinned)).all():
+            raise no_output(first + int(is_left.argmin()), rules, is_pinned)
+        warnings.warn(
+            f"the pinned labels of sequence {first + is_possible.argmin()} break the tag scheme. "
+            "Such sequences are tagged without the scheme",
+            stacklevel=2,
+        )
+        return [(linked if fits else loose).sequence(i) for i, fits in enumerate(is_possible)]
 
     def outputs(self, chains: Chains) -> list[list[Label]]:
         return split(self._state_labels.take(chains.argmax()[0]).tolist(), chains.offsets)
@@ -118,18 +194,3 @@ class ChainDecoder(Decoder):
     def hidden(self, scored: Iterable[Scored], inputs: Inputs, y: Any, rules: Rules) -> Any:
         paths = [each.argmax()[0] for each in self.batches(scored, inputs.offsets, y, rules)]
         return split((np.concatenate(paths) % self.structure.n_states).tolist(), inputs.offsets)
-
-
-def _linked_where_possible(chains: Chains, links: Links, first: int) -> Iterator[Chains]:
-    linked = chains._replace(scores=chains.scores.copy()).under(links)
-    impossible = linked.argmax()[1] == -np.inf
-    if not impossible.any():
-        yield linked
-        return
-    warnings.warn(
-        f"the pinned labels of sequence {first + impossible.argmax()} break the tag scheme. "
-        "Such sequences are tagged without the scheme",
-        stacklevel=2,
-    )
-    for i, free in enumerate(impossible):
-        yield (chains if free else linked).sequence(i)

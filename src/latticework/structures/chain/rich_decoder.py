@@ -41,6 +41,19 @@ class RichDecoder(ChainDecoder):
         tags = np.r_[: self.inventory.n_tags, padding, self.inventory.current]
         return np.asarray(tags[: len(self.transitions)])
 
+    @property
+    def _row_columns(self) -> Ints:
+        return self._sources
+
+    def _steps(self, before: Ints, columns: Ints) -> tuple[Ints, Ints]:
+        inventory = self.inventory
+        listed = np.full((inventory.n_tags + 1, inventory.n_tags), -1)  # The last is the start.
+        listed[inventory.previous, inventory.current] = np.arange(len(inventory.current))
+        pairs = listed[before, columns]
+        places = np.where(pairs < 0, -1, inventory.width + pairs)
+        has_node = (pairs >= 0) & (len(self.transitions) > inventory.width)
+        return np.where(has_node, places, columns), np.where(inventory.n_edges, places, -1)
+
     def _batch(self, scored: Scored, links: Links) -> Any:
         inventory, rows = self.inventory, scored.scores
         if self._n_hidden > 1:
@@ -80,6 +93,9 @@ class Lattices(NamedTuple):
         start, stop = self.offsets[i : i + 2]
         rows, offsets = slice(start, stop), np.array([0, stop - start])
         return self._replace(scores=self.scores[rows], offsets=offsets, edges=self.edges[rows])
+
+    def columns(self) -> Floats:
+        return np.hstack([self.scores, self.edges])
 
     def pinned(self, labels: Ints, n_states: int = 1) -> Self:
         return self._replace(scores=pinned_scores(self.scores, labels, n_states))

@@ -1,42 +1,150 @@
 """What a fitted model can say of spans: their probabilities, and the k best outputs."""
 
-import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from copy import copy
 from functools import cached_property
-from itertools import count
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from latticework.arrays import Floats, Ints
+from latticework.arrays import Bools, Floats, Ints
 from latticework.structures.chain.decoder import Span
-from latticework.structures.decoder import Decoder, Scored
-from latticework.structures.parts import Inputs, Outputs
+from latticework.structures.decoder import Decoder, Labelling, Rules, Scored
+from latticework.structures.parts import NO_PART, Inputs, Outputs
+from latticework.structures.pins import PinnedLabels
+from latticework.structures.rules import no_output
 from latticework.structures.spans.grammar import FIRST, LAST, SINGLE
-from latticework.structures.spans.lattice import Paths, best_scores, span_probabilities
+from latticework.structures.spans.lattice import Paths, span_probabilities
+from latticework.structures.spans.rules import SpanRules
+
+# The cost of a tag that a pin rules out. Such a tag is a difference of parts, so it must be finite.
+_UNPINNED = 1e6
+
+
+class SpanBatch(NamedTuple):
+    scored: Scored
+    local: Floats  # as `Decoder.local` gives them, less what the rules and the pins cost
+    rules: SpanRules
+    inference: Decoder  # with the rules' shared scores
+    first: int  # the number of its first sequence
+    allowed: Bools | None  # (tokens, tags), by the pins
+
+    @property
+    def inputs(self) -> Inputs:
+        return self.scored.inputs
+
+    def refusal(self, i: int) -> ValueError:
+        return no_output(self.first + i, self.rules.rules, self.allowed is not None)
 
 
 class SpanDecoder(Decoder):
-    def marginals(self, batch: Scored) -> Any:
-        return self.structure.token_probabilities(super().marginals(batch))
+    """Its batches are `SpanBatch`es."""
 
-    def spans(self, batch: Scored) -> list[list[Span]]:
-        structure, inputs, scores = self.structure, batch.inputs, self.local(batch)
-        each = structure.triples(structure.spans_in(inputs, self.best_parts(inputs, scores)))
+    _latest: SpanRules | None = None
+
+    def check(self, rules: Rules) -> None:
+        self._compiled(rules)
+
+    def _compiled(self, rules: Rules) -> SpanRules:
+        if (latest := self._latest) is None or latest.rules != rules:
+            latest = self._latest = SpanRules(self.structure, self.shared, rules)
+        return latest
+
+    def batches(
+        self, scored: Iterable[Scored], offsets: Ints, pinned: Any, rules: Rules
+    ) -> Iterator[SpanBatch]:
+        if pinned is not None and self.structure.task != "tags":
+            raise ValueError("pinned applies to chains and segments only")
+        pins = (
+            None if pinned is None else PinnedLabels.read(pinned, self.structure.classes, offsets)
+        )
+        own, inference, first = self._compiled(rules), copy(self), 0
+        inference.shared = own.shared
+        for each in scored:
+            allowed = None if pins is None else pins.allowed(offsets[first], len(each.scores))
+            local = self.local(self._charged(each, own, allowed))
+            batch = SpanBatch(each, local, own, inference, first, allowed)
+            if allowed is not None or rules.forbidden_transitions:
+                self._check_feasible(batch)
+            yield batch
+            first += len(each.inputs.offsets) - 1
+
+    def _charged(self, scored: Scored, rules: SpanRules, allowed: Bools | None) -> Scored:
+        if allowed is None and not rules.closed_labels:
+            return scored
+        costs = np.zeros((len(scored.scores), self.structure.n_labels))
+        if allowed is not None:
+            costs += _UNPINNED * self.structure.tag_costs(~allowed, scored.inputs.offsets)
+        costs[:, rules.closed_labels] = np.inf
+        costs, scores = costs.repeat(self.structure.n_states, axis=1), scored.scores.copy()
+        scores[:, : costs.shape[1]] -= costs
+        return scored._replace(scores=scores)
+
+    def _check_feasible(self, batch: SpanBatch) -> None:
+        log_partitions = batch.inference.infer(batch.inputs, batch.local)[1]
+        for i in np.flatnonzero(~(log_partitions > -np.inf))[:1].tolist():
+            raise batch.refusal(i)
+        self._check_pins(batch, batch.inference.best_parts(batch.inputs, batch.local))
+
+    def _check_pins(self, batch: SpanBatch, outputs: Outputs) -> None:
+        if batch.allowed is not None:
+            is_kept = self._keeps(batch.allowed, self.structure.outputs_of(batch.inputs, outputs))
+            for token in np.flatnonzero(~is_kept)[:1]:
+                raise batch.refusal(int(batch.inputs.offsets.searchsorted(token, "right")) - 1)
+
+    def _keeps(self, allowed: Bools, labellings: list[Any]) -> Bools:
+        """Whether each token of these sequences has a tag that its pin allows."""
+        numbers = {tag: k for k, tag in enumerate(self.structure.classes)}
+        tags = [numbers[tag] for labels in labellings for tag in labels]
+        return np.asarray(allowed[range(len(tags)), tags])
+
+    def _pieces(self, batch: SpanBatch) -> list[Floats]:
+        return np.split(batch.local, self._starts(batch.inputs)[1:-1])
+
+    def _best(self, batch: SpanBatch) -> Outputs:
+        rules, outputs = batch.rules, batch.inference.best_parts(batch.inputs, batch.local)
+        if broken := rules.broken_by(batch.inputs, outputs):
+            pieces = self._pieces(batch)
+            for i, kind in broken.items():
+                path = rules.finder.best(rules.columns(pieces[i]), batch.first + i, [kind])
+                if path is None:
+                    raise batch.refusal(i)
+                parts, own = rules.parts_of(path), outputs.of(i)
+                own[: len(parts)], own[len(parts) :] = parts, NO_PART
+            self._check_pins(batch, outputs)
+        return outputs
+
+    def outputs(self, batch: SpanBatch) -> Any:
+        return self.structure.outputs_of(batch.inputs, self._best(batch))
+
+    def marginals(self, batch: SpanBatch) -> Any:
+        found = batch.inference.infer(batch.inputs, batch.local)[0]
+        rows = self.structure.numbering(batch.inputs).block_of(0, found)
+        return self.structure.token_probabilities(self._by_example(rows, batch.inputs))
+
+    def hidden(self, scored: Iterable[Scored], inputs: Inputs, y: Any, rules: Rules) -> Any:
+        if y is None and rules.given:
+            batches = self.batches(scored := list(scored), inputs.offsets, None, rules)
+            y = [output for batch in batches for output in self.outputs(batch)]
+        return super().hidden(scored, inputs, y, rules)
+
+    def spans(self, batch: SpanBatch) -> list[list[Span]]:
+        structure, inputs, shared = self.structure, batch.inputs, batch.rules.shared
+        each = structure.triples(structure.spans_in(inputs, self._best(batch)))
         paths = Paths.of(structure.grammar.lattice, inputs.offsets, keeps_beta=True)
-        pieces = np.split(scores, self._starts(inputs)[1:-1])
         return [
-            self._with_probabilities(paths, i, pieces[i], spans) if spans else []
-            for i, spans in enumerate(each)
+            self._with_probabilities(paths, i, np.append(local, shared), spans) if spans else []
+            for i, (spans, local) in enumerate(zip(each, self._pieces(batch), strict=True))
         ]
 
-    def _with_probabilities(self, paths: Paths, i: int, local: Floats, spans: Any) -> list[Span]:
+    def _with_probabilities(self, paths: Paths, i: int, scores: Floats, spans: Any) -> list[Span]:
         """A span's probability is a sum over the roles of its type."""
         rows = [(k, *span[:2], at) for k, span in enumerate(spans) for at in self._labels[span[2]]]
         owners, starts, stops, labels = np.array(rows).T
         wanted = np.column_stack([starts, stops, labels + FIRST, labels + LAST])
-        scores, found = np.append(local, self.shared), np.empty(len(rows))
+        found = np.empty(len(rows))
         marginals, spare = np.empty_like(scores), np.empty(2 * paths.lattice.n_nodes)
         span_probabilities(paths, i, scores, wanted, marginals, spare, found)
         found += (stops - starts == 1) * marginals[
@@ -57,53 +165,32 @@ class SpanDecoder(Decoder):
         outputs, is_possible = self.structure.traced(inputs, self.structure.read(inputs, y))
         found: list[float] = []
         for batch in batches:
-            own, scores = len(found) + np.arange(len(batch.inputs.items)), self.local(batch)
-            totals = self._totals(outputs.take(own), self._starts(batch.inputs), scores)[0]
-            logs = np.minimum(totals - self.infer(batch.inputs, scores)[1], 0.0)
+            own, inference = len(found) + np.arange(len(batch.inputs.items)), batch.inference
+            totals = inference._totals(outputs.take(own), self._starts(batch.inputs), batch.local)[
+                0
+            ]
+            logs = np.minimum(totals - inference.infer(batch.inputs, batch.local)[1], 0.0)
             found += np.where(is_possible[own], logs, -np.inf).tolist()
         return found
 
-    def _ranked(self, one: Inputs, scores: Floats) -> Iterator[tuple[Any, float]]:
-        for parts, score in self._best_paths(one, np.append(scores, [*self.shared, 0.0])):
-            outputs = Outputs(np.array([0, len(parts)]), parts)
-            yield self.structure.outputs_of(one, outputs)[0], score
+    def kbest(self, batch: Any, k: int) -> list[list[Labelling]]:
+        log_partitions, found = batch.inference.infer(batch.inputs, batch.local)[1].tolist(), []
+        for i, local in enumerate(self._pieces(batch)):
+            if not (best := list(islice(self._ranked_outputs(batch, i, local), k))):
+                raise batch.refusal(i)
+            found.append([Labelling(y, min(score - log_partitions[i], 0.0)) for y, score in best])
+        return found
 
-    def _best_paths(self, one: Inputs, scores: Floats) -> Iterator[tuple[Ints, float]]:
-        """A* from the end, with Viterbi's scores as the exact estimate (Soong and Huang 1991)."""
-        paths, n_tokens = self.structure.compiled(one), int(one.offsets[1])
-        if not n_tokens:
-            yield np.zeros(0, np.int32), 0.0
+    def _ranked_outputs(self, batch: SpanBatch, i: int, local: Floats) -> Iterator[Any]:
+        """One example's outputs with their scores, best first."""
+        rules, one = batch.rules, batch.inputs.take(np.array([i]))
+        if not len(local):
+            yield [], 0.0
             return
-        best_scores(paths, scores[:-1])
-        lattice, best = paths.lattice, paths.alpha.reshape(n_tokens, -1)
-        # A way back has its shortfall from the best path. Among equals, the newest goes on.
-        ticket, top = count(0, -1), float(best[-1, lattice.final])
-        waiting: list[Any] = [(0.0, next(ticket), n_tokens - 1, lattice.final, ())]
-        while waiting:
-            shortfall, _, t, node, trail = heapq.heappop(waiting)
-            if node == 0:
-                yield _unrolled(trail), top - shortfall
-            for source, back, weight in self._sources[node]:
-                part = lattice.part(n_tokens, t, weight)
-                if t >= back and (score := best[t - back, source] + scores[part]) > -np.inf:
-                    lost = shortfall + float(best[t, node] - score)
-                    heapq.heappush(waiting, (lost, next(ticket), t - back, source, (part, trail)))
-
-    @cached_property
-    def _sources(self) -> list[list[tuple[int, int, int]]]:
-        """For each node, the ways into it: a node, 1 if that is in the column before, a weight."""
-        lattice = self.structure.grammar.lattice
-        sources: list[list[tuple[int, int, int]]] = [[] for _ in range(lattice.n_nodes)]
-        for source, to, weight in lattice.edges.tolist():
-            sources[to].append((source, 0, weight))
-        for source, to in lattice.carries.tolist():
-            sources[to].append((source, 1, lattice.n_parts(1)))
-        return sources
-
-
-def _unrolled(trail: Any) -> Ints:
-    parts = []
-    while trail:
-        part, trail = trail
-        parts.append(part)
-    return np.array(parts, np.int32)
+        allowed = None if batch.allowed is None else batch.allowed[batch.inputs.offsets[i] :]
+        for path in rules.finder.ranked(rules.columns(local), batch.first + i):
+            parts = rules.parts_of(path)
+            y = self.structure.outputs_of(one, Outputs(np.array([0, len(parts)]), parts))
+            if allowed is not None and not self._keeps(allowed, y).all():
+                return  # and all that follow break a pin too
+            yield y[0], path.score

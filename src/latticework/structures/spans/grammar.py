@@ -88,6 +88,20 @@ class Grammar:
             for outer, a, b in self._unfolded[1]
         ]
 
+    def parts_between(self, previous: int | None, following: int | None) -> list[int]:
+        """The shared parts of two neighbours, at any depth.
+
+        Each is a type's number, -1 for a token in no span there, or None for the input's edge.
+        """
+        a = _START if previous is None else _GAP if previous < 0 else previous
+        b = _END if following is None else _GAP if following < 0 else following
+        at_edge = previous is None or following is None
+        return [
+            part
+            for part, (outer, *pair) in enumerate(self._unfolded[1])
+            if pair == [a, b] and not (outer and at_edge)
+        ]
+
     @cached_property
     def _unfolded(self) -> tuple[Lattice, list[Any]]:
         unfolding = _Unfolding(self)

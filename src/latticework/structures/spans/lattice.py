@@ -272,13 +272,6 @@ def _trace_back(paths: Paths, n_tokens: int, scores: Floats, uses: Floats) -> No
 
 
 @kernel
-def best_scores(paths: Paths, scores: Floats) -> None:
-    """Fill `alpha` with the best score of a path to each node, for the first example."""
-    _set_factors(paths, MAX, scores)
-    _forward(paths, MAX, paths.offsets[1])
-
-
-@kernel
 def follow_marks(
     paths: Paths, marks: Outputs, scores: Floats, out: Outputs, is_found: Bools
 ) -> None:

@@ -99,6 +99,12 @@ class Segments(SpanStructure):
             found.append([dict(zip(classes, row, strict=True)) for row in tags.clip(0, 1).tolist()])
         return found
 
+    def tag_costs(self, costs: Floats, offsets: Ints) -> Floats:
+        """From costs (tokens, tags), those of the tokens' labels that add up to the same."""
+        before = np.roll(costs, 1, axis=0) * 1.0
+        before[offsets[offsets < len(costs)]] = 0
+        return np.asarray(costs @ self._to_tags[0].T + before @ self._to_tags[1].T)
+
     @cached_property
     def _to_tags(self) -> Floats:
         """(2, labels, tags): what a token's labels, and those of the next, add to its tags."""
