@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from latticework._jit import inner, kernel
 from latticework.arrays import Bools, Floats, Ints, offsets_from_lengths
 from latticework.limits import check_memory
 from latticework.structures.parts import Inputs, Outputs
 from latticework.structures.rules import Rules as Rules
+from latticework.structures.vectors import PartVectors, argmax_each, marginals_each
 
 
 class Scored(NamedTuple):
@@ -106,14 +106,15 @@ class Decoder:
         """`scores` is as `local` gives it, here and in `infer`."""
         starts = offsets_from_lengths(self.structure.capacities(inputs))
         outputs = Outputs(starts, np.empty(starts[-1], np.int32))
-        _argmax_each(self.structure.plain_oracle(inputs), self._plain(inputs, scores), outputs)
+        plain = PartVectors.joining(self._starts(inputs), scores, self.shared)
+        argmax_each(self.structure.plain_oracle(inputs), plain, outputs)
         return outputs
 
     def infer(self, inputs: Inputs, scores: Floats) -> tuple[Floats, Floats]:
         """The local parts' marginals, and each input's log-partition."""
-        plain = self._plain(inputs, scores.copy())
+        plain = PartVectors.joining(self._starts(inputs), scores.copy(), self.shared)
         out, log_partitions = np.empty_like(plain.buffer), np.empty(len(inputs.offsets) - 1)
-        _marginals_each(oracle := self.structure.plain_oracle(inputs), plain, out, log_partitions)
+        marginals_each(oracle := self.structure.plain_oracle(inputs), plain, out, log_partitions)
         self._check_solved(oracle, inputs)
         return plain.local.clip(0.0, 1.0), log_partitions
 
@@ -123,11 +124,6 @@ class Decoder:
     def _starts(self, inputs: Inputs) -> Ints:
         starts: Ints = self.structure.numbering(inputs).local_starts
         return starts
-
-    def _plain(self, inputs: Inputs, scores: Floats) -> "_PlainScores":
-        starts = self._starts(inputs)
-        buffer = np.empty(np.diff(starts).max(initial=0) + len(self.shared))
-        return _PlainScores(starts, scores, self.shared, buffer)
 
     def _by_state(self, batch: Scored) -> Floats:
         n_labels, n_states = self.structure.n_labels, self.structure.n_states
@@ -198,36 +194,3 @@ class Decoder:
         has.flat[local] = True
         for j in np.flatnonzero(~(is_fixed & (has != wanted)).any(axis=1)).tolist():
             yield j, found[j], float(totals[j]), has[j]
-
-
-class _PlainScores(NamedTuple):
-    starts: Ints  # (examples + 1,), in `local`
-    local: Floats
-    shared: Floats
-    buffer: Floats
-
-    @inner
-    def of(self, i: int) -> Floats:
-        """Example i's vector over its parts."""
-        n_local = self.starts[i + 1] - self.starts[i]
-        for k in range(n_local):
-            self.buffer[k] = self.local[self.starts[i] + k]
-        for k in range(len(self.shared)):
-            self.buffer[n_local + k] = self.shared[k]
-        return self.buffer[: n_local + len(self.shared)]
-
-
-@kernel
-def _argmax_each(plain: Any, scores: _PlainScores, outputs: Outputs) -> None:
-    for i in range(len(outputs.starts) - 1):
-        plain.argmax(i, scores.of(i), outputs.of(i))
-
-
-@kernel
-def _marginals_each(plain: Any, scores: _PlainScores, out: Floats, log_partitions: Floats) -> None:
-    """Replaces the local scores by their marginals."""
-    for i in range(len(log_partitions)):
-        vector = scores.of(i)
-        log_partitions[i] = plain.marginals(i, vector, out[: len(vector)])
-        for k in range(scores.starts[i + 1] - scores.starts[i]):
-            scores.local[scores.starts[i] + k] = out[k]
