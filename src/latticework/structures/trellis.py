@@ -81,11 +81,13 @@ def best_path(
     t, node, subset, n_steps = len(scores) - 1, trellis.final, size - 1, 0
     while t >= 0:
         # Finding the one predecessor that is needed is cheaper than recording them all.
-        first, chosen, top = (t + 1) * n_nodes, -1, -np.inf
-        for arc in trellis.by_target[trellis.entering[node] : trellis.entering[node + 1]]:
-            if subset & (bit := bits[arcs[arc, OPENS] + 1]) == bit:
-                before = best[(first + arcs[arc, SOURCE]) * size + subset - bit]
-                if (reached := before + _arc_score(trellis, scores[t], arc)) > top:
+        row, first, chosen, top = scores[t], (t + 1) * n_nodes, -1, -np.inf
+        for k in range(trellis.entering[node], trellis.entering[node + 1]):
+            arc = trellis.by_target[k]
+            score, bit = _arc_score(trellis, row, arc), bits[arcs[arc, OPENS] + 1]
+            if subset & bit == bit:
+                reached = best[(first + arcs[arc, SOURCE]) * size + subset - bit] + score
+                if reached > top:
                     chosen, top = arc, reached
         if chosen < 0:
             return 0

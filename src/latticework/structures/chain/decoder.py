@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from latticework.arrays import Bools, Floats, Ints, split
+from latticework.arrays import Bools, Floats, Ints, offsets_of, split
 from latticework.limits import check_memory
 from latticework.metrics.tags import TagSet
 from latticework.structures.chain.batch import Chains, Links
@@ -181,6 +181,19 @@ class ChainDecoder(Decoder):
         columns = (column.tolist() for column in (starts - firsts, stops - firsts, probabilities))
         spans = list(map(Span, map(tags.types.__getitem__, labels.tolist()), *columns))
         return split(spans, starts.searchsorted(offsets))
+
+    def span_probabilities(self, chains: Chains, spans: Sequence[Any]) -> list[list[float]]:
+        """For each sequence's (start, stop, type), in order of start. An unknown type has 0."""
+        labels = {name: label for label, name in enumerate(self.tags.types) if name is not None}
+        rows = [
+            (first + start, first + stop, labels.get(name, -1))
+            for first, own in zip(chains.offsets.tolist(), spans, strict=False)
+            for start, stop, name in own
+        ]
+        table, found = np.array(rows, np.int64).reshape(-1, 3), np.zeros(len(rows))
+        is_known = table[:, 2] >= 0
+        found[is_known] = chains.span_probabilities(self.tags, *table[is_known].T)
+        return split(found.tolist(), offsets_of(spans))
 
     def log_probabilities(self, batches: Iterable[Chains], inputs: Inputs, y: Any) -> list[float]:
         # An unknown label gets a number that no state has, so pinning it forbids them all.

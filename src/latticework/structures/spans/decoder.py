@@ -1,7 +1,7 @@
 """What a fitted model can say of spans: their probabilities, and the k best outputs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from functools import cached_property
 from itertools import islice
@@ -101,7 +101,7 @@ class SpanDecoder(Decoder):
         return np.asarray(allowed[range(len(tags)), tags])
 
     def _pieces(self, batch: SpanBatch) -> list[Floats]:
-        return np.split(batch.local, self._starts(batch.inputs)[1:-1])
+        return np.split(batch.local, self._starts(batch.inputs)[1:])[:-1]
 
     def _best(self, batch: SpanBatch) -> Outputs:
         rules, outputs = batch.rules, batch.inference.best_parts(batch.inputs, batch.local)
@@ -131,17 +131,29 @@ class SpanDecoder(Decoder):
         return super().hidden(scored, inputs, y, rules)
 
     def spans(self, batch: SpanBatch) -> list[list[Span]]:
-        structure, inputs, shared = self.structure, batch.inputs, batch.rules.shared
-        each = structure.triples(structure.spans_in(inputs, self._best(batch)))
-        paths = Paths.of(structure.grammar.lattice, inputs.offsets, keeps_beta=True)
+        each = self.structure.triples(self.structure.spans_in(batch.inputs, self._best(batch)))
         return [
-            self._with_probabilities(paths, i, np.append(local, shared), spans) if spans else []
-            for i, (spans, local) in enumerate(zip(each, self._pieces(batch), strict=True))
+            [Span(name, a, b, p) for (a, b, name), p in zip(spans, found, strict=True)]
+            for spans, found in zip(each, self.span_probabilities(batch, each), strict=True)
         ]
 
-    def _with_probabilities(self, paths: Paths, i: int, scores: Floats, spans: Any) -> list[Span]:
+    def span_probabilities(self, batch: SpanBatch, spans: Sequence[Any]) -> list[list[float]]:
+        """For each sequence's (start, stop, type). An unknown type has 0."""
+        paths = Paths.of(self.structure.grammar.lattice, batch.inputs.offsets, keeps_beta=True)
+        return [
+            self._probabilities(paths, i, np.append(local, batch.rules.shared), own)
+            for i, (own, local) in enumerate(zip(spans, self._pieces(batch), strict=False))
+        ]
+
+    def _probabilities(self, paths: Paths, i: int, scores: Floats, spans: Any) -> list[float]:
         """A span's probability is a sum over the roles of its type."""
-        rows = [(k, *span[:2], at) for k, span in enumerate(spans) for at in self._labels[span[2]]]
+        rows = [
+            (k, start, stop, label)
+            for k, (start, stop, name) in enumerate(spans)
+            for label in self._labels.get(name, ())
+        ]
+        if not rows:
+            return [0.0] * len(spans)
         owners, starts, stops, labels = np.array(rows).T
         wanted = np.column_stack([starts, stops, labels + FIRST, labels + LAST])
         found = np.empty(len(rows))
@@ -150,8 +162,7 @@ class SpanDecoder(Decoder):
         found += (stops - starts == 1) * marginals[
             starts * paths.lattice.n_labels + labels + SINGLE
         ]
-        totals = np.bincount(owners, found).clip(0.0, 1.0).tolist()
-        return [Span(name, a, b, p) for (a, b, name), p in zip(spans, totals, strict=True)]
+        return list(np.bincount(owners, found, len(spans)).clip(0.0, 1.0).tolist())
 
     @cached_property
     def _labels(self) -> dict[Any, set[int]]:
