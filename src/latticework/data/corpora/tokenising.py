@@ -3,16 +3,47 @@
 import re
 from functools import cache
 from itertools import chain
+from typing import NamedTuple, TypeAlias
 from unicodedata import category
+
+Offsets: TypeAlias = list[tuple[int, int]]  # the start and the stop of each token of a text
 
 # Scripts that are written without spaces: Thai and Lao, Myanmar, Khmer, kana, and Han.
 _UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\uff66-\uff9f"
     "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 )
+UNSPACED_LETTER = re.compile(f"[{_UNSPACED}]")
 
 
-def token_offsets(text: str) -> list[tuple[int, int]]:
+class Token(NamedTuple):
+    """A token of a string: `text` is `string[start:stop]`."""
+
+    text: str
+    start: int
+    stop: int
+
+
+def tokenize(string: str) -> list[Token]:
+    """Cut a string in the default way. A fitted tagger's `tokenize` follows its training data.
+
+    A token is a run of letters and digits, a number such as 1,200.50, or any other character. In
+    scripts without spaces, such as Chinese and Thai, each character is one.
+
+    Args:
+        string: The text.
+
+    Returns:
+        Its tokens, each with its `text`, and its `start` and `stop` in characters.
+    """
+    return tokens_at(string, token_offsets(string))
+
+
+def tokens_at(text: str, offsets: Offsets) -> list[Token]:
+    return [Token(text[start:stop], start, stop) for start, stop in offsets]
+
+
+def token_offsets(text: str) -> Offsets:
     """The start and the end of each word, number or other character, with its accents.
 
     Cuts are fine, at hyphens and apostrophes too, so that a labelled span seldom ends in a token.
