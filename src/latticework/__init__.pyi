@@ -4,8 +4,9 @@ from . import optim as optim
 from . import search as search
 from . import structures as structures
 from . import types as types
-from .data.corpora.corpus import Corpus as Corpus
+from .data.corpora.container import Corpus as Corpus
 from .data.corpora.corpus import read_corpus as read_corpus
+from .data.corpora.tokenising import tokenize as tokenize
 from .data.tables.reading import read_table as read_table
 from .data.tables.schema import Table as Table
 from .errors import InputError as InputError

@@ -19,7 +19,9 @@ from typing import Any
 # For each public module: where its names are defined. "*" is that module's `__all__`.
 PUBLIC_NAMES = {
     ".": {
-        ".data.corpora.corpus": "Corpus read_corpus",
+        ".data.corpora.container": "Corpus",
+        ".data.corpora.corpus": "read_corpus",
+        ".data.corpora.tokenising": "tokenize",
         ".data.tables.reading": "read_table",
         ".data.tables.schema": "Table",
         ".errors": "InputError",
@@ -63,7 +65,9 @@ PUBLIC_NAMES = {
         ".compat.pycrfsuite.log": "LabelScore TrainingLog",
         ".compat.pycrfsuite.tagger": "ClosedError ModelInfo",
         ".compat.sklearn_crfsuite.predictions": "Predictions",
+        ".data.corpora.marked": "CharacterSpan MarkedText MarkedTexts",
         ".data.corpora.matching": "FileTokens",
+        ".data.corpora.tokenising": "Token",
         ".data.tables.schema": "Schema",
         ".extras": "MissingExtra",
         ".linear.path": "RegularisationPath",
@@ -81,6 +85,7 @@ PUBLIC_NAMES = {
 # The class of each kind of fitted model. A pickle holds the kind, so a kind is never renamed.
 FITTED_MODELS = {
     "structured": ".models.fitted.model:StructuredModel",
+    "conventions": ".models.fitted.conventions:Conventions",
     "joint": ".models.learners.joint:JointModel",
     "linear": ".linear.base:LinearModel",
     "search": ".search.tagging.predictor:TaggerModel",

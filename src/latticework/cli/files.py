@@ -36,6 +36,7 @@ class Source(NamedTuple):
     decimal: str | None = None
     symbols: str | None = None
     offsets: str | None = None
+    label_names: str | None = None
 
     @classmethod
     def of(cls, path: str, values: dict[str, Any]) -> Self:

@@ -1,5 +1,6 @@
 """A saved model, with the task that reads and writes its files."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,9 @@ def load_with_task(path: Path, threads: int | None = None) -> tuple[Any, Task]:
     is_plain = hasattr(model, "kind")  # a tagger whose task needs nothing of its kind's module
     if (name := model.kind if is_plain else model._kind) not in KINDS:
         raise InputError(f"no command can run a {type(model).__name__}. Load it in Python", path)
+    if names := getattr(model, "_names", None):  # A command reads and writes labels by name.
+        model.metadata_["label_names"] = names
+        model._conventions = replace(model._conventions, label_names=None)
     if threads is not None:
         if "n_jobs" not in kind_named(name).model_flags:
             raise ValueError(f"--threads does not apply to a model of kind {name}")

@@ -92,6 +92,9 @@ CORPUS: Flags = {
         "In CoNLL, 1,2 names layers of nested spans. "
         "By default the model's, or else the format's.",
     ),
+    "label_names": _data(
+        str, "NAMES", "Names such as O,B-PER,I-PER, which the integer labels 0, 1, 2 are read as."
+    ),
     "unlabelled": _data(str, "MARK", "The label of an unlabelled token."),
     "ignore": _data(str, "COLUMNS", "Columns a,b to leave out, by name or by number from 0."),
     "offsets": _data(

@@ -13,7 +13,8 @@ Spans = Iterable[Iterable[Any]]  # of one sequence
 def nested_scores(gold: Iterable[Spans], predicted: Iterable[Spans]) -> dict[str, Any]:
     """Precision, recall, F1 and counts over the spans of all levels, and under "types" for each.
 
-    Each sequence has a list of (start, stop, label). A span is correct if all three match.
+    Each sequence has a list of (start, stop, label), or of the spans that `predict_text` and
+    `predict_spans` give. A span is correct if all three match.
     """
     return as_figures(count_by_type(zip_longest(gold, predicted)))
 
@@ -38,7 +39,8 @@ def _as_set(spans: Any, i: int) -> set[tuple[int, int, str]]:
     if spans is None:
         raise ValueError(f"only one of gold and predicted has a sequence {i}")
     try:
-        return {(start + 0, stop + 0, str(label)) for start, stop, label in spans}
+        triples = ((s.start, s.stop, s.label) if hasattr(s, "stop") else s for s in spans)
+        return {(start + 0, stop + 0, str(label)) for start, stop, label in triples}
     except (TypeError, ValueError):
         problem = f"sequence {i} needs a list of (start, stop, label), not {spans!r:.60}"
         raise ValueError(problem) from None

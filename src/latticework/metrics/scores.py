@@ -1,10 +1,11 @@
 """The full evaluation, and its span scores one at a time."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
 from latticework.metrics.alignment import Alignment, Label, Sequences, align
+from latticework.metrics.label_names import all_named, checked_names
 from latticework.metrics.notations import ODD, Notation, notation_of
 from latticework.metrics.report import Counts, Report, SpanCounts, merged
 from latticework.metrics.schemes import scheme_named
@@ -13,15 +14,24 @@ from latticework.metrics.tags import TagSet
 
 
 def evaluate(
-    gold: Sequences, predicted: Sequences, *, mode: str = "conlleval", scheme: str | None = None
+    gold: Sequences,
+    predicted: Sequences,
+    *,
+    mode: str = "conlleval",
+    scheme: str | None = None,
+    label_names: Sequence[str] | Mapping[int, str] | None = None,
 ) -> Report:
     """Token accuracy and, where the labels are span tags, span scores overall and per type.
 
     `mode` is "conlleval" (a span must match exactly, however it is written), "strict" (ill-formed
     spans are left out) or "partial" (one shared token is enough, one-to-one). `scheme`, such as
     "IOB2", says which spans are ill-formed; by default it is the one closest to the gold tags.
-    A gold label of None is not scored, and cuts the spans of both sides.
+    A gold label of None is not scored, and cuts the spans of both sides. With `label_names`, a
+    list or a dict, integer labels are scored as their names.
     """
+    if label_names is not None:
+        names = checked_names(label_names)
+        gold, predicted = (all_named(side, names) for side in (gold, predicted))
     _check_options(mode, scheme)
     alignment = align(gold, predicted)
     report = _report(alignment, _notation(alignment), mode, scheme)

@@ -1,11 +1,12 @@
 """The one reading of span tags such as B-PER, shared by scoring, constraints and prediction."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from latticework.arrays import Bools, Ints
+from latticework.arrays import Bools, Ints, offsets_of, split
 from latticework.metrics.notations import HYPHENS, ODD, Notation, notation_of
 
 _LEAVE_OPEN = "BIM"
@@ -76,3 +77,19 @@ def at_boundaries(between: Bools, offsets: Ints, at_edges: bool) -> Bools:
     flags[1:-1] = between
     flags[offsets] = at_edges
     return flags
+
+
+def tagged_spans(
+    sequences: Sequence[Sequence[Any]], tags: TagSet | None = None
+) -> list[list[tuple[int, int, Any]]]:
+    """The (start, stop, label) of each sequence. Labels that are no span tags each make a span."""
+    tags = tags or TagSet({label for labels in sequences for label in labels} - {None})
+    if not tags.is_span_tagging:
+        return [[(t, t + 1, x) for t, x in enumerate(each) if x is not None] for each in sequences]
+    ids, offsets = {x: i for i, x in enumerate(tags.labels)} | {None: -1}, offsets_of(sequences)
+    path = np.array([ids[label] for labels in sequences for label in labels], np.int64)
+    starts, stops = tags.spans(path, offsets) if len(path) else (path, path)
+    firsts = offsets[offsets.searchsorted(starts, side="right") - 1]
+    types = (tags.types[label] for label in path[starts].tolist())
+    spans = list(zip((starts - firsts).tolist(), (stops - firsts).tolist(), types, strict=True))
+    return split(spans, starts.searchsorted(offsets))

@@ -87,15 +87,19 @@ class Estimator(BaseEstimator, Generic[M]):  # type: ignore[misc]
             self._write(path)
 
     def _write(self, path: str | os.PathLike[str] | BinaryIO, is_checkpoint: bool = False) -> None:
-        model, arrays = self._fitted.state()
+        content, arrays = self._content()
         header = {
             "settings": {name: to_json(value) for name, value in self._settings().items()},
             "fit": {name: getattr(self, f"{name}_") for name in _FIT_RECORD},
             "metadata": self.metadata_,
             "checkpoint": is_checkpoint,
-            "model": model,
         }
-        write_model(path, self._kind, header, arrays)
+        write_model(path, self._kind, header | content, arrays)
+
+    def _content(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """What the fit has made: entries of the file's header, and its arrays."""
+        model, arrays = self._fitted.state()
+        return {"model": model}, arrays
 
     def _settings(self) -> dict[str, Any]:
         """The arguments to save. USER_CODE stands for one that `load` must be handed."""

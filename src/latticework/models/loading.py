@@ -7,6 +7,7 @@ from typing import Any, BinaryIO
 from latticework.data.modelfile.container import StoredModel, opened, parse_model, starts_with
 from latticework.data.modelfile.crfsuite.layout import MAGIC as CRFSUITE_MAGIC
 from latticework.errors import InputError
+from latticework.models.fitted.conventions import taken_from
 from latticework.models.fitted.model import StructuredModel
 from latticework.models.fitted.prediction import CRFPredictor, StructuredPredictor
 from latticework.models.kinds import ESTIMATORS, estimator_type
@@ -97,7 +98,14 @@ def load_crfsuite(content: bytes, name: str, encoding: str = "utf-8") -> Any:
 
 def _predictor(stored: StoredModel) -> Any:
     """None unless the model has a plain predictor."""
-    kind, header, arrays, _ = stored
+    arrays = dict(stored.arrays)
+    conventions = taken_from(stored.header, arrays)
+    if predictor := _without_conventions(stored.kind, stored.header, arrays):
+        predictor._conventions = conventions
+    return predictor
+
+
+def _without_conventions(kind: str, header: dict[str, Any], arrays: dict[str, Any]) -> Any:
     if kind == "search":  # which lives in a package above this one
         tagging = import_module("latticework.search.tagging.predictor")
         model = tagging.TaggerModel.from_state(header["model"], arrays)

@@ -5,7 +5,8 @@ from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 from latticework.cli.importing import import_scikit_learn
-from latticework.data.corpora.corpus import Corpus, describe_corpus, read_corpus
+from latticework.data.corpora.container import Corpus, describe_corpus
+from latticework.data.corpora.corpus import read_corpus
 from latticework.progress.compiling import announce_compiling
 from latticework.report.fit_record import summary
 

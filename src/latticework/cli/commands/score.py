@@ -8,15 +8,15 @@ from typing import Any
 from latticework.cli import options
 from latticework.cli.files import Source
 from latticework.cli.tasks.scores import LabelBatch, print_scores, tagging_scores
-from latticework.cli.tasks.tagging import CHUNK_TOKENS, open_corpus
+from latticework.cli.tasks.tagging import CHUNK_TOKENS, read_annotated
 from latticework.data.corpora.blocks import chunks
 
 
 @options.with_flags(options.CORPUS)
 def command(file: options.File, as_json: options.Json = False, **values: Any) -> None:
     """Score a file whose last two columns are gold and predicted labels, as conlleval does."""
-    reader = open_corpus(Source.of(file, values), has_labels=True)
-    print_scores(tagging_scores(_in_parts(reader.read_annotated()), file), as_json)
+    sequences = read_annotated(Source.of(file, values))
+    print_scores(tagging_scores(_in_parts(sequences), file), as_json)
 
 
 def _in_parts(sequences: Iterable[tuple[list[Any], list[Any]]]) -> Iterator[LabelBatch]:

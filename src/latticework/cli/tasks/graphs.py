@@ -6,12 +6,13 @@ from typing import Any
 from latticework.cli import options
 from latticework.cli.files import Source
 from latticework.cli.kind import LabelledData, Scores, Task, Wanted, Watcher
-from latticework.cli.tasks.tagged import has_probabilities, located
+from latticework.cli.tasks.tagged import located
 from latticework.data.corpora.blocks import chunks
 from latticework.data.corpora.jsonl.format import with_predictions
 from latticework.data.graphs import GraphRecord, read_graphs
 from latticework.data.io.text import count
 from latticework.errors import InputError
+from latticework.models.fitted.text import has_probabilities
 
 _CHUNK_CHARACTERS = 2_000_000
 

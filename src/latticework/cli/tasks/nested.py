@@ -5,18 +5,22 @@ from typing import Any
 
 from latticework.cli.files import Source
 from latticework.cli.kind import Scores, Watcher
-from latticework.cli.tasks.tagged import Tagged, has_probabilities, located
+from latticework.cli.tasks.tagged import Tagged, located
 from latticework.cli.tasks.tagging import CHUNK_TOKENS, Tagging
 from latticework.data.corpora.blocks import Block, CorpusReader, Layout, chunks
-from latticework.data.corpora.corpus import Corpus, require_spans
-from latticework.data.corpora.offsets import TokenSpan, character_spans, tokens_of
+from latticework.data.corpora.container import Corpus
+from latticework.data.corpora.corpus import require_spans
+from latticework.data.corpora.offsets import character_spans, tokens_of
 from latticework.errors import InputError
+from latticework.models.fitted.text import token_spans
 
 
 class NestedTagging(Tagging):
     def _annotations(self, model: Any, blocks: list[Block], with_confidences: bool) -> list[Tagged]:
         has_texts = any(block.offsets is not None for block in blocks)
-        found = _spans(model, blocks, with_confidences or has_texts)
+        found = token_spans(
+            model, [block.tokens for block in blocks], with_confidences or has_texts
+        )
         return [
             Tagged(block, spans, [s[3] or 0.0 for s in spans] if with_confidences else None)
             for block, spans in zip(blocks, found, strict=True)
@@ -36,7 +40,9 @@ class NestedTagging(Tagging):
         for chunk in chunks(self._open_for(model, source, has_labels=True)[1], CHUNK_TOKENS):
             blocks = [block for block in chunk if block.rows]
             with located(source, chunk):
-                found = _spans(model, [b.uncut or b for b in blocks], watcher.wants_confidences)
+                found = token_spans(
+                    model, [(b.uncut or b).tokens for b in blocks], watcher.wants_confidences
+                )
             for block, spans in zip(blocks, found, strict=True):
                 extents = [span[1:3] for span in spans]
                 if block.uncut:
@@ -55,10 +61,3 @@ class NestedTagging(Tagging):
     def _labels(self, corpus: Corpus, source: Source) -> set[Any]:
         require_spans(corpus.labels, source.path)
         return {label for spans in corpus.labels for _, _, label in spans}
-
-
-def _spans(model: Any, blocks: list[Block], with_probabilities: bool) -> list[list[TokenSpan]]:
-    sequences = [block.tokens for block in blocks]
-    if with_probabilities and has_probabilities(model):
-        return [[TokenSpan(*span) for span in each] for each in model.predict_spans(sequences)]
-    return [[TokenSpan(x, a, b, None) for a, b, x in each] for each in model.predict(sequences)]

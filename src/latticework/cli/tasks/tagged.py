@@ -6,18 +6,14 @@ from typing import Any, NamedTuple
 
 from latticework.cli.files import Source
 from latticework.data.corpora.blocks import Block
-from latticework.data.corpora.offsets import TokenSpan
 from latticework.errors import InputError
+from latticework.models.fitted.text import token_spans
 
 
 class Tagged(NamedTuple):
     block: Block
     predicted: list[Any]
     confidences: list[float] | None
-
-
-def has_probabilities(model: Any) -> bool:
-    return hasattr(model, "predict_marginals") and getattr(model, "loss", None) != "margin"
 
 
 def tagged(model: Any, blocks: list[Block], with_confidences: bool) -> list[Tagged]:
@@ -41,29 +37,8 @@ def annotations(model: Any, blocks: list[Block], with_confidences: bool) -> list
     """As `tagged`, but a block that was cut from a text gets spans."""
     of_tokens = iter(tagged(model, [b for b in blocks if b.offsets is None], with_confidences))
     texts = [block for block in blocks if block.offsets is not None]
-    spans = iter(_spans(model, texts) if texts else ())
+    spans = iter(token_spans(model, [block.tokens for block in texts]) if texts else ())
     return [next(of_tokens) if b.offsets is None else Tagged(b, next(spans), None) for b in blocks]
-
-
-def _spans(model: Any, blocks: list[Block]) -> list[Any]:
-    """Labels that are not span tags, such as parts of speech, make each token a span."""
-    import numpy as np
-
-    from latticework.metrics.tags import TagSet
-
-    tags = TagSet(model.classes_)
-    if tags.is_span_tagging and hasattr(model, "predict_spans") and has_probabilities(model):
-        return list(model.predict_spans([block.tokens for block in blocks]))
-    ids, found = {label: i for i, label in enumerate(tags.labels)}, []
-    for _, labels, marginals in tagged(model, blocks, has_probabilities(model)):
-        spans = [(label, t, t + 1) for t, label in enumerate(labels)]
-        if tags.is_span_tagging and labels:
-            path = np.array([ids[label] for label in labels])
-            extents = zip(*tags.spans(path, np.array([0, len(path)])), strict=True)
-            spans = [(tags.types[path[start]], start, stop) for start, stop in extents]
-        least = [min(marginals[start:stop]) if marginals else None for _, start, stop in spans]
-        found.append([TokenSpan(*span, p) for span, p in zip(spans, least, strict=True)])
-    return found
 
 
 @contextmanager

@@ -1,22 +1,18 @@
 """Tagging corpus files. A saved model runs over them a chunk at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 from latticework.cli import options
 from latticework.cli.files import Source
 from latticework.cli.kind import LabelledData, Scores, Task, Wanted, Watcher
 from latticework.cli.tasks.scores import LabelBatch, tagging_scores
-from latticework.cli.tasks.tagged import Tagged, annotations, has_probabilities, located, tagged
+from latticework.cli.tasks.tagged import Tagged, annotations, located, tagged
 from latticework.data.corpora.blocks import Block, CorpusReader, Layout, chunks
-from latticework.data.corpora.corpus import (
-    Corpus,
-    collect,
-    describe_corpus,
-    distinct_labels,
-    open_reader,
-    require_labels,
-)
+from latticework.data.corpora.conll.format import Conll
+from latticework.data.corpora.container import Corpus, collect, describe_corpus, distinct_labels
+from latticework.data.corpora.corpus import open_reader, require_labels
 from latticework.data.corpora.matching import (
     columns_read_by,
     known_columns,
@@ -27,8 +23,11 @@ from latticework.data.corpora.matching import (
     remembered,
 )
 from latticework.data.corpora.offsets import character_spans, span_tags, tokens_of
+from latticework.data.corpora.tokenising import Offsets, token_offsets
 from latticework.data.formats import format_of
 from latticework.errors import InputError
+from latticework.metrics.label_names import all_named, checked_names
+from latticework.models.fitted.text import has_probabilities
 
 CHUNK_TOKENS = 50_000
 
@@ -56,7 +55,9 @@ class Tagging(Task):
         if wanted.confidences and not has_probabilities(model):
             raise ValueError("this model has no probabilities for --confidence")
         reader, blocks = self._open_for(model, source, has_labels=False)
-        for chunk in chunks(blocks, CHUNK_TOKENS):
+        for i, chunk in enumerate(chunks(blocks, CHUNK_TOKENS)):
+            if i == 0 and isinstance(reader, Conll):
+                _refuse_texts(model, chunk, source)
             with located(source, chunk):
                 results = self._annotations(model, chunk, wanted.confidences)
             yield "".join(reader.annotate(*result) for result in results)
@@ -94,7 +95,7 @@ class Tagging(Task):
         return open_reader(source.path, source.format, source.encoding, layout)
 
     def _blocks(self, reader: CorpusReader, source: Source, layout: Layout) -> Iterator[Block]:
-        return read_matched(reader, layout.like, source.name)
+        return read_matched(reader, layout, source.name)
 
     def _scores(self, parts: Iterator[LabelBatch], path: str) -> Scores:
         return tagging_scores(parts, path)
@@ -105,12 +106,17 @@ class Tagging(Task):
         layout, format = _layout_of(source, True), format_of(source.path, source.format)
         if training is not None:
             layout = layout_like(training.metadata, training.labels, layout, format)
+        if training is not None and is_held_out and not training.metadata.get("is_text"):
+            layout = layout._replace(cut=_cut_like(training.X))
         blocks = self._blocks(reader := self._open(source, layout), source, layout)
         corpus = collect((block.uncut or block) if is_held_out else block for block in blocks)
         labels = self._labels(corpus, source)
-        metadata = remembered(origin_of(reader, format, layout), corpus.tokens, labels)
+        origin = origin_of(reader, format, layout, corpus.texts is not None)
+        metadata = remembered(origin, corpus.tokens, labels)
         size = describe_corpus(corpus)
-        return LabelledData(corpus.tokens, corpus.labels, size, labels, metadata, corpus.weights)
+        return LabelledData(
+            corpus.tokens, corpus.labels, size, labels, metadata, corpus.weights, corpus
+        )
 
     def _labels(self, corpus: Corpus, source: Source) -> set[Any]:
         require_labels(corpus.labels, source.path)
@@ -137,11 +143,49 @@ class Tagging(Task):
 
 def _layout_of(source: Source, has_labels: bool | None) -> Layout:
     ignore = [name.strip() for name in source.ignore.split(",")] if source.ignore else []
-    return Layout(source.label_column, has_labels, source.unlabelled, None, ignore, source.offsets)
+    layout = Layout(
+        source.label_column, has_labels, source.unlabelled, None, ignore, source.offsets
+    )
+    if source.label_names is None:
+        return layout
+    names = [name.strip() for name in source.label_names.split(",")]
+    return layout._replace(label_names=checked_names(names))
+
+
+def _cut_like(sequences: Any) -> Callable[[str], Offsets]:
+    """As the model of these will cut text. That is learnt only if a text comes."""
+
+    @cache
+    def tokeniser() -> Any:
+        from latticework.models.tagger import tokeniser_for
+
+        return tokeniser_for(None, sequences) if isinstance(sequences[0], list) else None
+
+    return lambda text: tokeniser().cut([text])[0] if tokeniser() else token_offsets(text)
 
 
 def open_corpus(source: Source, has_labels: bool | None) -> CorpusReader:
     return open_reader(source.path, source.format, source.encoding, _layout_of(source, has_labels))
+
+
+def read_annotated(source: Source) -> Iterator[tuple[list[Any], list[Any]]]:
+    """The gold and the predicted labels of each sequence of a file that `predict` wrote."""
+    names = _layout_of(source, True).label_names
+    for sides in open_corpus(source, has_labels=True).read_annotated():
+        gold, predicted = all_named(sides, names) if names else sides
+        yield gold, predicted
+
+
+def _refuse_texts(model: Any, blocks: list[Block], source: Source) -> None:
+    """Lines without spaces, such as Chinese sentences, would pass for a column of words."""
+    rows = [token for block in blocks for token in block.tokens if isinstance(token, str)][:200]
+    if model._conventions is None or source.format == "conll" or not rows:
+        return
+    if sum(map(len, model._cut(rows))) > 3 * len(rows):
+        problem = (
+            "its lines look like whole texts. Give --format text, or for tokens --format conll"
+        )
+        raise InputError(problem, source.name)
 
 
 def _to_score(model: Any, blocks: list[Block], with_confidences: bool) -> list[Tagged]:

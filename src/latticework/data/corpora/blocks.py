@@ -1,11 +1,12 @@
 """What every corpus format has in common: a file is a stream of blocks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from latticework.data.corpora.columns import InputColumns
 from latticework.data.corpora.joined import label_columns
+from latticework.data.corpora.tokenising import Offsets, token_offsets
 from latticework.data.io.output import StrPath
 from latticework.data.io.text import count, source_name
 
@@ -25,6 +26,7 @@ class Block(NamedTuple):
     weight: float = 1.0
     # Set if gold spans split some tokens: the same text as the tokeniser alone would cut it.
     uncut: "Block | None" = None
+    string: str | None = None  # The text that the offsets count in.
 
 
 class Layout(NamedTuple):
@@ -38,6 +40,8 @@ class Layout(NamedTuple):
     offsets: str | None = None  # The unit of the offsets of spans.
     nested: bool = False  # Whether a block's labels are its spans, as (start, stop, label).
     depth: int = 1  # The most layers that predicted spans can have.
+    cut: Callable[[str], Offsets] = token_offsets  # How a text becomes tokens.
+    label_names: Mapping[int, str] | None = None  # What integer labels are read as.
 
     @property
     def may_cross(self) -> bool:

@@ -1,11 +1,13 @@
-"""A whole corpus in memory."""
+"""Reading a whole corpus."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Protocol
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import IO, Any, Protocol
 
-from latticework.collector import collector_paused
-from latticework.data.corpora.blocks import Block, CorpusReader, Layout
+from latticework.data.corpora.blocks import CorpusReader, Layout
+from latticework.data.corpora.container import Corpus, collect, distinct_labels, has_spans
+from latticework.data.corpora.in_memory import converted
 from latticework.data.corpora.matching import (
     FileTokens,
     layout_for,
@@ -18,8 +20,9 @@ from latticework.data.corpora.nesting import NAME_THE_STRUCTURE
 from latticework.data.corpora.offset_units import UNITS
 from latticework.data.formats import CORPUS_FORMATS, LAYERS, FileFormat, format_of
 from latticework.data.io.output import StrPath
-from latticework.data.io.text import count, source_name
+from latticework.data.io.text import OpenFile, source_name
 from latticework.errors import InputError
+from latticework.metrics.label_names import checked_names
 
 
 class HasColumns(Protocol):
@@ -29,26 +32,8 @@ class HasColumns(Protocol):
     def n_columns_(self) -> int | None: ...
 
 
-@dataclass(frozen=True, repr=False)
-class Corpus:
-    """Sequences of tokens and their labels, as `fit` takes them. None is an unlabelled token.
-
-    `weights` has a `sample_weight` for each sequence, if the file gives any.
-    """
-
-    tokens: list[list[Any]]
-    labels: list[list[Any]]
-    weights: list[float] | None = None
-
-    def __len__(self) -> int:
-        return len(self.tokens)
-
-    def __repr__(self) -> str:
-        return f"<Corpus of {describe_corpus(self)}>"
-
-
 def read_corpus(
-    path: StrPath,
+    path: StrPath | IO[Any] | Iterable[Any],
     *,
     format: str | None = None,
     encoding: str = "utf-8",
@@ -59,11 +44,14 @@ def read_corpus(
     ignore: Sequence[int | str] | int | str = (),
     like: Corpus | HasColumns | None = None,
     nested: bool = False,
+    label_names: Sequence[str] | Mapping[int, str] | None = None,
 ) -> Corpus:
     """Read a file of sequences. A fault in it is an InputError with the line and the remedy.
 
     Args:
-        path: The file, unpacked if it ends in .gz, .bz2 or .xz, or "-" for standard input.
+        path: The file, unpacked if it ends in .gz, .bz2 or .xz, or "-" for standard input. It
+            may also be an open file, a pandas frame, a Hugging Face data set, or a list of spaCy's
+            Docs or of dicts such as JSON Lines has.
         format: "conll", "conllu", "jsonl", "csv", "crfsuite" or "text". By default from the file
             name, or else "conll".
         encoding: The text encoding.
@@ -82,29 +70,50 @@ def read_corpus(
         nested: Give each sequence a list of (start, stop, label) in tokens, for the structure
             "nested". Several CoNLL columns, as in `label_column="1,2"`, imply it, and so does a
             `like` that has such spans.
+        label_names: Read each integer label as its name in this list or dict. A data set's own
+            names are the default.
+
+    Returns:
+        The sequences and their labels, and for a file of texts also the texts and the offsets.
+
+    Raises:
+        InputError: If the file has a fault.
     """
+    if hasattr(path, "read"):
+        path = OpenFile.of(path)
+    elif not isinstance(path, str | os.PathLike):
+        nested = nested or layout_for(like, Layout(), "").nested if _is_model(like) else nested
+        path, format, label_column, own_names = converted(path, label_column, nested)
+        label_names = own_names if label_names is None else label_names
     marker = None if unlabelled is None else str(unlabelled)
     ignored = [ignore] if isinstance(ignore, int | str) else ignore
     layout = Layout(label_column, has_labels, marker, None, list(map(str, ignored)), offsets)
-    format = format_of(path, format)
-    layout = layout._replace(nested=nested or _names_layers(layout, format))
+    format, names = (
+        format_of(path, format),
+        None if label_names is None else checked_names(label_names),
+    )
+    layout = layout._replace(nested=nested or _names_layers(layout, format), label_names=names)
     if isinstance(like, Corpus):
-        layout = layout._replace(nested=layout.nested or _has_spans(like))
+        layout = layout._replace(nested=layout.nested or has_spans(like))
         labels = distinct_labels(like)
         metadata = remembered(getattr(like.tokens, "origin", {}), like.tokens, labels)
         layout = layout_like(metadata, labels, layout, format)
-    elif hasattr(like, "n_columns_"):
+    elif _is_model(like):
         layout = layout_for(like, layout, format)
     elif like is not None:
         raise ValueError(f"like is a Corpus or a fitted tagger, not {like!r:.60}")
     reader = open_reader(path, format, encoding, layout)
-    corpus = collect(read_matched(reader, layout.like, source_name(path)))
+    corpus = collect(read_matched(reader, layout, source_name(path)))
     if has_labels:
         (require_spans if layout.nested else require_labels)(corpus.labels, path)
     if not any(map(len, corpus.tokens)):
         return corpus
-    tokens = FileTokens.of(corpus.tokens, source_name(path), origin_of(reader, format, layout))
-    return replace(corpus, tokens=tokens)
+    origin = origin_of(reader, format, layout, corpus.texts is not None)
+    return replace(corpus, tokens=FileTokens.of(corpus.tokens, source_name(path), origin))
+
+
+def _is_model(like: Any) -> bool:
+    return hasattr(like, "n_columns_")
 
 
 def open_reader(path: StrPath, format: str | None, encoding: str, layout: Layout) -> CorpusReader:
@@ -129,32 +138,12 @@ def _names_layers(layout: Layout, format: str) -> bool:
     return format == "conll" and "," in str(layout.label_column)
 
 
-def _has_spans(corpus: Corpus) -> bool:
-    first = next((labels[0] for labels in corpus.labels if labels), None)
-    return isinstance(first, tuple) and len(first) == 3
-
-
 def _format_of_spans(name: str, layout: Layout) -> FileFormat:
     if layout.unlabelled is not None:
         raise ValueError("nested spans have no unlabelled tokens. Leave --unlabelled out")
     if name not in ("conll", "jsonl", "text"):
         raise ValueError(f"nested spans come in CoNLL columns or JSON Lines, not in {name}")
     return LAYERS if name == "conll" else CORPUS_FORMATS[name]
-
-
-def distinct_labels(corpus: Corpus) -> set[Any]:
-    return set().union(*corpus.labels) - {None}
-
-
-def collect(blocks: Iterable[Block]) -> Corpus:
-    tokens, labels, weights = [], [], []
-    with collector_paused():
-        for block in blocks:
-            if block.rows:
-                tokens.append(block.tokens)
-                labels.append(block.labels)
-                weights.append(block.weight)
-    return Corpus(tokens, labels, None if set(weights) <= {1.0} else weights)
 
 
 def require_labels(labels: list[list[Any]], path: StrPath) -> None:
@@ -171,7 +160,3 @@ def require_spans(spans: list[list[Any]], path: StrPath) -> None:
             "there are no spans in it. Give a labelled corpus, or choose another --label-column"
         )
         raise InputError(problem, source_name(path))
-
-
-def describe_corpus(corpus: Corpus) -> str:
-    return f"{count(len(corpus), 'sequence')}, {count(sum(map(len, corpus.tokens)), 'token')}"

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any, Self
 
@@ -16,7 +17,9 @@ from latticework.data.corpora.columns import (
     width_of,
 )
 from latticework.data.corpora.joined import label_columns
+from latticework.data.corpora.tokenising import token_offsets
 from latticework.errors import InputError, faults_in
+from latticework.metrics.label_names import checked_names, named
 
 _MOST_COLUMNS = 100_000  # Only a damaged model claims more, and it then refuses the tokens itself.
 
@@ -33,24 +36,36 @@ class FileTokens(list[Any]):
         tokens.source, tokens.origin = source, origin
         return tokens
 
+    def like(self, sequences: Iterable[Any]) -> Self:
+        """Other sequences of the same file."""
+        return self.of(sequences, self.source, self.origin)
+
+    def __getitem__(self, which: Any) -> Any:
+        found = super().__getitem__(which)
+        return self.like(found) if isinstance(which, slice) and has_origin(self) else found
+
 
 def has_origin(X: Any) -> bool:
     """Libraries that copy a list by its type lose the attributes."""
     return isinstance(X, FileTokens) and hasattr(X, "origin")
 
 
-def origin_of(reader: CorpusReader, format: str, layout: Layout) -> dict[str, Any]:
+def origin_of(reader: CorpusReader, format: str, layout: Layout, is_text: bool) -> dict[str, Any]:
     """The format and the columns with which a file was read. It must have had a token."""
     label = None if layout.label_column is None else str(layout.label_column)
     names, ignored = None, list(layout.ignore)
     if isinstance(reader, Headed):
         names, label, ignored = reader.headings()
-    return {
+    origin = {
         "format": format,
         "label_column": None if layout.label_column is None else label,
         "unlabelled": layout.unlabelled,
         "columns": {"names": names, "label": label, "ignored": ignored},
     }
+    if layout.label_names:
+        origin["label_names"] = {str(number): name for number, name in layout.label_names.items()}
+    # A text was cut in the default way, unless a model cut it in its own.
+    return origin | {"is_text": True} if is_text and layout.cut is token_offsets else origin
 
 
 def remembered(
@@ -76,6 +91,8 @@ def layout_for(model: Any, layout: Layout, format: str) -> Layout:
     structure: Any = getattr(getattr(model, "_model", None), "structure", None)
     if getattr(structure, "task", None) == "spans":
         layout = layout._replace(nested=True, depth=structure.grammar.depth)
+    if (conventions := getattr(model, "_conventions", None)) and not conventions.is_from_text:
+        layout = layout._replace(cut=lambda text: conventions.tokeniser.cut([text])[0])
     return layout_like(metadata, model.classes_, layout, format, reads_all)
 
 
@@ -90,6 +107,9 @@ def layout_like(
     between files of one format."""
     if format == "conllu":
         _check_joined(metadata, layout.label_column)
+    if layout.label_names is None:
+        with suppress(KeyError, ValueError):
+            layout = layout._replace(label_names=checked_names(metadata["label_names"]))
     like = known_columns(metadata, labels)
     if like and reads_all:
         like = like._replace(used=range(like.width))
@@ -133,9 +153,11 @@ def known_columns(metadata: Mapping[str, Any], labels: Iterable[Any]) -> InputCo
     return InputColumns(width, used, names, profiles, label, ignored, plain.labels)
 
 
-def read_matched(reader: CorpusReader, like: InputColumns | None, name: str) -> Iterator[Block]:
+def read_matched(reader: CorpusReader, layout: Layout, name: str) -> Iterator[Block]:
     """The file's blocks with the model's columns, once its first tokens are seen to fit them."""
-    blocks = reader.read()
+    blocks, like = reader.read(), layout.like
+    if names := layout.label_names:
+        blocks = (_with_names(block, names, name) for block in blocks)
     if like is None:
         return blocks
     if not (like.names and isinstance(reader, Headed)):
@@ -182,6 +204,11 @@ def check_columns(
         warnings.warn(f"{name}: it seems that {problem}", stacklevel=1)
     else:
         raise InputError(problem, name, line)
+
+
+def _with_names(block: Block, names: Mapping[int, str], source: str) -> Block:
+    with faults_in(source, block.line):
+        return block._replace(labels=[named(label, names) for label in block.labels])
 
 
 def _filled(block: Block, like: InputColumns) -> Block:

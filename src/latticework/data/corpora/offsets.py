@@ -10,12 +10,16 @@ from typing import Any, NamedTuple
 from latticework.data.corpora.blocks import Block, CorpusReader, Layout
 from latticework.data.corpora.nesting import NAME_THE_STRUCTURE, Triple, in_order
 from latticework.data.corpora.offset_units import TextSpan, in_unit
-from latticework.data.corpora.tokenising import token_offsets
+from latticework.data.corpora.tokenising import Offsets
 from latticework.data.io.output import StrPath
 from latticework.data.io.text import read_lines
 from latticework.errors import InputError
 
 PREDICTED = "predicted"
+CUT_TOKENS = (
+    "a span begins or ends inside a token in {}. Training cuts the token there. "
+    "New text is not cut so, and `evaluate` counts such a span as missed"
+)
 
 
 class TokenSpan(NamedTuple):
@@ -25,10 +29,9 @@ class TokenSpan(NamedTuple):
     probability: float | None
 
 
-def text_block(number: int, line: str, text: str) -> Block:
-    offsets = token_offsets(text)
+def text_block(number: int, line: str, text: str, offsets: Offsets) -> Block:
     tokens = [text[start:end] for start, end in offsets]
-    return Block(number, line, (0,), tokens, [None] * len(tokens), offsets=offsets)
+    return Block(number, line, (0,), tokens, [None] * len(tokens), offsets, string=text)
 
 
 def tagged_text(
@@ -150,7 +153,7 @@ class PlainText(CorpusReader):
 
     def read(self) -> Iterator[Block]:
         for number, line in enumerate(read_lines(self._path, self._encoding), 1):
-            yield text_block(number, line, line)
+            yield text_block(number, line, line, self._layout.cut(line.rstrip("\r\n")))
 
     def annotate(
         self, block: Block, predicted: Sequence[Any], confidences: Sequence[float] | None = None

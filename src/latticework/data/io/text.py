@@ -11,6 +11,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,30 @@ _COMPRESSIONS: dict[str, Callable[[Any, Any], Any]] = {
     ".bz2": bz2.BZ2File,
     ".xz": lzma.LZMAFile,
 }
+
+
+@dataclass(frozen=True)
+class OpenFile:
+    """A user's file object. It passes for a path, so that every reader takes it."""
+
+    file: Any
+    name: str
+
+    @classmethod
+    def of(cls, file: Any) -> "OpenFile":
+        name = getattr(file, "name", None)
+        if not (isinstance(name, str | os.PathLike) and name):
+            return cls(file, "the open file")
+        # One that gives text, or that a decompressor opened, is unpacked already.
+        unpacks = isinstance(file, gzip.GzipFile | bz2.BZ2File | lzma.LZMAFile)
+        return cls(file, str(without_compression(name) if unpacks or _is_text(file) else name))
+
+    def __fspath__(self) -> str:
+        return self.name
+
+
+def _is_text(file: Any) -> bool:
+    return isinstance(file.read(0), str)
 
 
 def without_compression(path: StrPath) -> Path:
@@ -148,8 +173,11 @@ def _whole_lines(pieces: Iterator[str], name: str) -> Iterator[str]:
 def _decode(path: StrPath, encoding: str) -> Iterator[str]:
     check_encoding(encoding)
     name, line = source_name(path), 1
+    pieces = codecs.iterdecode(_read_bytes(path), encoding)
+    if isinstance(path, OpenFile) and _is_text(file := path.file):
+        pieces = iter(lambda: file.read(_PIECE_BYTES), "")  # type: ignore[assignment]
     try:
-        for piece in codecs.iterdecode(_read_bytes(path), encoding):
+        for piece in pieces:
             line += piece.count("\n")
             yield piece
     except UnicodeDecodeError as error:
@@ -163,8 +191,10 @@ def _decode(path: StrPath, encoding: str) -> Iterator[str]:
 def _read_bytes(path: StrPath) -> Iterator[bytes]:
     suffix = Path(path).suffix
     with ExitStack() as stack:
-        is_stream = os.fspath(path) == STANDARD_STREAM
-        file: Any = sys.stdin.buffer if is_stream else stack.enter_context(Path(path).open("rb"))
+        file: Any = path.file if isinstance(path, OpenFile) else None
+        if file is None:
+            is_stream = os.fspath(path) == STANDARD_STREAM
+            file = sys.stdin.buffer if is_stream else stack.enter_context(Path(path).open("rb"))
         if compression := _COMPRESSIONS.get(suffix.lower()):
             file = stack.enter_context(compression(file, "rb"))
         try:

@@ -16,6 +16,7 @@ from latticework.features.matrix import TokenMatrix
 from latticework.features.sequences import as_sequences
 from latticework.models.fitted.model import StructuredModel
 from latticework.models.fitted.predictor import Predictor
+from latticework.models.fitted.text import TextMethods, task_of
 from latticework.settings import check_count, check_switch
 from latticework.structures.chain.decoder import Span
 from latticework.structures.decoder import Decoder, Labelling, Rules, Scored
@@ -26,7 +27,7 @@ from latticework.threads import FEWEST_TOKENS, even_parts, in_threads, thread_co
 Examples = Iterable[Any]  # an input, or an output, for each example. A matrix has one in each row
 
 
-class Answers:
+class Answers(TextMethods):
     """The methods of prediction, for any model that can score its inputs' parts."""
 
     tag_constraints: bool
@@ -34,6 +35,10 @@ class Answers:
 
     def _score(self, X: Any) -> tuple[Decoder, Iterable[Scored], Inputs]:
         raise NotImplementedError
+
+    def _told(self, X: Any, pinned: Any, *question: Any) -> Any:
+        """`_ask`, for inputs in any of the forms that users have."""
+        return self._ask(self._given(X), self._with_names(pinned), *question)
 
     def _ask(self, X: Any, pinned: Any, method: str, *arguments: Any) -> Any:
         """What a method of the decoder says of each batch, joined."""
@@ -63,7 +68,7 @@ class Answers:
         On a chain, `pinned` has a list for each sequence, with the label that a token must get, or
         None.
         """
-        return self._ask(X, pinned, "outputs")
+        return self._with_numbers(self._told(X, pinned, "outputs"))
 
 
 class Probabilities(Answers):
@@ -73,18 +78,25 @@ class Probabilities(Answers):
         On a table, a matrix (rows, labels). On your own structure, such a matrix for each example.
         On trees, a matrix (words, 1 + words) for each sentence, with the probability of each head.
         """
-        return self._ask(X, pinned, "marginals")
+        found = self._told(X, pinned, "marginals")
+        if self._names and task_of(self) == "tags":
+            (numbers,) = self._with_numbers([names := list(self._names.values())])
+            key = dict(zip(names, numbers, strict=True))
+            return [[{key.get(x, x): p for x, p in row.items()} for row in rows] for rows in found]
+        return found
 
     def predict_kbest(
         self, X: Examples, k: int = 5, pinned: Pins | None = None
     ) -> list[list[Labelling]]:
         """For each example, its k most probable outputs in order, or all if it has fewer."""
-        found: list[list[Labelling]] = self._ask(X, pinned, "kbest", check_count("k", k))
+        found: list[list[Labelling]] = self._told(X, pinned, "kbest", check_count("k", k))
+        if self._names:
+            return [[Labelling(self._with_numbers([y])[0], p) for y, p in each] for each in found]
         return found
 
     def predict_spans(self, X: Examples, pinned: Pins | None = None) -> list[list[Span]]:
         """The spans of the best labelling, each with the probability of its type and extent."""
-        found: list[list[Span]] = self._ask(X, pinned, "spans")
+        found: list[list[Span]] = self._told(X, pinned, "spans")
         return found
 
     def log_probability(self, X: Examples, y: Examples) -> list[float]:
@@ -92,9 +104,9 @@ class Probabilities(Answers):
 
         It is minus infinity for labels that the model cannot give, such as one it never saw.
         """
-        decoder, scored, inputs = self._score(X)
+        decoder, scored, inputs = self._score(self._given(X))
         batches = decoder.batches(scored, inputs.offsets, None, self._rules())
-        return decoder.log_probabilities(batches, inputs, y)
+        return decoder.log_probabilities(batches, inputs, self._with_names(y))
 
 
 class StructuredPredictor(Predictor[StructuredModel], Answers):

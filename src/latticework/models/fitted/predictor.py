@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 from latticework.features.encoder import FeatureEncoder
+from latticework.models.fitted.text import TextMethods
 from latticework.structures.labels import Label
 
 
@@ -19,7 +20,7 @@ class FittedTagger(Protocol):
 M = TypeVar("M", bound=FittedTagger)
 
 
-class Predictor(Generic[M]):
+class Predictor(Generic[M], TextMethods):
     """A fitted tagger. One object can serve many threads, and survives a fork.
 
     Attributes:
@@ -51,8 +52,8 @@ class Predictor(Generic[M]):
 
     @property
     def classes_(self) -> list[Label]:
-        """The labels of the training data, sorted."""
-        return list(self._fitted.classes)
+        """The labels of the training data, sorted. Those with `label_names` are sorted by name."""
+        return list(self._with_numbers([self._fitted.classes])[0])
 
     @property
     def tag_scheme_(self) -> str | None:

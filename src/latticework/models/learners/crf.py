@@ -40,6 +40,8 @@ class CRF(PenalisedEstimator, Probabilities):
         tol: Stop when `gap_ <= tol * objective_`.
         max_passes: The most passes over the data.
         class_weight: A weight for each label, as a dict, or "balanced".
+        label_names: A name for each integer label, as a list or a dict, from which the labels get
+            a tag scheme and spans. `predict` still gives the integers.
         warm_start: Start from the current weights. The data may bring new labels and attributes.
         random_state: The seed for the order of the examples.
         n_jobs: Threads for whole passes and for prediction. None is one, and -1 is all cores.

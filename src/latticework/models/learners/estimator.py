@@ -15,7 +15,7 @@ from latticework._jit import clock
 from latticework.arrays import Floats
 from latticework.errors import InputError
 from latticework.features.matrix import TokenMatrix
-from latticework.models.base import USER_CODE, Estimator
+from latticework.models.base import USER_CODE
 from latticework.models.fitted.migrations import upgraded
 from latticework.models.fitted.model import StructuredModel
 from latticework.models.fitted.prediction import Examples, StructuredPredictor
@@ -23,6 +23,7 @@ from latticework.models.fitting import Fit
 from latticework.models.inputs.column_names import as_in_training, by_name, check_width, names_array
 from latticework.models.inputs.rows import as_rows
 from latticework.models.learners.preparation import Recipe, Setup, local_setup, read_shard
+from latticework.models.tagger import TaggerEstimator
 from latticework.optim import Constraint, Penalty
 from latticework.optim.driver import Record, Result, Solver
 from latticework.scoring.pairs import PairChoice
@@ -36,7 +37,7 @@ Scorer = Callable[[Floats], Record]  # of weights, on the development data
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class StructuredEstimator(Estimator[StructuredModel], StructuredPredictor):
+class StructuredEstimator(TaggerEstimator[StructuredModel], StructuredPredictor):
     """A learner supplies its loss, `_options` for the structure, and `_learn`."""
 
     structure: str | Structure = "chain"
@@ -48,6 +49,7 @@ class StructuredEstimator(Estimator[StructuredModel], StructuredPredictor):
     tag_constraints: bool = True
     constrain_ends: bool = True
     class_weight: Mapping[Label, float] | str | None = None
+    label_names: Sequence[str] | Mapping[int, str] | None = None
     warm_start: bool = False
     random_state: int | None = 0
     n_jobs: int | None = None
@@ -71,17 +73,29 @@ class StructuredEstimator(Estimator[StructuredModel], StructuredPredictor):
     def fit(
         self,
         X: Examples,
-        y: Examples,
+        y: Examples | None = None,
         sample_weight: ArrayLike | None = None,
-        dev: tuple[Examples, Examples] | None = None,
+        dev: tuple[Examples, Examples] | Examples | None = None,
     ) -> Self:
         """Learn from inputs and their outputs, which are as the structure takes them.
 
-        In a chain, a label of None is unknown. `dev` is a pair (X, y). It is scored in `history_`,
-        and has no effect on the fit.
+        Args:
+            X: The inputs. A tagger also takes strings, or data that brings its own labels: a
+                `Corpus`, a pandas frame, a Hugging Face data set or a list of spaCy's Docs.
+            y: The outputs. In a chain, a label of None is unknown. Each string has a list of
+                (start, stop, label) in characters. For a frame or a data set, y may name the
+                column of the labels.
+            sample_weight: A weight for each example.
+            dev: A pair (X, y), or data with its own labels. It is scored in `history_`, and has no
+                effect on the fit.
+
+        Returns:
+            This estimator.
         """
         fit, earlier = self._begin()
-        dev = self._note_columns(X, y, dev)
+        X, y, sample_weight, dev = self._training_data(
+            X, y, sample_weight, dev, self._trait("task")
+        )
         setup = self._set_up(fit, by_name(X, getattr(earlier, "names", None)), y, sample_weight)
         return self._run(fit, setup, earlier, dev)
 
@@ -116,13 +130,6 @@ class StructuredEstimator(Estimator[StructuredModel], StructuredPredictor):
         return predict_shards(
             self, client, shards, read_features if self._takes_rows else read_tokens
         )
-
-    def score(self, X: Examples, y: Examples) -> float:
-        """The fraction of tokens, labels or whole sets that are right.
-
-        For your own structure it is minus the mean cost, so that higher is better there too.
-        """
-        return self._fitted.structure.score(X, y, self.predict(X))
 
     @property
     def shared_weights_(self) -> Floats:

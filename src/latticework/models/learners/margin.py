@@ -56,7 +56,7 @@ class MarginEstimator(StructuredEstimator):
             raise AttributeError("a structure of parts has state_features_ in place of weights_")
         return self._joint.weights
 
-    def score(self, X: Examples, y: Examples) -> float:
+    def score(self, X: Examples, y: Examples | None = None) -> float:
         if joint := self._joint:
             return 0 - joint.evaluate(joint.encode(X), y)["cost"]
         return super().score(X, y)

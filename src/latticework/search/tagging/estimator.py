@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
@@ -14,6 +14,7 @@ from latticework._jit import clock
 from latticework.arrays import split
 from latticework.features.encoder import FeatureEncoder
 from latticework.models.learners.preparation import scaling_hint
+from latticework.models.tagger import TaggerEstimator
 from latticework.optim.driver import Record
 from latticework.scoring.pairs import PairChoice
 from latticework.search.base import Judge, SearchEstimator, example_weights
@@ -29,12 +30,12 @@ _MAX_WEIGHTS = 2**26  # each attribute has its own row until the table is this l
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class SearchTagger(SearchEstimator[TaggerModel], SearchPredictor):
+class SearchTagger(SearchEstimator[TaggerModel], TaggerEstimator[TaggerModel], SearchPredictor):
     """Tags from left to right, from the features of `CRF` and its own last two predictions.
 
     Args:
-        template, min_count, keep_names, tag_constraints, constrain_ends: As for `CRF`. A template
-            without a B line leaves the earlier predictions out.
+        template, min_count, keep_names, tag_constraints, constrain_ends, label_names: As for `CRF`.
+            A template without a B line leaves the earlier predictions out.
 
     The other arguments, and the attributes, are those of `SearchLearner`. The loss is the number of
     wrong tags.
@@ -47,23 +48,24 @@ class SearchTagger(SearchEstimator[TaggerModel], SearchPredictor):
     keep_names: bool = False
     tag_constraints: bool = True
     constrain_ends: bool = True
+    label_names: Sequence[str] | Mapping[int, str] | None = None
 
     def fit(
         self,
         X: Tokens,
-        y: Tags,
+        y: Tags | None = None,
         sample_weight: ArrayLike | None = None,
         dev: tuple[Tokens, Tags] | None = None,
     ) -> Self:
-        """Learn from sequences of tokens and their labels. A label of None is unknown.
+        """Learn from sequences of tokens and their labels, or from any data that `CRF.fit` takes.
 
         `dev` is a pair (X, y). The pass with the best F1 on it, or else accuracy, is kept.
         """
+        X, y, sample_weight, dev = self._training_data(X, y, sample_weight, dev)
         algorithm, rng = self._setup(dev)
         pairs = PairChoice.checked(True, self.min_count)
         for name in ("tag_constraints", "constrain_ends"):
             check_switch(name, getattr(self, name))
-        dev = self._note_columns(X, y, dev)
         encoder, matrix = FeatureEncoder.fit(X, self.template, keep_names=self.keep_names)
         if encoder.template:
             encoder.template.refuse_pair_lines()
@@ -85,10 +87,6 @@ class SearchTagger(SearchEstimator[TaggerModel], SearchPredictor):
         passes = train(blank.workload(matrix, None, gold), blank.shape, algorithm, weights, rng)
         self._run(passes, lambda policy: replace(blank, policy=policy), judge, clock())
         return self
-
-    def score(self, X: Tokens, y: Tags) -> float:
-        """Token accuracy."""
-        return metrics.accuracy(y, self.predict(X))
 
     def _judge(self, encoder: FeatureEncoder, X: Any, y: Any) -> Judge[TaggerModel]:
         matrix = encoder.transform(X)

@@ -77,7 +77,9 @@ class SearchPredictor(Predictor[TaggerModel]):
 
     def predict(self, X: Tokens) -> list[list[Label]]:
         """The labels for each sequence."""
-        return self._decode(self._fitted, self._fitted.encoder.transform(for_model(X, self)))
+        matrix = self._fitted.encoder.transform(for_model(self._given(X), self))
+        labels: list[list[Label]] = self._with_numbers(self._decode(self._fitted, matrix))
+        return labels
 
     def _decode(self, model: TaggerModel, matrix: TokenMatrix) -> list[list[Label]]:
         beam_size = check_beam_size(self.beam_size)

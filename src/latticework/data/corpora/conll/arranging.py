@@ -26,13 +26,19 @@ def arrange(width: int, sample: Sequence[Sequence[list[str]]], layout: Layout) -
         raise ValueError(
             f"the row has {count(width, 'column')}, but the model needs "
             f"{count(like.width, 'input column')} and {label}. "
-            f"Give the columns of the training file{remedy}"
+            f"Give the columns of the training file{remedy}{advice_on_text(layout)}"
         )
 
     def fits(each: Arrangement) -> bool:
         return not like.mismatch([[token_from(r, each.inputs) for r in rows] for rows in sample])
 
     return found[0] if len(found) == 1 else next(filter(fits, found), found[0])
+
+
+def advice_on_text(layout: Layout) -> str:
+    """For a file that cannot be a model's columns."""
+    takes_text = layout.like is not None and 1 in layout.like.widths and not layout.has_labels
+    return ". If each line is a text, give --format text" * takes_text
 
 
 def _without_a_model(

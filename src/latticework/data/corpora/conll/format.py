@@ -16,7 +16,7 @@ from latticework.data.corpora.blocks import (
     without_marker,
 )
 from latticework.data.corpora.columns import SAMPLE_TOKENS, token_from
-from latticework.data.corpora.conll.arranging import arrange
+from latticework.data.corpora.conll.arranging import advice_on_text, arrange
 from latticework.data.corpora.conll.rows import RowSplitter, at_blanks
 from latticework.data.corpora.joined import cells_by_column, joined_label, label_columns
 from latticework.data.corpora.lookalikes import lookalike, title_row
@@ -191,7 +191,7 @@ class Conll(CorpusReader):
         if lines[row].startswith("#"):
             remedy += '. Write a comment above its sentence, as "# note = ..."'
         problem = f"the row has {count(width, 'column')}, but {other} {wanted}. {remedy}"
-        return InputError(problem, self._name, start + row)
+        return InputError(problem + advice_on_text(self._layout), self._name, start + row)
 
 
 def _row_parser(

@@ -13,7 +13,7 @@ Record: TypeAlias = dict[str, Any]
 Extent: TypeAlias = Literal["all", "some", "none"]
 
 _SPAN_KEYS = ("spans", "entities", "ents", "label", "labels")
-_SHAPE = 'a span is [start, end, "LABEL"] or {"start": 0, "end": 3, "label": "LABEL"}'
+SPAN_SHAPE = 'a span is [start, end, "LABEL"] or {"start": 0, "end": 3, "label": "LABEL"}'
 # What Label Studio's JSON-MIN adds to a task's own data.
 _BOOKKEEPING = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time")
 
@@ -105,14 +105,14 @@ def _span_key(record: Record) -> str | None:
 def spans_under(record: Record, key: str) -> list[TextSpan]:
     """Without those that were rejected one by one, as Prodigy allows."""
     if not isinstance(spans := record.get(key), list):
-        raise ValueError(f'"{key}" must be an array, which may be empty, and {_SHAPE}')
+        raise ValueError(f'"{key}" must be an array, which may be empty, and {SPAN_SHAPE}')
     accepted = [
         s for s in spans if not isinstance(s, dict) or s.get("answer", "accept") == "accept"
     ]
     for span in accepted:
-        if _span(span) is None:
-            raise ValueError(f"{_SHAPE}, not {span!r:.60}")
-    return list(filter(None, map(_span, accepted)))
+        if as_span(span) is None:
+            raise ValueError(f"{SPAN_SHAPE}, not {span!r:.60}")
+    return list(filter(None, map(as_span, accepted)))
 
 
 def merge_answers(texts: dict[int, LabelledText]) -> dict[int, LabelledText]:
@@ -173,10 +173,10 @@ def _unit(record: Record) -> str | None:
 
 
 def _holds_spans(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and _span(value[0]) is not None
+    return isinstance(value, list) and bool(value) and as_span(value[0]) is not None
 
 
-def _span(span: Any) -> TextSpan | None:
+def as_span(span: Any) -> TextSpan | None:
     parts, text = span, None
     if isinstance(span, dict):
         label = span.get("label", span.get("labels", span.get("type")))

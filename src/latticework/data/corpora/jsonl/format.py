@@ -113,7 +113,7 @@ class JsonLines(CorpusReader):
             raise ValueError("a text has no columns. Leave --ignore out")
         self._check_kind(words_kind(1), piece.line)
         if self._layout.has_labels is False:
-            return text_block(piece.line, piece.text, text), []
+            return text_block(piece.line, piece.text, text, self._layout.cut(text)), []
         texts.add(piece, record, text)
         return None
 

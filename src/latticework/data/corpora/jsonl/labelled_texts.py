@@ -21,6 +21,7 @@ from latticework.data.corpora.offset_units import (
     in_characters,
 )
 from latticework.data.corpora.offsets import (
+    CUT_TOKENS,
     PREDICTED,
     nested_text,
     span_tags,
@@ -29,6 +30,7 @@ from latticework.data.corpora.offsets import (
 )
 from latticework.data.io.text import count
 from latticework.errors import InputError, faults_in
+from latticework.metrics.label_names import named_type
 
 
 class LabelledTexts:
@@ -60,28 +62,30 @@ class LabelledTexts:
             if (each := texts.get(place)) is None:
                 yield Block(piece.line, piece.text, (), [], []), []
             elif not is_labelled:
-                yield text_block(piece.line, piece.text, each.text), []
+                yield self._block(piece, each.text), []
             else:
                 with faults_in(self._name, piece.line):
                     block, predicted = self._tagged(piece, each, unit)
                 cut += [place] * (block.uncut is not None)
                 yield block, predicted
         self._warn(skipped, "left out {} that nobody accepted: ignored, rejected or not labelled")
-        self._warn(
-            cut,
-            "a span begins or ends inside a token in {}. Training cuts the token there. "
-            "New text is not cut so, and `evaluate` counts such a span as missed",
-        )
+        self._warn(cut, CUT_TOKENS)
+
+    def _block(self, piece: Piece, text: str) -> Block:
+        return text_block(piece.line, piece.text, text, self._layout.cut(text))
 
     def _tagged(
         self, piece: Piece, each: LabelledText, unit: str
     ) -> tuple[Block, list[str | None]]:
-        gold = in_characters(each.text, each.spans or (), unit)
+        gold = [
+            span._replace(label=named_type(span.label, self._layout.label_names))
+            for span in in_characters(each.text, each.spans or (), unit)
+        ]
         if self._layout.nested:
             if each.extent == "some":
                 problem = "only some of its spans are known, and nested spans need them all"
                 raise ValueError(f"{problem}. Label the text in full, or leave it out")
-            block = nested_text(text_block(piece.line, piece.text, each.text), each.text, gold)
+            block = nested_text(self._block(piece, each.text), each.text, gold)
             depths([] if self._layout.may_cross else block.labels, block.tokens)
             return block, []
         # `predict` counts characters unless it is told otherwise, and gives each span's text.
@@ -90,7 +94,7 @@ class LabelledTexts:
             with suppress(ValueError):
                 predicted = in_characters(each.text, piece.value, CHARACTERS)
         predicted = predicted or in_characters(each.text, piece.value, unit)
-        block = text_block(piece.line, piece.text, each.text)
+        block = self._block(piece, each.text)
         outside = None if each.extent == "some" else "O"
         block = tagged_text(block, each.text, gold, outside, also_cut=predicted)
         if (marker := self._layout.unlabelled) is not None:
