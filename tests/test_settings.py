@@ -78,6 +78,7 @@ class Backwards(Tagging):
 CHANGES = {
     "action_sampling": "uniform",
     "algorithm": "searn",
+    "at_most_once": ["X"],
     "batch_size": 3,
     "beam_size": 3,
     "beta": 0.9,
@@ -93,6 +94,7 @@ CHANGES = {
     "encoder": "mlp",
     "encoder_layers": 2,
     "energy_size": 0,
+    "forbidden_transitions": [("O", "X")],
     "hash_bits": 3,
     "hidden_size": 6,
     "horizon": 0,

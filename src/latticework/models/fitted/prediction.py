@@ -3,7 +3,7 @@
 The estimators inherit these methods, and `load_predictor` gives them alone.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -17,11 +17,12 @@ from latticework.features.sequences import as_sequences
 from latticework.models.fitted.model import StructuredModel
 from latticework.models.fitted.predictor import Predictor
 from latticework.models.fitted.text import TextMethods, task_of
-from latticework.settings import check_count, check_switch
+from latticework.settings import check_count
 from latticework.structures.chain.decoder import Span
 from latticework.structures.decoder import Decoder, Labelling, Rules, Scored
 from latticework.structures.labels import Label, Pins
 from latticework.structures.parts import Inputs
+from latticework.structures.rules import Transition
 from latticework.threads import FEWEST_TOKENS, even_parts, in_threads, thread_count
 
 Examples = Iterable[Any]  # an input, or an output, for each example. A matrix has one in each row
@@ -32,13 +33,18 @@ class Answers(TextMethods):
 
     tag_constraints: bool
     constrain_ends: bool
+    at_most_once: Collection[Label] | None = None
+    forbidden_transitions: Collection[Transition] | None = None
 
     def _score(self, X: Any) -> tuple[Decoder, Iterable[Scored], Inputs]:
         raise NotImplementedError
 
     def _told(self, X: Any, pinned: Any, *question: Any) -> Any:
         """`_ask`, for inputs in any of the forms that users have."""
-        return self._ask(self._given(X), self._with_names(pinned), *question)
+        if self._names and pinned is not None:
+            sets = ([set(x) if isinstance(x, list | tuple) else x for x in pins] for pins in pinned)
+            pinned = self._with_names(sets)
+        return self._ask(self._given(X), pinned, *question)
 
     def _ask(self, X: Any, pinned: Any, method: str, *arguments: Any) -> Any:
         """What a method of the decoder says of each batch, joined."""
@@ -59,14 +65,13 @@ class Answers(TextMethods):
         return _joined(found)
 
     def _rules(self) -> Rules:
-        ends = check_switch("constrain_ends", self.constrain_ends)
-        return Rules(check_switch("tag_constraints", self.tag_constraints), ends)
+        return Rules.of(self)
 
     def predict(self, X: Examples, pinned: Pins | None = None) -> Any:
         """The best output for each example, in the form that `fit` takes as y.
 
-        On a chain, `pinned` has a list for each sequence, with the label that a token must get, or
-        None.
+        On a chain or on segments, `pinned` has a list for each sequence, with the label that a
+        token must get, a set of labels to choose from, or None.
         """
         return self._with_numbers(self._told(X, pinned, "outputs"))
 

@@ -6,6 +6,7 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 from latticework.features.encoder import FeatureEncoder
 from latticework.models.fitted.text import TextMethods
 from latticework.structures.labels import Label
+from latticework.structures.rules import SETTINGS
 
 
 class FittedTagger(Protocol):
@@ -25,7 +26,8 @@ class Predictor(Generic[M], TextMethods):
 
     Attributes:
         tag_constraints, constrain_ends: As for the estimator. They can be changed, as can a chain
-            model's `n_jobs` and a search tagger's `beam_size`.
+            model's `at_most_once`, `forbidden_transitions` and `n_jobs`, and a search tagger's
+            `beam_size`.
         metadata_: A dict of JSON values that was saved with the model.
     """
 
@@ -43,6 +45,7 @@ class Predictor(Generic[M], TextMethods):
         self._model, self.kind, self.metadata_ = model, kind, dict(header.get("metadata", {}))
         self.tag_constraints = settings.get("tag_constraints", False)
         self.constrain_ends = settings.get("constrain_ends", True)
+        vars(self).update({name: settings[name] for name in SETTINGS if settings.get(name)})
         self.template = model.encoder.template_text
         return self
 

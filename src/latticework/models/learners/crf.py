@@ -36,6 +36,10 @@ class CRF(PenalisedEstimator, Probabilities):
         tag_constraints: Predict only labellings that fit the training data's tag scheme.
         constrain_ends: Let the scheme limit the first and last tag too. Turn it off for windows
             that may begin or end inside a span.
+        at_most_once: Span types of which a prediction holds at most one span. If the labels are
+            no span tags, labels that form at most one run. It leaves probabilities as they are.
+        forbidden_transitions: Pairs (previous, next) of labels or span types that a prediction
+            never has as neighbours. None stands for the start or the end of the sequence.
         solver: A name such as "auto", "sdca" or "lbfgs", or an object from `latticework.optim`.
         tol: Stop when `gap_ <= tol * objective_`.
         max_passes: The most passes over the data.

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -32,6 +32,7 @@ from latticework.structures.base import Structure
 from latticework.structures.labels import Label
 from latticework.structures.names import as_structure, name_of
 from latticework.structures.parts import Inputs, Options
+from latticework.structures.rules import SETTINGS, Transition
 
 Scorer = Callable[[Floats], Record]  # of weights, on the development data
 
@@ -48,6 +49,8 @@ class StructuredEstimator(TaggerEstimator[StructuredModel], StructuredPredictor)
     standardise: bool | None = None
     tag_constraints: bool = True
     constrain_ends: bool = True
+    at_most_once: Collection[Label] | None = None
+    forbidden_transitions: Collection[Transition] | None = None
     class_weight: Mapping[Label, float] | str | None = None
     label_names: Sequence[str] | Mapping[int, str] | None = None
     warm_start: bool = False
@@ -175,7 +178,8 @@ class StructuredEstimator(TaggerEstimator[StructuredModel], StructuredPredictor)
 
     def _idle_settings(self, has_dev: bool) -> dict[str, str]:
         has_rules = self._trait("task") == "tags" and not self._trait("writes_own_tags")
-        names = () if has_rules else ("tag_constraints", "constrain_ends")
+        names: tuple[str, ...] = () if has_rules else ("tag_constraints", "constrain_ends")
+        names += () if self._trait("task") in ("tags", "spans") else SETTINGS
         return dict.fromkeys(names, 'without a sequence of tags. Set structure to "chain"')
 
     def _recipe(self, fit: Fit) -> Recipe:
@@ -200,6 +204,8 @@ class StructuredEstimator(TaggerEstimator[StructuredModel], StructuredPredictor)
         return local_setup(recipe, shard, self._loss_type, fit.n_threads)
 
     def _run(self, fit: Fit, setup: Setup, earlier: Any, dev: Any) -> Self:
+        if (rules := self._rules()).given:  # A misspelt name should not wait for the fit to end.
+            setup.model.decoder.check(rules)
         if earlier is not None:
             setup = setup._replace(model=setup.model.with_weights_of(earlier))
         score_dev: Scorer = (
@@ -243,7 +249,7 @@ class StructuredEstimator(TaggerEstimator[StructuredModel], StructuredPredictor)
     def _settings(self) -> dict[str, Any]:
         structure, template = self._fitted.structure, self._fitted.encoder.template_text
         own = {"structure": name_of(structure) or USER_CODE, "template": template}
-        return super()._settings() | own
+        return super()._settings() | own | self._rules().saved()
 
     def _restored_model(self, stored: Any) -> Any:
         if "standardise" not in stored.header["settings"] and self._takes_rows:
