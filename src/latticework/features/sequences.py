@@ -20,7 +20,8 @@ DESCRIPTIONS: dict[Kind, str] = {
 
 _NESTING = (
     "X must be a list of sequences, each a list of tokens or a 2-D array with a row per token, "
-    "as in [['One', 'sentence'], ['Another']]. For a single sequence, pass [sequence]"
+    "as in [['One', 'sentence'], ['Another']]. For a single sequence, pass [sequence]. "
+    "Raw strings go to predict_text"
 )
 
 
