@@ -103,6 +103,7 @@ CHANGES = {
     "l0": 5.0,
     "l1": 1.0,
     "l2": 7.0,
+    "label_names": ["a", "b"],
     "label_smoothing": 0.3,
     "learning_rate": 0.01,
     "length_penalty": 1.0,

@@ -45,7 +45,8 @@ class Conventions:
         if isinstance(self.tokeniser, CuttingRule):
             return header | {"rule": self.tokeniser.state()}, {}
         model, arrays = self.tokeniser.model.state()
-        header["segmenter"] = model | {"keeps_spaces": self.tokeniser.keeps_spaces}
+        own = {"words": sorted(self.tokeniser.words), "keeps_spaces": self.tokeniser.keeps_spaces}
+        header["segmenter"] = model | own
         return header, {ARRAY_PREFIX + name: array for name, array in arrays.items()}
 
     @classmethod
@@ -56,8 +57,10 @@ class Conventions:
         own = {
             k.removeprefix(ARRAY_PREFIX): a for k, a in arrays.items() if k.startswith(ARRAY_PREFIX)
         }
-        model = StructuredModel.from_state(header["segmenter"] | {"structure": "chain"}, own)
-        return cls(Segmenter(model, bool(header["segmenter"]["keeps_spaces"])), False, names)
+        saved = header["segmenter"]
+        model = StructuredModel.from_state(saved | {"structure": "chain"}, own)
+        words = frozenset(map(str, saved["words"]))
+        return cls(Segmenter(model, words, bool(saved["keeps_spaces"])), False, names)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return pickled_model(self)
@@ -84,5 +87,5 @@ def learn_tokeniser(
     # At even intervals, since the start of a file may be unlike the rest.
     sample = words(sequences[:: 1 + sum(map(len, sequences)) // _RULE_TOKENS])
     if needs_segmenter(chain.from_iterable(sample[:: 1 + len(sample) // 200])):
-        return Segmenter.learn(words(sequences), min_count=min_count, keep_names=keep_names)
+        return Segmenter.learn(words(sequences), min_count, keep_names)
     return CuttingRule.learn(sample, max(2, min_count))
