@@ -66,6 +66,10 @@ class TaggerEstimator(Estimator[M], TextMethods):
             accuracy(y, predicted) if structure is None else structure.score(X, y, predicted)
         )
 
+    def _as_sequences(self, X: Any) -> list[Any]:
+        """Lists of tokens, or arrays. A network takes more shapes of those."""
+        return as_sequences(X)
+
     def _checked_names(self) -> dict[int, str] | None:
         return None if self.label_names is None else checked_names(self.label_names)
 
@@ -83,7 +87,7 @@ class TaggerEstimator(Estimator[M], TextMethods):
         X, is_text = listed(X, y)
         if is_text:
             X, y = _cut(X, y, CuttingRule(), task, names, is_held_out=False)
-        X = X if has_origin(X) else as_sequences(X)
+        X = X if has_origin(X) else self._as_sequences(X)
         is_text |= bool((X.origin if has_origin(X) else origin).get("is_text"))
         y, is_numbered = _named(y, names)
         tokeniser = CuttingRule() if is_text else tokeniser_for(self, X)
