@@ -15,6 +15,7 @@ import latticework as lw
 from latticework.cli import main
 from latticework.distributed import cluster as cluster_module
 from latticework.distributed.cluster import local_cluster
+from tests.linear.own import Logistic
 
 # Dask leaves sockets for the garbage collector.
 pytestmark = pytest.mark.filterwarnings(
@@ -124,6 +125,23 @@ def test_a_classifier_on_shards_certifies_the_same_optimum(client, n_classes, se
     spread = lw.LinearClassifier(**settings, tol=1e-4).fit_shards(client, shards)
     whole = lw.LinearClassifier(**settings, tol=1e-10).fit(A, b)
     assert -1e-7 <= spread.objective_ - whole.objective_ <= spread.gap_ <= 1e-4 * spread.objective_
+
+
+def test_a_users_loss_on_wide_shards_that_use_different_columns(client):
+    class Lowered(Logistic):
+        def value_and_derivative(self, scores, targets):
+            values, slopes = super().value_and_derivative(scores, targets)
+            return values - 1, slopes
+
+    A, b = make_classification(60, 6, random_state=0)
+    A[:30, 0] = A[30:, -1] = 0
+    wide = sparse.csr_array(A)
+    wide = sparse.csr_array((wide.data, 10**8 * wide.indices, wide.indptr), (60, 2**30))
+    shards = [(wide[:30], b[:30]), (wide[30:], b[30:])]
+    spread = lw.LinearClassifier(loss=Lowered(), l1=1, tol=1e-3).fit_shards(client, shards)
+    whole = lw.LinearClassifier(l1=1, tol=1e-10).fit(A, b)
+    assert -1e-7 <= spread.objective_ + 60 - whole.objective_ <= spread.gap_ <= 0.06
+    assert spread.decision_function(wide) == pytest.approx(whole.decision_function(A), abs=0.05)
 
 
 def test_mistakes_are_named(client, tmp_path):
