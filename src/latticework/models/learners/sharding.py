@@ -19,11 +19,14 @@ from latticework.models.learners.preparation import Recipe, Setup, Shard, prepar
 from latticework.models.shards import common_schema, read_rows, training_data
 from latticework.structures.labels import items_of
 
+_CUTTING_TOKENS = 300_000  # from which the model learns to cut text
+
 
 def sharded_setup(
     recipe: Recipe, cluster: Cluster, shards: Sequence[Any], loss_type: Any, n_threads: int
 ) -> tuple[Setup, Any]:
-    """Also returns what the files had: the first one's `head`, or the schema of tables."""
+    """Also returns what the files had: the schema of tables, or the first one's `head` and
+    a sample of all their sequences."""
     if recipe.template is not None:  # The workers may not have the file.
         recipe = recipe._replace(template=read_template(recipe.template).text)
     if recipe.structure.takes == "tokens":
@@ -69,7 +72,13 @@ def _encoded_tokens(recipe: Recipe, cluster: Cluster, shards: Sequence[Any]) -> 
         encoded, found = encode(like, None)
     if recipe.template is None and (used := _common_columns(*zip(*found, strict=True))):
         encoded, found = encode(like, used)
-    return encoded, head
+    samples = cluster.gather(cluster.map(_some_words, encoded, _CUTTING_TOKENS // len(shards)))
+    return encoded, (*head, [tokens for sample in samples for tokens in sample])
+
+
+def _some_words(shard: Shard, n_tokens: int) -> list[Any]:
+    sequences = shard.inputs.items if shard.encoder.kind == "columns" else []
+    return list(sequences[:: 1 + len(shard.matrix.dense) // max(n_tokens, 1)])
 
 
 def _encode(recipe: Recipe, like: InputColumns | None, used: list[int] | None, data: Any) -> Shard:
