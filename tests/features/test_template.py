@@ -1,4 +1,5 @@
 import codecs
+import io
 
 import pytest
 
@@ -64,7 +65,7 @@ def test_lines_that_share_an_id_share_attributes():
         ("U:%x[0,0] # the word", "comment"),
         ("U:%x[0, 0]", "no spaces"),
         ("U:%x[0,-1]", "does not start a macro"),
-        ("U:%lower[0,0]", "does not start a macro"),
+        ("U:%upper[0,0]", "does not start a macro"),
         ("U:100%", "does not start a macro"),
         ("U:%x[-9,0]", "from -8 to 8"),
         ("U:%x[0,2]", "cannot read the label"),
@@ -123,12 +124,11 @@ def test_a_name_may_look_like_a_view(line, name):
 
 def test_the_remedies_for_a_view_in_a_template_work():
     words, y = [["Ada", "ran"], ["ran", "Ada"]], [["P", "O"], ["O", "P"]]
-    with pytest.raises(InputError, match=r"line 1: .*Write %x.* as a column, or leave the templ"):
+    with pytest.raises(InputError, match=r"line 1: .*Write %x.* name a view, as in %lower"):
         CRF(template="U01:lower[0]").fit(words, y)
     assert CRF(template="U01:%x[0,0]").fit(words, y).predict(words) == y
-    columns = [[(word, word.lower()) for word in each] for each in words]
-    by_column = CRF(template="U01:%x[0,1]").fit(columns, y)
-    assert by_column.predict([[("RAN", "ran"), ("ADA", "ada")]]) == [["O", "P"]]
+    CRF(template="U01:%lower[0,0]").fit(words, y).save(file := io.BytesIO())
+    assert load(file.getvalue()).predict([["RAN", "ADA"]]) == [["O", "P"]]
     assert "U:lower[0]=ada" in FeatureEncoder.fit(words)[0].attribute_names()
 
 
@@ -154,3 +154,11 @@ def test_a_template_is_a_path_or_text():
 def test_a_template_is_refused_for_ready_made_features():
     with pytest.raises(InputError, match="a template applies to words"):
         FeatureEncoder.fit([[["a", "X"]]], TEXT)
+
+
+def test_a_template_names_the_views_of_any_column():
+    template = "U:%shape[-1,0]/%suffix2[0,1]\nB:%lower[0,0]\n"
+    crf = CRF(template=template, keep_names=True).fit(
+        [[("Ada", "NNP"), ("RAN", "VBD")]], [["P", "O"]]
+    )
+    assert {name for name, _ in crf.state_features_} == {"U:_B-1/np", "U:Aa/bd", "B:ran"}

@@ -52,6 +52,6 @@ def pair_recipe(template: Template) -> str | None:
     """The recipe for a template's B lines with macros, on rows that have one token as anchor."""
     lines = []
     for line in template.pair_lines:
-        macros = [f"%x[{macro.row},{STRIDE + macro.column}]" for macro in line.macros]
+        macros = [f"%{view}[{row},{STRIDE + column}]" for view, row, column in line.macros]
         lines.append("".join(map(str.__add__, line.literals, [*macros, ""])))
     return "\n".join(lines) or None

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 
 from latticework.features.template import Template, parse_template
-from latticework.features.views import VIEWS
 
 # Each item is one attribute per token: views at relative positions, joined by slashes. A range
 # gives an attribute for each position in it, all under one name: a bag of words.
@@ -51,8 +50,8 @@ def default_template(columns: Sequence[int], word_features: str | None = None) -
 
 
 def parse_recipe(text: str) -> Template:
-    """A recipe is a template whose macros may name any view, as in %lower[-1,0]."""
-    parsed = parse_template(text, "the default features", ["x", *VIEWS])
+    """A recipe is a template that the library wrote."""
+    parsed = parse_template(text, "the default features")
     # A block of pairs has a recipe of its own, in which B lines give its rows' attributes.
     return parsed._replace(lines=[*parsed.lines, *parsed.pair_lines], pair_lines=())
 

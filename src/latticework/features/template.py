@@ -1,8 +1,8 @@
-"""CRF++ feature templates."""
+"""CRF++ feature templates, whose macros may also name a view, as in %lower[-1,0]."""
 
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ _MACRO = re.compile(r"%(\w+)\[(-?[0-9]{1,9}),([0-9]{1,9})\]")
 _WAPITI_MACRO = re.compile(r"%[tmXTM]\[|%x\[[+@]")
 _TERM = re.compile(r"\w{0,20}\[ *[-+]?[0-9][^][]*\]?")  # such as lower[0] or x[0,0]
 _NAME = re.compile(r"^.*[:=]")
-_TEXT = re.compile(r"\n|%x\[|^U\w*:.*\[")  # and no path
+_TEXT = re.compile(r"\n|%\w+\[|^U\w*:.*\[")  # and no path
 _TRAILING_COMMENT = re.compile(r"\s#")
 _LINE_END = re.compile(r"\r\n?|\n")
 
@@ -77,8 +77,7 @@ def read_template(template: str | os.PathLike[str]) -> Template:
         if term := _idle_term(line):
             raise InputError(
                 f"{line.text[:80]!r} has {term[:40]}, which is no macro and would read nothing. "
-                "Write %x[row,column], as in %x[-1,0]. For a view such as lower, add it to the "
-                "tokens as a column, or leave the template out to get the default features",
+                "Write %x[row,column], as in %x[-1,0], or name a view, as in %lower[-1,0]",
                 parsed.source,
                 line.number,
             )
@@ -108,9 +107,7 @@ def _read_file(source: str) -> Template:
         raise InputError("the template is not UTF-8; save it as UTF-8", source, number) from None
 
 
-def parse_template(
-    text: str, source: str = "template", views: Collection[str] = ("x",)
-) -> Template:
+def parse_template(text: str, source: str = "template") -> Template:
     lines: list[Line] = []
     pair_lines: list[Line] = []
     has_transitions = False
@@ -118,7 +115,7 @@ def parse_template(
         line = raw.strip()
         if not line or line.startswith("#"):
             continue
-        if problem := _find_problem(line, views):
+        if problem := _find_problem(line):
             raise InputError(f"{line[:80]!r} {problem}", source, number)
         if line.startswith("B") and "%" not in line:
             has_transitions = True
@@ -131,7 +128,7 @@ def parse_template(
     return Template(lines, has_transitions, text, source, pair_lines)
 
 
-def _find_problem(line: str, views: Collection[str]) -> str | None:
+def _find_problem(line: str) -> str | None:
     if "\0" in line:
         return "holds a NUL character; save the template as UTF-8"
     if line[0] in "ub*" or _WAPITI_MACRO.search(line):
@@ -143,8 +140,10 @@ def _find_problem(line: str, views: Collection[str]) -> str | None:
     if line[0] == "B" and "%" not in line and len(line.split()) > 1:
         return "is not a template line; for transitions, use a bare B"
     macros = _MACRO.findall(line)
-    if len(macros) != line.count("%") or any(view not in views for view, _, _ in macros):
+    if len(macros) != line.count("%"):
         return "has a % that does not start a macro; write %x[row,column], with no spaces"
+    for view in (view for view, _, _ in macros if view != "x" and view not in VIEWS):
+        return f"has %{view[:20]}, which does not start a macro; there are %x, %{', %'.join(VIEWS)}"
     if any(abs(int(row)) > MAX_REACH for _, row, _ in macros):
         return f"looks too far away; rows go from -{MAX_REACH} to {MAX_REACH}"
     return None
