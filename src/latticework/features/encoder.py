@@ -8,12 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from latticework.arrays import Bools, Ints, narrowed
+from latticework.arrays import Bools, Ints, narrowed, split
 from latticework.data.corpora.columns import informative_columns
 from latticework.errors import InputError
 from latticework.features.anchored import AnchoredRows
 from latticework.features.defaults import default_template, parse_recipe
 from latticework.features.expansion import Expander
+from latticework.features.knowledge import Knowledge, side_by_side
 from latticework.features.matrix import TokenMatrix
 from latticework.features.numeric import read_dense, read_sparse, shared_width
 from latticework.features.ready_made import ReadyMadeReader
@@ -36,6 +37,8 @@ class FeatureEncoder:
     template_text: str | None = None  # the user's only
     vector_sizes: dict[str, int] = field(default_factory=dict)  # of the arrays in dict tokens
     is_rare: Bools | None = None  # for each attribute, whether its name is too rare to be saved
+    knowledge: Knowledge | None = None  # of words, beside the template
+    has_extras: bool = False  # whether tuples end in a dict of ready-made features
 
     @classmethod
     def fit(
@@ -45,6 +48,7 @@ class FeatureEncoder:
         used: list[int] | None = None,
         keep_names: bool = False,
         word_features: str | None = None,
+        knowledge: Knowledge | None = None,
     ) -> tuple[Self, TokenMatrix]:
         """Learn the attributes of X, numbered in order of first appearance, and encode it.
 
@@ -63,7 +67,13 @@ class FeatureEncoder:
                 f"{DESCRIPTIONS[kind]}. Leave the template out, or give columns as tuples",
                 parsed.source,
             )
-        encoder = cls(kind, AttributeTable(), 0, parsed, parsed.text if parsed else None)
+        if knowledge and kind != "columns":
+            raise ValueError(
+                f"{' and '.join(knowledge.parts)} apply to {DESCRIPTIONS['columns']}, but these "
+                f"tokens are {DESCRIPTIONS[kind]}. Give a token as (word, features)"
+            )
+        text = parsed.text if parsed else None
+        encoder = cls(kind, AttributeTable(), 0, parsed, text, knowledge=knowledge)
         if used and not parsed:
             encoder.template = default_template(used, word_features)
         matrix = encoder._encode(sequences)
@@ -126,7 +136,8 @@ class FeatureEncoder:
     @property
     def tokens_at_once(self) -> int:
         """A batch size. Small fits the CPU cache, but large repeats fewer views of one word."""
-        return 2**18 if self.template and self._expander.viewed_columns else 2**12
+        has_views = self.template and self._expander.viewed_columns
+        return 2**18 if has_views or self.knowledge else 2**12
 
     @property
     def n_dense(self) -> int:
@@ -183,7 +194,7 @@ class FeatureEncoder:
 
     def state(self) -> tuple[dict[str, Any], dict[str, Ints]]:
         """A header for JSON and arrays, from which `from_state` rebuilds the encoder."""
-        header = {
+        header: dict[str, Any] = {
             "tokens": self.kind,
             "width": self.width,
             "template": self.template_text,
@@ -192,7 +203,9 @@ class FeatureEncoder:
         }
         blob, offsets = self.table.names
         arrays = {"attribute_names": blob, "attribute_offsets": narrowed(offsets)}
-        return header, arrays | {"attribute_keys": self.table.bare_keys}
+        known, own = self.knowledge.state() if self.knowledge else ({}, {})
+        header |= known | ({"extras": True} if self.has_extras else {})
+        return header, arrays | {"attribute_keys": self.table.bare_keys} | own
 
     @classmethod
     def from_state(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self:
@@ -204,12 +217,14 @@ class FeatureEncoder:
             text, recipe = header["template"], header["recipe"]
             template = None if recipe is None else parse_recipe(recipe)
             template = template if text is None else parse_template(text)
+            knowledge, has_extras = Knowledge.from_state(header, arrays), "extras" in header
             is_consistent = (
                 kind in DESCRIPTIONS
                 and (keys.dtype, keys.ndim) == (np.int64, 1)
                 and all(type(n) is int and 0 <= n < 2**63 for n in [width, *sizes.values()])
                 and all(type(name) is str for name in sizes)
-                and (kind == "attributes" or not sizes)
+                and (kind == "attributes" or has_extras or not sizes)
+                and (kind == "columns" or not (knowledge or has_extras))
                 and [text, recipe].count(None) == (1 if kind in ("columns", "anchored") else 2)
             )
         except (KeyError, TypeError, AttributeError) as error:
@@ -218,10 +233,11 @@ class FeatureEncoder:
             raise ValueError("the description of the features is inconsistent")
         if template and kind == "columns":
             template.check_columns(width)
-        return cls(kind, AttributeTable(names, keys), width, template, text, sizes)
+        table = AttributeTable(names, keys)
+        return cls(kind, table, width, template, text, sizes, None, knowledge, has_extras)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_expander"}
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def _has_name(self, ids: Ints) -> Bools:
         has_name = ids < self.table.names.size
@@ -229,20 +245,42 @@ class FeatureEncoder:
 
     def _encode(self, sequences: list[Any]) -> TokenMatrix:
         if self.kind == "columns":
-            columns = read_columns(sequences)
-            self._match_width(columns.width)
-            if self.table.learning:
-                self.template = self.template or default_template(informative_columns(sequences))
-                self.template.check_columns(self.width)
-            return self._expander.expand(columns, self.table)
+            return self._encode_words(sequences)
         if self.kind == "attributes":
-            return TokenMatrix.tidied(
-                *ReadyMadeReader(sequences, self.table, self.vector_sizes).read()
-            )
+            return self._encode_ready_made(sequences)
         self._match_width(shared_width(sequences))
         if self.kind == "dense":
             return read_dense(sequences)
         return TokenMatrix.tidied(*read_sparse(sequences, self.table))
+
+    def _encode_words(self, sequences: list[Any]) -> TokenMatrix:
+        cells = read_columns(sequences)
+        self._match_width(cells.width)
+        self._match_extras(cells.extras is not None)
+        if self.table.learning:
+            self.template = self.template or default_template(informative_columns(sequences))
+            self.template.check_columns(self.width)
+        matrix = self._expander.expand(cells, self.table)
+        if self.knowledge:
+            rows = self.knowledge.rows(cells, self._word_column)
+            ids = self.knowledge.learn(rows, self.table) if self.table.learning else self._known_ids
+            matrix = side_by_side(matrix, rows.tidied(*rows._replace(indices=ids[rows.indices])))
+        if cells.extras:
+            extras = self._encode_ready_made(split(cells.extras, cells.offsets))
+            matrix = side_by_side(matrix, extras.nonzero())
+        return matrix
+
+    def _encode_ready_made(self, sequences: list[Any]) -> TokenMatrix:
+        return TokenMatrix.tidied(*ReadyMadeReader(sequences, self.table, self.vector_sizes).read())
+
+    @cached_property
+    def _word_column(self) -> int:
+        return min(self.used_columns, default=0)
+
+    @cached_property
+    def _known_ids(self) -> Ints:
+        assert self.knowledge is not None
+        return self.table.ids_of(self.knowledge.names)
 
     @cached_property
     def _expander(self) -> Expander:
@@ -256,6 +294,16 @@ class FeatureEncoder:
             raise ValueError(
                 f"the model was trained on tokens with {self.width} column(s), but these have "
                 f"{width}. Give the same columns as in training, without the label"
+            )
+
+    def _match_extras(self, has_extras: bool) -> None:
+        if self.table.learning:
+            self.has_extras = has_extras
+        elif has_extras != self.has_extras:
+            own, remedy = ("with", "Add it") if self.has_extras else ("without", "Leave it out")
+            raise ValueError(
+                f"the model was trained on tokens {own} a dict of further features, as in "
+                f"('word', {{'bold': True}}). {remedy}"
             )
 
 

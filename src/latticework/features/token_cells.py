@@ -1,5 +1,6 @@
-"""Tokens that are words, or tuples of strings."""
+"""Tokens that are words, or tuples of strings, which may end in a dict of further features."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from latticework.arrays import Ints, locate
@@ -18,6 +19,7 @@ class TokenCells(NamedTuple):
     cells: Strings  # token by token
     keys: Ints  # of the cells
     powers: Ints
+    extras: list[Any] | None  # each token's dict, if they have one
 
     def distinct(self, column: int) -> tuple[Ints, list[str]]:
         """A column as codes into its distinct strings, so that later work is done once for each."""
@@ -29,8 +31,24 @@ class TokenCells(NamedTuple):
 def read_columns(sequences: list[Any]) -> TokenCells:
     """At least one sequence must have a token."""
     tokens, offsets = flatten(sequences)
+    extras = None
+    if _has_extras(tokens[0]):
+        for row in (row for row, token in enumerate(tokens) if not _has_extras(token)):
+            raise _uneven_extras(tokens[row], locate(offsets, row))
+        tokens, extras = [token[:-1] for token in tokens], [token[-1] for token in tokens]
     cells = _cells(tokens, offsets)
-    return TokenCells(tokens, offsets, cells.size // len(tokens), cells, *cells.hashes())
+    return TokenCells(tokens, offsets, cells.size // len(tokens), cells, *cells.hashes(), extras)
+
+
+def _has_extras(token: object) -> bool:
+    return isinstance(token, tuple) and len(token) > 1 and isinstance(token[-1], (dict, Mapping))
+
+
+def _uneven_extras(token: object, place: str) -> ValueError:
+    return ValueError(
+        f"{place} is {show(token)}, but only some tokens end in a dict of features. "
+        "Give each token one, as in ('word', {})"
+    )
 
 
 def _cells(tokens: list[Any], offsets: Ints) -> Strings:
@@ -39,6 +57,8 @@ def _cells(tokens: list[Any], offsets: Ints) -> Strings:
         return entries.strings
     first = tokens[0]
     for row, token in enumerate(tokens):
+        if _has_extras(token):
+            raise _uneven_extras(token, locate(offsets, row))
         if not isinstance(token, str if isinstance(first, str) else tuple):
             raise wrong_token(token, locate(offsets, row), first)
         if isinstance(token, tuple) and (problem := _tuple_problem(token, len(first))):
@@ -53,5 +73,6 @@ def _tuple_problem(token: tuple[Any, ...], n_columns: int) -> str | None:
         return f"{show(token)} has {len(token)} column(s), but the first token has {n_columns}"
     for column, cell in enumerate(token):
         if not isinstance(cell, str):
-            return f"column {column} is {show(cell)}, not a string. For numbers, use dict tokens"
+            remedy = "For numbers, use dict tokens, or end the tuple in a dict"
+            return f"column {column} is {show(cell)}, not a string. {remedy}"
     return None

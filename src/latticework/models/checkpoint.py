@@ -11,6 +11,7 @@ from typing import Any
 from latticework.data.io.output import check_writable, first_bytes
 from latticework.data.modelfile.container import StoredModel, read_model
 from latticework.errors import InputError
+from latticework.features.knowledge import UNSAVED_SETTINGS
 from latticework.features.template import read_template
 from latticework.models.base import USER_CODE
 from latticework.models.loading import load
@@ -147,6 +148,7 @@ class Checkpoint:
         own = self._estimator.get_params(deep=False)
         if own.get("template") is not None:
             own["template"] = read_template(own["template"]).text
+        own |= UNSAVED_SETTINGS  # If they differ, so does the objective.
         if isinstance(own.get("structure"), str):  # A name can be spelt in several ways.
             own["structure"] = name_of(as_structure(own["structure"]))
         return [

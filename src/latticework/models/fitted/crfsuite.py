@@ -118,6 +118,11 @@ def export_crfsuite(estimator: Any, encoding: str = "utf-8") -> bytes:
             f"the model was trained on {found}, and CRFsuite knows only named attributes. "
             "Train on words, or on feature dicts or lists"
         )
+    if model.encoder.has_extras:
+        raise ValueError(
+            "the model's tokens are words with further features, whose values `attributes` cannot "
+            "pass on to CRFsuite. Train on feature dicts alone, or on words alone"
+        )
     model, rules = _as_plain(model), estimator._rules()
     if rules.at_most_once or any(None in pair for pair in rules.forbidden_transitions):
         raise ValueError(

@@ -10,6 +10,7 @@ import numpy as np
 from latticework.arrays import Ints
 from latticework.errors import InputError
 from latticework.features.encoder import FeatureEncoder
+from latticework.features.knowledge import Knowledge
 from latticework.features.matrix import TokenMatrix
 from latticework.features.sequences import as_sequences, show
 from latticework.structures.base import Structure
@@ -19,7 +20,12 @@ from latticework.structures.parts import Block, Inputs
 
 
 def learn_features(
-    structure: Structure, X: Any, template: Any, used: list[int] | None, keep_names: bool
+    structure: Structure,
+    X: Any,
+    template: Any,
+    used: list[int] | None,
+    keep_names: bool,
+    knowledge: Knowledge | None = None,
 ) -> tuple[FeatureEncoder, TokenMatrix, Inputs]:
     if structure.takes == "row":
         from latticework.models.inputs.rows import fit_encoder  # which imports scikit-learn
@@ -28,7 +34,7 @@ def learn_features(
         return encoder, matrix, Inputs(range(len(matrix.dense)), matrix.offsets)
     items, sequences = _sequences(structure, X)
     with _in_words_of(structure):
-        encoder, matrix = FeatureEncoder.fit(sequences, template, used, keep_names)
+        encoder, matrix = FeatureEncoder.fit(sequences, template, used, keep_names, None, knowledge)
     return encoder, matrix, Inputs(items, matrix.offsets)
 
 
