@@ -1,5 +1,6 @@
 """The flags for estimators' arguments that several kinds of model share."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,6 +20,36 @@ def flag(type: Any, metavar: str | None, help: str, name: str | None = None) -> 
 
 def switch(help: str) -> Any:
     return flag(bool, None, help)
+
+
+def repeatable(
+    collect: Callable[[Any], Any], metavar: str, help: str, *names: str, n_values: int = 1
+) -> Any:
+    option = Option(
+        *names, metavar=metavar, help=help, section="Model", collect=collect, n_values=n_values
+    )
+    return Annotated[str | None, option]
+
+
+def _lexicons(items: Sequence[str]) -> dict[str, Any]:
+    from latticework.features.word_files import read_word_lists
+
+    found: dict[str, Any] = {}
+    for item in items:
+        name, _, path = item.partition("=")
+        own = {name: path} if path and not Path(item).exists() else read_word_lists(item)
+        for name in sorted(own.keys() & found.keys()):
+            raise ValueError(f"two lexicons are called {name!r}. Name each, as in NAME=FILE")
+        found |= own
+    return found
+
+
+def _types(items: Sequence[str]) -> list[str]:
+    return [name for item in items for part in item.split(",") if (name := part.strip())]
+
+
+def _transitions(pairs: Sequence[tuple[str, str]]) -> list[tuple[str | None, str | None]]:
+    return [(first or None, second or None) for first, second in pairs if first or second]
 
 
 MAX_PASSES: Flags = {"max_passes": flag(int, "N", "The most passes over the data.")}
@@ -46,15 +77,41 @@ PENALTIES: Flags = {
         str, "NAME:X", "`l1-ball:RADIUS`, `l2-ball:RADIUS`, `simplex:TOTAL` or `box:LOWER:UPPER`."
     ),
 }
+FORBIDDEN: Flags = {
+    "forbidden_transitions": repeatable(
+        _transitions,
+        "A B",
+        'Never predict the label or span type B right after A. "" is the edge of the sequence. '
+        "It may be repeated.",
+        "--forbid",
+        n_values=2,
+    ),
+}
+RULES: Flags = {
+    "at_most_once": repeatable(
+        _types, "TYPES", "Span types a,b of which a prediction holds at most one span."
+    ),
+    **FORBIDDEN,
+}
 FEATURES: Flags = {
     "template": flag(Path, "FILE", "A CRF++ template, in place of default features."),
+    "lexicons": repeatable(
+        _lexicons,
+        "[NAME=]FILE",
+        "A word list, a folder of them, or a JSON object of them. It may be repeated.",
+        "--lexicon",
+        "--lexicons",
+    ),
+    "clusters": flag(Path, "FILE", "Word clusters: Brown's `paths` file, or a JSON object."),
     "min_count": flag(int, "N", "Keep the features that occur at least this often."),
     "keep_names": switch("Save the names of features that only one sequence had."),
     "tag_constraints": switch("Predict only what the training data's tag scheme allows."),
     "constrain_ends": switch("Apply the tag scheme to the first and last tag too."),
+    **FORBIDDEN,
 }
 CHAIN: Flags = {
     **FEATURES,
+    **RULES,
     "all_pairs": switch(
         "Give each attribute a weight for every label, not only those it was seen with."
     ),

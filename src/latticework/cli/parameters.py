@@ -18,7 +18,11 @@ class Argument(NamedTuple):
 
 
 class Option:
-    """It is named after its parameter unless `names` are given. A bool then has a --no- form."""
+    """It is named after its parameter unless `names` are given. A bool then has a --no- form.
+
+    With `collect` it may be given several times, each with `n_values`, and that function makes the
+    parameter's value from them all.
+    """
 
     def __init__(
         self,
@@ -27,9 +31,12 @@ class Option:
         metavar: str | None = None,
         min: int | None = None,
         section: str = "Options",
+        collect: Callable[[Any], Any] | None = None,
+        n_values: int = 1,
     ) -> None:
         self.names, self.help, self.metavar = names, help, metavar
         self.min, self.section = min, section
+        self.collect, self.n_values = collect, n_values
 
 
 class FunctionCommand(click.Command):
@@ -70,6 +77,9 @@ def _for_click(parameter: inspect.Parameter) -> click.Parameter:
         settings |= {"required": True}
     else:
         settings |= {"default": parameter.default, "show_default": type is not bool}
+    if note.collect:
+        settings |= {"multiple": True, "nargs": note.n_values}
+        settings["callback"] = lambda _, __, values: note.collect(values) if values else None
     if type is bool:
         return click.Option([*names, name], is_flag=True, **settings)
     type = type if note.min is None else click.IntRange(note.min)

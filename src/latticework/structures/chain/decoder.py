@@ -11,8 +11,8 @@ from latticework.arrays import Bools, Floats, Ints, offsets_of, split
 from latticework.limits import check_memory
 from latticework.metrics.tags import TagSet
 from latticework.structures.chain.batch import Chains, Links
-from latticework.structures.chain.rules import OnceChains, OnceRule, allowed_by, openings
-from latticework.structures.chain.schemes import AllowedTags, allowed_tags
+from latticework.structures.chain.rules import OnceChains, OnceRule, allowed_under, openings
+from latticework.structures.chain.schemes import AllowedTags
 from latticework.structures.decoder import Decoder, Labelling, Rules, Scored
 from latticework.structures.labels import Label
 from latticework.structures.parts import Inputs
@@ -76,15 +76,9 @@ class ChainDecoder(Decoder):
         return OnceRule(opens, len(names), partial(self._trellis, links, opens))
 
     def _links(self, rules: Rules) -> Links:
-        scheme = self.structure.scheme if rules.tag_constraints else None
-        if scheme is None and not rules.forbidden_transitions:
+        if (tags := allowed_under(self.tags, self.structure.scheme, rules)) is None:
             return self.free_links
-        first, pairs, last = allowed_by(self.tags, rules.forbidden_transitions)
-        if scheme is not None:
-            own = allowed_tags(self.classes, scheme)
-            pairs &= own.pairs
-            if rules.constrain_ends:
-                first, last = first & own.first, last & own.last
+        first, pairs, last = tags
         labels = np.arange(self.transitions.shape[1]) // self.structure.n_states
         allowed = AllowedTags(first[labels], pairs[np.ix_(self._sources, labels)], last[labels])
         links = Links.of(self.transitions, allowed)

@@ -9,14 +9,27 @@ import numpy as np
 
 from latticework.arrays import Bools, Floats, Ints
 from latticework.metrics.tags import TagSet
-from latticework.structures.chain.schemes import AllowedTags
+from latticework.structures.chain.schemes import AllowedTags, allowed_tags
 from latticework.structures.labels import Label
 from latticework.structures.once import Path, PathFinder, most_repeated
-from latticework.structures.rules import Transition, position_of, unknown_name
+from latticework.structures.rules import Rules, Transition, position_of, unknown_name
 from latticework.structures.trellis import COLUMN, Trellis
 
 
-def allowed_by(tags: TagSet, forbidden: Sequence[Transition]) -> AllowedTags:
+def allowed_under(tags: TagSet, scheme: str | None, rules: Rules) -> AllowedTags | None:
+    """By the tag scheme and the forbidden transitions. None if neither applies."""
+    if not ((has_scheme := rules.tag_constraints and scheme) or rules.forbidden_transitions):
+        return None
+    first, pairs, last = _not_forbidden(tags, rules.forbidden_transitions)
+    if has_scheme:
+        own = allowed_tags(tags.labels, str(scheme))
+        pairs &= own.pairs
+        if rules.constrain_ends:
+            first, last = first & own.first, last & own.last
+    return AllowedTags(first, pairs, last)
+
+
+def _not_forbidden(tags: TagSet, forbidden: Sequence[Transition]) -> AllowedTags:
     """A span type stands for all of its tags, and for no pair of them within one span."""
     n_labels = len(tags.labels)
     first, last = np.ones((2, n_labels), bool)
