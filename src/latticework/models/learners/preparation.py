@@ -15,6 +15,7 @@ from latticework.arrays import Floats, Ints
 from latticework.distributed.cluster import InProcess
 from latticework.features.anchored import pair_recipe
 from latticework.features.encoder import FeatureEncoder
+from latticework.features.knowledge import Knowledge
 from latticework.features.matrix import TokenMatrix
 from latticework.features.vocabulary import AttributeTable
 from latticework.losses.problem import TrainingSet
@@ -42,6 +43,7 @@ class Recipe(NamedTuple):
     template: Any = None
     keep_names: bool = False
     standardise: bool = False
+    knowledge: Knowledge | None = None
 
 
 @dataclass
@@ -99,7 +101,9 @@ def read_shard(
 ) -> Shard:
     """`used` are the columns for default features to read, if other shards have a say in that."""
     structure = recipe.structure.suited_to(y)
-    encoder, matrix, inputs = learn_features(structure, X, recipe.template, used, recipe.keep_names)
+    encoder, matrix, inputs = learn_features(
+        structure, X, recipe.template, used, recipe.keep_names, recipe.knowledge
+    )
     truth, is_table = structure.read(inputs, y), structure.takes == "row"
     weights = (example_weights if is_table else sample_weights)(sample_weight, len(inputs.items))
     names = column_names(X) if is_table else None
@@ -178,7 +182,7 @@ def _summary(shard: Shard, options: Options) -> tuple[Any, ...]:
 
 
 def _encoded_again(shard: Shard, choice: tuple[list[int], bool, str]) -> Shard:
-    encoder, matrix = FeatureEncoder.fit(shard.inputs.items, None, *choice)
+    encoder, matrix = FeatureEncoder.fit(shard.inputs.items, None, *choice, shard.encoder.knowledge)
     return replace(shard, encoder=encoder, matrix=matrix)
 
 
@@ -190,7 +194,7 @@ def _joined_encoder(encoders: Sequence[FeatureEncoder]) -> tuple[FeatureEncoder,
     """One encoder for all, and the number in it of each shard's attributes."""
     if len(encoders) == 1:
         return encoders[0], [np.arange(encoders[0].n_attributes)]
-    forms = [(each.kind, each.width, [*each.vector_sizes.items()]) for each in encoders]
+    forms = [(e.kind, e.width, e.has_extras, [*e.vector_sizes.items()]) for e in encoders]
     for i in [i for i, form in enumerate(forms) if form != forms[0]][:1]:
         raise ValueError(f"the tokens of shard {i} differ from shard 0's in their kind or columns")
     table = AttributeTable()
