@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import expit
 
-from latticework.linear.loss import LinearLoss
+import latticework as lw
 
 
-class Poisson(LinearLoss):
+class Poisson(lw.LinearLoss):
     """Its values fall below zero."""
 
     def value_and_derivative(self, scores, targets):
@@ -16,7 +16,7 @@ class Poisson(LinearLoss):
         return np.exp(scores)
 
 
-class Pinball(LinearLoss):
+class Pinball(lw.LinearLoss):
     smooth = False
 
     def __init__(self, quantile=0.8):
@@ -27,7 +27,7 @@ class Pinball(LinearLoss):
         return slopes * (scores - targets), slopes
 
 
-class Logistic(LinearLoss):
+class Logistic(lw.LinearLoss):
     def value_and_derivative(self, scores, targets):
         return np.logaddexp(0, -targets * scores), -targets * expit(-targets * scores)
 
@@ -35,7 +35,7 @@ class Logistic(LinearLoss):
         return expit(scores)
 
 
-class Hinge(LinearLoss):
+class Hinge(lw.LinearLoss):
     smooth = False
 
     def value_and_derivative(self, scores, targets):
@@ -43,7 +43,7 @@ class Hinge(LinearLoss):
         return short, -targets * (short > 0)
 
 
-class Cauchy(LinearLoss):
+class Cauchy(lw.LinearLoss):
     convex = False
 
     def value_and_derivative(self, scores, targets):

@@ -15,7 +15,6 @@ from sklearn.multiclass import OneVsRestClassifier
 
 import latticework as lw
 from latticework import optim
-from latticework.linear.loss import LinearLoss
 from latticework.linear.objective import tangents
 from latticework.report.overview import Overview
 from tests.linear.cases import case, fit_quietly
@@ -130,7 +129,7 @@ def test_an_undeclared_kink_leaves_the_gap_true_and_is_named():
 
 
 def loss_of(function):
-    return type("Mine", (LinearLoss,), {"value_and_derivative": staticmethod(function)})()
+    return type("Mine", (lw.LinearLoss,), {"value_and_derivative": staticmethod(function)})()
 
 
 @pytest.mark.parametrize(

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from latticework import optim
 from latticework.arrays import Ints
-from latticework.optim import L0, Box, GroupLasso, L1Ball, L2Ball, L2Norm, Penalty
 from latticework.optim.regulariser import Regulariser
 
 _NARROWEST = 1024  # X that is worth narrowing
 _TABLE_GAIN = 30  # entries of a lookup table that cost as much as one binary search
 
 # Each is least where an unused column's weights are zero, and is then as if that were absent.
-_BLIND_TO_ZEROS = (L0, L2Norm, L1Ball, L2Ball)
+_BLIND_TO_ZEROS = (optim.L0, optim.L1, optim.MCP, optim.L2Norm, optim.L1Ball, optim.L2Ball)
 
 
 class KeptColumns(NamedTuple):
@@ -63,20 +63,25 @@ def narrowed(regulariser: Regulariser, kept: KeptColumns | None) -> Regulariser:
     return replace(regulariser, other=_on_columns(regulariser.other, kept))
 
 
-def _on_columns(term: Penalty, kept: KeptColumns) -> Penalty | None:
+def _on_columns(term: optim.Penalty, kept: KeptColumns) -> optim.Penalty | None:
     """The term on these columns alone, or None if it may want weights on the others.
 
     A subclass may have changed the value, so only the built-in classes count.
     """
-    if type(term) is GroupLasso:
+    if type(term) is optim.Sum:
+        terms = [found for each in term.terms if (found := _on_columns(each, kept)) is not None]
+        return optim.Sum(terms) if len(terms) == len(term.terms) else None
+    if type(term) is optim.NuclearNorm:
+        return term if term.shape is None else None
+    if type(term) is optim.GroupLasso:
         if term.groups is None or isinstance(term.groups, Integral):
             return replace(term, groups=kept.numbers // int(term.groups or 1))
         return replace(term, groups=term._ids(kept.width)[kept.numbers])
-    if type(term) is Box:
+    if type(term) is optim.Box:
         if np.ndim(term.lower) == np.ndim(term.upper) == 0:
             return term if term.value(np.zeros(1)) == 0 else None
-        lower, upper = term._bounds(kept.width)
+        lower, upper = term.bounds(kept.width)
         if np.delete((lower > 0) | (upper < 0), kept.numbers).any():
             return None
-        return Box(lower[kept.numbers], upper[kept.numbers])
+        return optim.Box(lower[kept.numbers], upper[kept.numbers])
     return term if type(term) in _BLIND_TO_ZEROS else None
