@@ -9,6 +9,8 @@ from scipy import sparse
 
 import latticework as lw
 from latticework.linear.objective import inverses
+from latticework.linear.objective.design import design_of
+from latticework.linear.objective.working_columns import WorkingColumns
 from tests.linear.cases import CONVEX, SMOOTH, case, estimator
 
 LAYOUTS = pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
@@ -73,6 +75,35 @@ def test_conjugate_steps_solve_the_quadratic_model(loss, layout):
     assert any(slope < 1e-9 for slope in islice(sweeper.conjugate_steps(), 2 * len(w)))
     found, ridge = sweeper.weights(), 0.6 * (chosen < len(w) - problem.n_free)
     assert gradient + hessian.times(found - w) + ridge * found == pytest.approx(0, abs=1e-7)
+
+
+@LAYOUTS
+@pytest.mark.parametrize("centred", [False, True])
+def test_working_columns_stay_those_of_x_as_the_set_changes(layout, centred):
+    rng = np.random.default_rng(0)
+    X = rng.normal(1, 1, (30, 200)) * (rng.random((30, 200)) < rng.random(200))
+    columns, table = WorkingColumns(design_of(layout(X)), centred), np.zeros((200, 2))
+    for size in 3, 1, 1, 4, 2, 12, 2, 0, 5:
+        features = np.sort(rng.choice(200, size, replace=False))
+        columns.fetch(features)
+        table[:], table[features] = 0, rng.normal(size=(size, 2))
+        assert columns.times(table) == pytest.approx(X @ table)
+    table[np.flatnonzero(columns.places < 0)[0], 1] = 1
+    assert columns.times(table) is None
+
+
+@pytest.mark.parametrize("l2", [1e-4, 0.05, 20])
+def test_a_dual_step_of_the_logistic_loss_makes_its_example_nearly_optimal(l2):
+    problem, _, rng = posed("logistic", sparse.csr_array, intercept=False)
+    duals = problem.duals(0.0, l2, True)
+    duals.visit(rng.permutation(80), 1.0)
+    for i in rng.integers(80, size=200):
+        for _ in range(3):
+            duals.visit(np.array([i]), 1.0)
+        best = problem.multipliers(duals.weights())[i]
+        assert duals._data.memory[i] == pytest.approx(best, abs=1e-6)
+    slope = problem.lower_bound_from(duals._data.memory).slope
+    assert duals.lower_bound().slope == pytest.approx(slope, abs=1e-9)
 
 
 @LAYOUTS

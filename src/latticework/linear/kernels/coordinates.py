@@ -4,9 +4,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from latticework._jit import inline, kernel
+from latticework._jit import inline, inner, kernel
 from latticework.arrays import Floats, Ints
-from latticework.linear.kernels.rows import Rows, is_dense, row_add, span
+from latticework.linear.kernels.rows import (
+    AHEAD,
+    FOUR,
+    ONE,
+    THREE,
+    TWO,
+    Rows,
+    is_dense,
+    prefetch_entry,
+    prefetch_row,
+    row_add,
+    span,
+)
 from latticework.optim.sweeps import coordinate_minimum
 
 
@@ -25,30 +37,42 @@ class Coordinates(NamedTuple):
     probabilities: Floats  # (outputs, examples), or empty where the outputs are independent
     diagonal: Floats  # (chosen,): negative until it is first needed
     moves: Floats  # (outputs + 1, examples): the scores' changes, and last their mean under p
+    fall: Floats  # (1,): of the model in the last sweep, at least
 
 
 @inline
-def _weighted_dot(columns: Rows, j: Any, curvatures: Floats, vector: Floats) -> float:
-    start, stop = span(columns, j)
-    total = 0.0
+def _term(columns: Rows, at: Any, curvatures: Floats, vector: Floats) -> Any:
+    row = np.uint32(columns.indices[at])
+    return columns.values[at] * curvatures[row] * vector[row]
+
+
+@inline
+def _weighted_dot(columns: Rows, j: Any, c: Floats, vector: Floats) -> float:
+    """As `row_dot`, with a curvature c for each example."""
+    at, stop = span(columns, j)
+    a = b = 0.0
     if is_dense(columns, j):
-        for i in range(stop - start):
-            total += columns.values[start + i] * curvatures[i] * vector[i]
-    else:
-        for at in range(start, stop):
-            row = np.uint32(columns.indices[at])
-            total += columns.values[at] * curvatures[row] * vector[row]
-    return total
+        for i in range(stop - at):
+            a += columns.values[at + i] * c[i] * vector[i]
+        return a
+    while at + FOUR <= stop:
+        prefetch_entry(columns, at, AHEAD // 4)
+        a += _term(columns, at, c, vector) + _term(columns, at + ONE, c, vector)
+        b += _term(columns, at + TWO, c, vector) + _term(columns, at + THREE, c, vector)
+        at += FOUR
+    for k in range((stop - at) % FOUR):
+        a += _term(columns, at + k, c, vector)
+    return a + b
 
 
-@inline
+@inner
 def _diagonal(model: Coordinates, j: Any, k: Any) -> float:
-    columns, total = model.columns, 0.0
-    start, stop = span(columns, j)
+    columns, curvatures, total = model.columns, model.curvatures[k], 0.0
+    (start, stop), dense = span(columns, j), is_dense(columns, j)
     for at in range(start, stop):
-        row = np.uint32(at - start if is_dense(columns, j) else columns.indices[at])
+        row = np.uint32(at - start if dense else columns.indices[at])
         rest = 1 - model.probabilities[k, row] if len(model.probabilities) else 1.0
-        total += columns.values[at] ** 2 * model.curvatures[k, row] * rest
+        total += columns.values[at] ** 2 * curvatures[row] * rest
     return total
 
 
@@ -66,7 +90,9 @@ def sweep_columns(
 ) -> float:
     """Visit the chosen weights in `order`. Returns the largest subgradient met."""
     columns, mean, worst = model.columns, model.moves[len(model.curvatures)], 0.0
-    for c in order:
+    model.fall[0] = 0.0
+    for t, c in enumerate(order):
+        prefetch_row(columns, model.places[order[min(t + 1, len(order) - 1)]], 64)
         j, k, scale = model.places[c], model.outputs[c], 1.0 * (c < model.n_penalised)
         slope = gradient[c] + _weighted_dot(columns, j, model.curvatures[k], model.moves[k])
         if len(model.probabilities):
@@ -79,7 +105,8 @@ def sweep_columns(
             weights[c], slope, model.diagonal[c], scale * l1, scale * l2
         )
         change, weights[c], worst = best - weights[c], best, max(worst, violation)
-        row_add(columns, j, change, model.moves[k])
+        model.fall[0] += abs(change) * violation / 2
+        row_add(columns, j, change, model.moves[k], 0)
         if len(model.probabilities):
             _add_weighted(columns, j, change, model.probabilities[k], mean)
     return worst

@@ -31,19 +31,21 @@ def _logistic_step(margin: float, old: float, stiffness: float) -> float:
 
     By symmetry the logit is negative. The equation is convex there, so Newton's method is safe.
     """
-    flipped = margin + stiffness * (0.5 - old) < 0
+    flipped, logit = margin + stiffness * (0.5 - old) < 0, math.log(old / (1 - old))
     if flipped:
-        margin, old = -margin, 1 - old
-    logit, p = min(-margin, 0.0), old
+        margin, old, logit = -margin, 1 - old, -logit
+    highest, p = min(stiffness * old - margin, 0.0), old
+    if not -math.inf < logit <= 0:  # else it starts from `old`, which is soon near the answer
+        logit = min(-margin, 0.0)
+        p = 1 / (1 + math.exp(-logit))
     for _ in range(60):
-        odds = math.exp(logit)
-        p = odds / (1 + odds)
         variance = p * (1 - p)
         step = -(logit + margin + stiffness * (p - old)) / (1 + stiffness * variance)
         if abs(step) < 0.05:
             p += variance * step
             break
-        logit = min(logit + step, 0.0)
+        logit = min(logit + step, highest)
+        p = 1 / (1 + math.exp(-logit))
     return 1 - p if flipped else p
 
 
@@ -115,7 +117,7 @@ def improve_duals(
     for t in range(len(order)):
         i, soon, later = order[t], order[min(t + 2, last)], order[min(t + 6, last)]
         prefetch(rows.indptr, later)
-        prefetch_row(rows, soon)
+        prefetch_row(rows, soon, 512)
         prefetch(data.sample_weights, soon)
         prefetch(norms, soon)
         prefetch(distances, soon)

@@ -10,6 +10,10 @@ from latticework.arrays import Floats, Ints
 
 SORTED, UNSORTED, BROKEN = range(3)
 
+# How many entries ahead a loop fetches. The processor's own prefetcher loses track among gathers.
+AHEAD = 512
+ONE, TWO, THREE, FOUR = map(np.uint64, range(1, 5))  # to add to unsigned positions
+
 
 class Rows(NamedTuple):
     """CSR with sorted, distinct indices. A row of full width is dense, and needs no indices."""
@@ -52,33 +56,49 @@ def column(rows: Rows, i: Any, at: Any) -> Any:
 
 
 @inline
-def row_dot(rows: Rows, i: Any, vector: Floats) -> float:
-    start, stop = span(rows, i)
+def prefetch_entry(rows: Rows, at: Any, ahead: int) -> None:
+    prefetch(rows.indices, np.int64(at) + ahead)
+    prefetch(rows.values, np.int64(at) + ahead)
+
+
+@inline
+def _term(rows: Rows, at: Any, vector: Floats) -> Any:
+    return rows.values[at] * vector[np.uint32(rows.indices[at])]
+
+
+@inline
+def row_dot(rows: Rows, i: Any, vector: Floats, ahead: int) -> float:
+    at, stop = span(rows, i)
     a = b = 0.0
     if is_dense(rows, i):
-        for j in range(stop - start):
-            a += rows.values[start + j] * vector[j]
+        for j in range(stop - at):
+            a += rows.values[at + j] * vector[j]
         return a
-    # A loop of unknown length stays scalar, which is quicker than the vectoriser's gathers.
-    one, two = np.uint64(1), np.uint64(2)
-    while start + one < stop:
-        a += rows.values[start] * vector[np.uint32(rows.indices[start])]
-        b += rows.values[start + one] * vector[np.uint32(rows.indices[start + one])]
-        start += two
-    if start < stop:
-        a += rows.values[start] * vector[np.uint32(rows.indices[start])]
+    # Written out, the loop stays scalar, which is quicker than the vectoriser's gathers.
+    while at + FOUR <= stop:
+        prefetch_entry(rows, at, ahead)
+        a += _term(rows, at, vector) + _term(rows, at + ONE, vector)
+        b += _term(rows, at + TWO, vector) + _term(rows, at + THREE, vector)
+        at += FOUR
+    for k in range((stop - at) % FOUR):
+        a += _term(rows, at + k, vector)
     return a + b
 
 
 @inline
-def row_add(rows: Rows, i: Any, factor: float, out: Floats) -> None:
-    start, stop = span(rows, i)
+def row_add(rows: Rows, i: Any, factor: float, out: Floats, ahead: int) -> None:
+    at, stop = span(rows, i)
     if is_dense(rows, i):
-        for j in range(stop - start):
-            out[j] += factor * rows.values[start + j]
-    else:
-        for at in range(start, stop):
-            out[np.uint32(rows.indices[at])] += factor * rows.values[at]
+        for j in range(stop - at):
+            out[j] += factor * rows.values[at + j]
+        return
+    while at + FOUR <= stop:
+        prefetch_entry(rows, at, ahead)
+        for k in range(FOUR):
+            out[np.uint32(rows.indices[at + k])] += factor * rows.values[at + k]
+        at += FOUR
+    for k in range((stop - at) % FOUR):
+        out[np.uint32(rows.indices[at + k])] += factor * rows.values[at + k]
 
 
 @inline
@@ -86,7 +106,7 @@ def row_scores(rows: Rows, i: Any, table: Floats, out: Floats) -> None:
     """out = row i times a flat table of shape (width, len(out))."""
     size = np.uint64(len(out))
     if size == 1:
-        out[0] = row_dot(rows, i, table)
+        out[0] = row_dot(rows, i, table, 0)
         return
     for k in range(size):
         out[k] = 0.0
@@ -103,7 +123,7 @@ def add_outer(rows: Rows, i: Any, factors: Floats, table: Floats) -> None:
     size = np.uint64(len(factors))
     if size == 1:
         if factors[0]:
-            row_add(rows, i, factors[0], table)
+            row_add(rows, i, factors[0], table, 0)
         return
     start, stop = span(rows, i)
     for at in range(start, stop):
@@ -113,9 +133,10 @@ def add_outer(rows: Rows, i: Any, factors: Floats, table: Floats) -> None:
 
 
 @inline
-def prefetch_row(rows: Rows, i: Any) -> None:
+def prefetch_row(rows: Rows, i: Any, most: int) -> None:
+    """Start to fetch its first entries."""
     start = rows.indptr[i]
-    for at in range(start, min(rows.indptr[i + 1] + 15, start + 128), 16):
+    for at in range(start, min(rows.indptr[i + 1] + 15, start + most), 16):
         prefetch(rows.indices, at)
         prefetch(rows.values, at)
         prefetch(rows.values, at + 8)
@@ -153,7 +174,7 @@ def times(rows: Rows, table: Floats, out: Floats) -> None:
     """out = X table, for `out` of shape (rows, outputs)."""
     if out.shape[1] == 1:
         for i in range(len(out)):
-            out[i, 0] = row_dot(rows, i, table)
+            out[i, 0] = row_dot(rows, i, table, AHEAD)
     else:
         for i in range(len(out)):
             row_scores(rows, i, table, out[i])
@@ -163,7 +184,10 @@ def times(rows: Rows, table: Floats, out: Floats) -> None:
 def add_transposed(rows: Rows, factors: Floats, table: Floats) -> None:
     """table += X' factors"""
     for i in range(len(factors)):
-        add_outer(rows, i, factors[i], table)
+        if factors.shape[1] > 1:
+            add_outer(rows, i, factors[i], table)
+        elif factors[i, 0]:
+            row_add(rows, i, factors[i, 0], table, AHEAD)
 
 
 @kernel
@@ -178,32 +202,41 @@ def add_squares(rows: Rows, factors: Floats, out: Floats) -> None:
 @kernel
 def add_gram(rows: Rows, factors: Floats, out: Floats) -> None:
     """Add the lower triangle of X' diag(factors) X, for a sparse X."""
-    one = np.uint64(1)
     for i in range(len(factors)):
         if factors[i] == 0:
             continue
         start, stop = span(rows, i)
         for at in range(start, stop):
             target, factor = out[np.uint32(rows.indices[at])], factors[i] * rows.values[at]
-            for other in range(start, at + one):
+            for other in range(start, at + ONE):
                 target[np.uint32(rows.indices[other])] += factor * rows.values[other]
 
 
 @kernel
 def count_columns(rows: Rows, out: Ints) -> None:
     for at in range(len(rows.indices)):
+        prefetch(rows.indices, at + AHEAD)
         out[np.uint32(rows.indices[at])] += 1
 
 
 @kernel
-def fill_columns(rows: Rows, cursors: Ints, dense: Ints, indices: Ints, values: Floats) -> None:
-    """Transpose the columns whose cursor is not negative. A `dense` one has a slot for each row."""
+def fill_columns(
+    rows: Rows, places: Ints, cursors: Ints, dense: Ints, found: Ints, indices: Ints, values: Floats
+) -> None:
+    """Transpose the columns whose place is not negative. A `dense` one has a slot for each row.
+
+    `cursors` and `dense` go by place. `found` is scratch, and one longer.
+    """
     for i in range(len(rows.indptr) - 1):
-        start, stop = span(rows, i)
-        for at in range(start, stop):
-            j = np.uint32(rows.indices[at])
-            cursor = cursors[j]
-            if cursor >= 0:
-                slot = np.uint64(cursor + dense[j] * i)
-                indices[slot], values[slot] = i, rows.values[at]
-                cursors[j] = cursor + 1 - dense[j]
+        (start, stop), count = span(rows, i), np.uint64(0)
+        for at in range(start, stop):  # without a branch, since none could be predicted
+            prefetch(rows.indices, np.int64(at) + AHEAD)
+            found[count] = at
+            count += np.uint64(places[np.uint32(rows.indices[at])] >= 0)
+        for k in range(count):
+            at = np.uint64(found[k])
+            prefetch(rows.values, np.int64(at) + AHEAD)
+            place = np.uint32(places[np.uint32(rows.indices[at])])
+            slot = np.uint64(cursors[place] + dense[place] * i)
+            indices[slot], values[slot] = i, rows.values[at]
+            cursors[place] += 1 - dense[place]

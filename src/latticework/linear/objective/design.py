@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property, reduce
 from operator import iadd
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from latticework.arrays import Floats, Ints, offsets_from_lengths
+from latticework.arrays import Floats, Ints
 from latticework.linear.columns import KeptColumns
 from latticework.linear.kernels import rows as kernels
 from latticework.linear.kernels.rows import Rows, rows_of
@@ -29,6 +29,7 @@ class Design(ABC):
     shape: tuple[int, int]
     size: int  # the stored entries
     rows: Rows
+    is_sparse: bool
 
     @cached_property
     def norms(self) -> Floats:
@@ -82,15 +83,22 @@ class Design(ABC):
     def counts(self, features: Ints) -> Ints:
         """The stored entries of these columns."""
 
+    def column_lengths(self, features: Ints) -> Ints:
+        """Their entries as `copy_columns` gives them."""
+        counts = self.counts(features)
+        return np.where(counts > _DENSE_COLUMN * self.shape[0], self.shape[0], counts)
+
     @abstractmethod
-    def columns(self, features: Ints) -> tuple[Rows, Floats]:
-        """These columns as rows, and then a row of ones. Also returns the values, to edit."""
+    def copy_columns(self, features: Ints, starts: Ints, indices: Ints, values: Floats) -> None:
+        """Write these columns as `Rows` whose indptr is `starts`, over values that are zero."""
 
     @abstractmethod
     def touched(self, n_outputs: int, intercept: bool) -> Touched: ...
 
 
 class DenseDesign(Design):
+    is_sparse = False
+
     def __init__(self, matrix: Floats) -> None:
         is_strided = not (matrix.flags.c_contiguous or matrix.flags.f_contiguous)
         self._matrix = np.ascontiguousarray(matrix) if is_strided else matrix
@@ -98,7 +106,8 @@ class DenseDesign(Design):
 
     @cached_property
     def rows(self) -> Rows:  # type: ignore[override]
-        return _dense_rows(self._matrix)
+        n, width = self.shape
+        return rows_of(np.arange(n + 1) * width, _NO_INDICES, self._matrix, width)
 
     def _chunks(self, whole: bool = False) -> Iterator[tuple[slice, Floats]]:
         n, width = self.shape
@@ -149,11 +158,10 @@ class DenseDesign(Design):
     def counts(self, features: Ints) -> Ints:
         return np.full(len(features), self.shape[0])
 
-    def columns(self, features: Ints) -> tuple[Rows, Floats]:
-        values = np.ones((len(features) + 1, self.shape[0]))
+    def copy_columns(self, features: Ints, starts: Ints, indices: Ints, values: Floats) -> None:
+        out = values[starts[0] : starts[-1]].reshape(len(features), -1)
         for part, chunk in self._chunks():
-            values[:-1, part] = chunk[:, features].T
-        return _dense_rows(values), values.reshape(-1)
+            out[:, part] = chunk[:, features].T
 
     def touched(self, n_outputs: int, intercept: bool) -> Touched:
         n, width = self.shape
@@ -162,12 +170,9 @@ class DenseDesign(Design):
         return Touched(np.arange(n + 1) * (1 + intercept), blocks, 0, starts)
 
 
-def _dense_rows(matrix: Floats) -> Rows:
-    n, width = matrix.shape
-    return rows_of(np.arange(n + 1) * width, _NO_INDICES, matrix, width)
-
-
 class SparseDesign(Design):
+    is_sparse = True
+
     def __init__(self, matrix: Any, n_threads: int = 1) -> None:
         """From CSR. Entries may be in any order, and duplicates add up, as in SciPy."""
         self.shape, self._matrix, self._n_threads = matrix.shape, matrix, n_threads
@@ -246,16 +251,11 @@ class SparseDesign(Design):
     def counts(self, features: Ints) -> Ints:
         return self._counts[features]
 
-    def columns(self, features: Ints) -> tuple[Rows, Floats]:
-        n, width = self.shape
-        dense = (self._counts > _DENSE_COLUMN * n).view(np.int8)
-        lengths = np.where(dense[features], n, self._counts[features])
-        indptr, cursors = offsets_from_lengths(np.append(lengths, n)), np.full(width, -1)
-        cursors[features] = indptr[:-2]
-        indices, values = np.empty(indptr[-1], np.int32), np.zeros(indptr[-1])
-        kernels.fill_columns(self.rows, cursors, dense, indices, values)
-        values[-n:] = 1.0
-        return rows_of(indptr, indices, values, n), values
+    def copy_columns(self, features: Ints, starts: Ints, indices: Ints, values: Floats) -> None:
+        places = np.full(self.shape[1], -1, np.int32)
+        places[features] = np.arange(len(features))
+        dense, found = (np.diff(starts) == self.shape[0]).view(np.int8), np.empty_like(starts)
+        kernels.fill_columns(self.rows, places, starts.copy(), dense, found, indices, values)
 
     def touched(self, n_outputs: int, intercept: bool) -> Touched:
         indptr, indices, _, width = self.rows
@@ -272,21 +272,3 @@ def _sparse_rows(matrix: Any) -> Rows:
 def design_of(matrix: Any, n_threads: int = 1) -> Design:
     """From an array or a CSR matrix, of float32 or float64."""
     return SparseDesign(matrix, n_threads) if sparse.issparse(matrix) else DenseDesign(matrix)
-
-
-class WorkingColumns(NamedTuple):
-    """Some features, and then the intercept's column of ones."""
-
-    features: Ints
-    rows: Rows
-    means: Floats  # subtracted from each, to decorrelate it from the intercept
-
-
-def columns_of(design: Design, features: Ints, centred: bool) -> WorkingColumns:
-    (rows, values), means = design.columns(features), np.zeros(len(features) + 1)
-    if centred:
-        for j in np.flatnonzero(np.diff(rows.indptr[:-1]) == rows.width):
-            whole = values[rows.indptr[j] : rows.indptr[j + 1]]
-            means[j] = whole.sum() / len(whole)
-            whole -= means[j]
-    return WorkingColumns(features, rows, means)

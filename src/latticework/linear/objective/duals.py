@@ -9,6 +9,7 @@ from latticework.optim.penalties.norms import soft_threshold
 from latticework.optim.problem import Duals, LowerBound
 
 _COUPLING = 0.1  # the square of an intercept's feature, as a fraction of the mean squared norm
+_STAGES = (0.03, 0.1, 0.2, 0.35, 0.5, 0.7, 0.85, 1.0)  # the examples seen in the first pass
 
 
 class LinearDuals(Duals):
@@ -34,10 +35,31 @@ class LinearDuals(Duals):
         if problem.n_free:
             step = self._coupling / (2 * self._l2) * len(order) / problem.n_examples
             self._point[self._n :] -= step * (problem.sample_weights @ self._data.memory)
-        settings = problem.design.norms, self._l1, self._l2, self._coupling
-        improve_duals(self._data, order, self._point, *settings, self._moves)
+        if self._point.any():
+            self._improve(order, 1.0)
+        else:
+            self._start(order)
         # Every term of a smooth loss drifts as the others move, so none may wait too long.
         self.distances = self._moves + problem.smooth * self._moves.mean()
+
+    def _improve(self, order: Ints, share: float) -> None:
+        """Under this share of the penalty."""
+        settings = self._problem.design.norms, share * self._l1, share * self._l2, self._coupling
+        improve_duals(self._data, order, self._point, *settings, self._moves)
+
+    def _start(self, order: Ints) -> None:
+        """A first pass in which the examples seen so far stand for all, under less of the penalty.
+
+        Otherwise the early ones would meet far too small weights (Shalev-Shwartz and Zhang 2013,
+        section 4). Where steps are stiff, each example fits itself, and the penalty stays.
+        """
+        power = 1 / (1 + self._problem.stiffness(self._l2))
+        first, last_share = 0, 1.0
+        for seen in _STAGES:
+            stop, share = int(seen * len(order)), seen**power
+            self._point[: self._n] *= last_share / share
+            self._improve(order[first:stop], share)
+            first, last_share = stop, share
 
     def weights(self) -> Floats:
         weights = self._point.copy()

@@ -20,6 +20,7 @@ class Loss(ABC):
     kind: int  # its name in the kernels
     bound: float = 1.0  # on its second derivative
     smooth = True
+    flattens = False  # whether its curvature fades toward a minimum that is infinitely far
     delta = math.inf
 
     @abstractmethod
@@ -63,13 +64,16 @@ def _p_log_p(p: Floats) -> Floats:
 
 
 class Logistic(Loss):
-    kind, bound = kinds.LOGISTIC, 0.25
+    kind, bound, flattens = kinds.LOGISTIC, 0.25, True
 
     def evaluate(self, scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
-        against = -(scores * targets)
-        limited = np.minimum(against, 40.0)  # beyond this the loss is linear, to rounding
-        odds = np.exp(limited)
-        return np.log1p(odds) + (against - limited), odds / (-1 - odds) * targets
+        against = -scores * targets
+        odds = np.minimum(against, 40.0)  # beyond this the loss is linear, to rounding
+        against -= odds
+        terms = np.log1p(np.exp(odds, out=odds))
+        terms += against
+        odds /= np.subtract(-1, odds, out=against)
+        return terms, np.multiply(odds, targets, out=odds)
 
     def conjugate(self, duals: Floats, targets: Floats, near: Floats) -> Floats:
         wrong = np.abs(duals)
@@ -83,7 +87,7 @@ class Logistic(Loss):
 class Multinomial(Loss):
     """Its Hessian is diag(p) - p p'. `curvatures` gives p."""
 
-    kind, bound = kinds.MULTINOMIAL, 0.5
+    kind, bound, flattens = kinds.MULTINOMIAL, 0.5, True
 
     def evaluate(self, scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
         shifted = scores - scores.max(axis=1, keepdims=True)

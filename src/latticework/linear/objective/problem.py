@@ -62,8 +62,7 @@ class LinearProblem(SummedLoss):
             return second_order
         if min(matrix_cost(self, None, coupled=False), row_matrix_cost(self)) <= _CHEAP_HESSIAN:
             return second_order
-        stiffness = float(self.example_smoothness().mean()) / (2 * regulariser.l2)
-        if stiffness > _MOST_STIFFNESS or SDCA().refusal(self, regulariser):
+        if self.stiffness(regulariser.l2) > _MOST_STIFFNESS or SDCA().refusal(self, regulariser):
             return second_order
         return Fallback(SDCA(), second_order, _PATIENCE)
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from latticework.arrays import Floats, Ints
 from latticework.linear.kernels.examples import LinearSum
-from latticework.linear.objective.design import Design, WorkingColumns, columns_of
+from latticework.linear.objective.design import Design
 from latticework.linear.objective.losses import Loss, Multinomial, Perceptron
+from latticework.linear.objective.working_columns import WorkingColumns
 from latticework.optim.curvature import CurvedProblem
 from latticework.optim.finite_sum import take_steps
 from latticework.optim.problem import ExampleSteps, LowerBound
@@ -36,14 +37,17 @@ class SummedLoss(CurvedProblem):
         self.n_free = self.n_outputs * intercept
         self.n_weights = self.n_outputs * design.shape[1] + self.n_free
         self.smooth, self.keeps_last = loss.smooth, isinstance(loss, Perceptron)
-        self.is_coupled = isinstance(loss, Multinomial)
+        self.is_coupled, self.flattens = isinstance(loss, Multinomial), loss.flattens
         self.dual_bytes = targets.nbytes
         self._last: _Point | None = None
         self._columns: WorkingColumns | None = None
 
     def scores(self, weights: Floats) -> Floats:
         table, width = weights.reshape(-1, self.n_outputs), self.design.shape[1]
-        scores = self.design.times(table[:width]) if weights.any() else np.zeros_like(self.targets)
+        scores = self._columns.times(table[:width]) if self._columns else None
+        if scores is None:
+            is_zero = not weights.any()
+            scores = np.zeros_like(self.targets) if is_zero else self.design.times(table[:width])
         if self.n_free:
             scores += table[width]
         return scores
@@ -108,10 +112,9 @@ class SummedLoss(CurvedProblem):
         return weights
 
     def columns(self, features: Ints) -> WorkingColumns:
-        """At least these columns. A working set soon settles, so the last ones often serve."""
-        if self._columns is None or not np.isin(features, self._columns.features).all():
-            self._columns = None  # frees their memory first
-            self._columns = columns_of(self.design, features, centred=bool(self.n_free))
+        """At least these columns."""
+        self._columns = self._columns or WorkingColumns(self.design, centred=bool(self.n_free))
+        self._columns.fetch(features)
         return self._columns
 
     def features(self) -> Ints:
@@ -124,6 +127,10 @@ class SummedLoss(CurvedProblem):
     def example_smoothness(self) -> Floats:
         sizes = self.sample_weights * (self.design.norms + bool(self.n_free))
         return self.largest_curvature() * sizes
+
+    def stiffness(self, l2: float) -> float:
+        """How much a typical example's loss curves, beside the penalty."""
+        return float(self.example_smoothness().mean()) / (2 * l2)
 
     def linear_sum(self, memory: bool) -> LinearSum:
         return LinearSum(

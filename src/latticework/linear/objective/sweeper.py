@@ -33,7 +33,7 @@ class ColumnSweeper(Sweeper):
         n_penalised = len(chosen) - problem.n_free
         features, outputs = np.divmod(chosen, problem.n_outputs)
         columns = problem.columns(np.unique(features[:n_penalised]))
-        places = np.searchsorted(columns.features, features)
+        places = columns.places[features]
         self._means = columns.means[places]
         if problem.n_free:
             gradient = gradient - self._means * gradient[n_penalised:][outputs]
@@ -47,6 +47,7 @@ class ColumnSweeper(Sweeper):
             np.zeros((0, 0)) if probabilities is None else probabilities.T.copy(),
             np.full(len(chosen), -1.0),
             np.zeros((problem.n_outputs + 1, problem.n_examples)),
+            np.zeros(1),
         )
         entries = int(np.diff(columns.rows.indptr)[places].sum())
         self.cost = min(entries / (problem.n_outputs * problem.design.size + 1), 1.0)
@@ -54,7 +55,9 @@ class ColumnSweeper(Sweeper):
 
     def sweep(self, order: Ints) -> float:
         l1, l2 = self._penalty.l1, self._penalty.l2
-        return sweep_columns(self._model, order, self._gradient, self._weights, l1, l2)
+        worst = sweep_columns(self._model, order, self._gradient, self._weights, l1, l2)
+        self.fall = float(self._model.fall[0])
+        return worst
 
     def _value(self, weights: Floats, moves: Floats) -> float:
         curvature = np.einsum(

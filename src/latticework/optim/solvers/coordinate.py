@@ -19,6 +19,7 @@ _FEWEST = 100  # zero weights that a working set may take in, however small the 
 _FIRST_BUDGET = 5  # passes that the Hessian may cost before sweeps have been seen to be slow
 _MOST_SWEEPS = 200  # in one step
 _PATIENCE = 40  # sweeps between runs of conjugate gradients
+_FORCING = 0.1  # of a quadratic model's own error, which its solver may leave
 _MOST_SOLVES = 50
 _ENOUGH = 1e-4  # a round that adds less than this fraction to the model's fall is the last
 _LADDER = np.array([[1], [0.97], [0.9], [0.75], [0.5], [0.25], [0]])
@@ -84,7 +85,7 @@ class _WorkingSets:
         sweeper = hessian.sweeper(chosen, start, gradient, l1, self._regulariser.l2)
         order, spent = self._rng.permutation(len(chosen)), 0.0
         goal = max(0.1 * min(worst, max(l1, 0.1 * worst)), 0.3 * objective.tol * l1)
-        for _ in islice(_rounds(sweeper, order, goal), _MOST_SWEEPS):
+        for _ in islice(_rounds(sweeper, order, goal, abs(objective.best_value)), _MOST_SWEEPS):
             spent, self._owed = spent + sweeper.cost, self._owed + sweeper.cost
             while self._owed >= 1 and objective.passes_left > 0:
                 objective.spend_pass()
@@ -95,16 +96,22 @@ class _WorkingSets:
         return sweeper.weights()
 
 
-def _rounds(sweeper: Sweeper, order: Ints, goal: float) -> Iterator[None]:
-    """Until no subgradient exceeds `goal`. Yields after each sweep, or step of a like cost.
+def _rounds(sweeper: Sweeper, order: Ints, goal: float, value: float) -> Iterator[None]:
+    """Yields after each sweep, or step of a like cost, until the model is solved well enough.
 
-    Sweeps find the support, and conjugate gradients take over where sweeps crawl on it.
+    That is when no subgradient exceeds `goal`, or when the fall still to come is small beside the
+    model's own error. Sweeps find the support, and conjugate gradients take over where they crawl.
     """
+    total = last = 0.0
     for number in count(1):
         violation = sweeper.sweep(order)
         yield
-        if violation <= goal:
+        fall, total = sweeper.fall, total + sweeper.fall
+        to_come = fall * fall / (last - fall) if fall < last else math.inf  # a geometric series
+        error = total * math.sqrt(total / (value or math.inf))  # cubic in the step's length
+        if violation <= goal or to_come < _FORCING * error:
             return
+        last = fall
         sweeper.extrapolate()
         if number % _PATIENCE == 0:
             for violation in sweeper.conjugate_steps():

@@ -23,6 +23,7 @@ _ROUNDING = 1e-13  # relative changes of the objective below this are noise
 _PATIENCE = 4  # steps within that noise that do not lower the gap either, before giving up
 _FIRST_BUDGET = 10  # passes that a preconditioner may cost before any have been seen to be needed
 _MOST_PRODUCTS = 250  # in one step
+_FLATTENING = 0.53  # a step that falls by more of its linear model's fall may well be longer
 _SOLVED = 0.2  # a smoothed problem is left when its gap is this fraction of the true one's
 _NARROWING = 1.5  # of the smoothing, each time. A narrow one makes the steps ill conditioned
 
@@ -105,11 +106,30 @@ def _line_search(objective: Objective, here: Evaluation, target: Floats) -> tupl
     for _ in range(40):
         rise = objective.measure(trial)[0] - here.loss + (penalty(trial) - held)
         if rise <= 0.01 * step * promised + noise:
+            if step == 1 and cast(CurvedProblem, objective.problem).flattens:
+                part = objective.regulariser.penalised(move)
+                linear = promised - objective.regulariser.l2 * dot(part, part)
+                if rise + noise < _FLATTENING * linear < 0:
+                    trial = _lengthened(objective, here, target, rise / linear)
             return trial, step
         parabola = step * promised / (2 * (step * promised - rise))
         step *= min(parabola, 0.5) if parabola > 0.1 else 0.1
         trial = here.weights + step * move
     return here.weights, 0.0
+
+
+def _lengthened(objective: Objective, here: Evaluation, target: Floats, ratio: float) -> Floats:
+    """A point beyond the target, if that is lower. `ratio` is the fall over the linear model's.
+
+    On a quadratic it is a half. More shows that the curvature decays along the step, and the new
+    length is about the best one if that decay is exponential.
+    """
+    beyond = here.weights + (target - here.weights) / (3 - 4 * min(ratio, 0.63))
+    if objective.regulariser.l1:  # a weight stops at zero
+        part = objective.regulariser.penalised(beyond)
+        part[part * objective.regulariser.penalised(target) <= 0] = 0.0
+    value = objective.measure(target)[1]
+    return beyond if objective.measure(beyond)[1] < value else target
 
 
 @dataclass(kw_only=True)
