@@ -15,7 +15,7 @@ from latticework.optim.regulariser import Regulariser
 from latticework.optim.solvers.frank_wolfe import FrankWolfe
 from latticework.optim.solvers.method import Method, Run, Subproblem, advance
 from latticework.optim.solvers.proximal import ISTA
-from latticework.settings import check_choice, check_number
+from latticework.settings import check_choice, check_count, check_number
 
 _MOST_INNER_STEPS = 200  # a rule may ask for more than rounding allows
 
@@ -37,13 +37,20 @@ class Catalyst(Solver):
         inner: ISTA, SAGA, SVRG, SDCA, AwayFrankWolfe, or your own `Method`.
         kappa: The weight of the proximal term kappa / 2 * |w - centre|^2, beside the summed loss.
             By default it follows the smoothness, and a well conditioned problem runs without it.
-        rule: When the inner method stops. "one-pass" is the quickest, and has no guarantee.
-            "absolute" and "relative" certify each subproblem, as the paper's C1 and C2 do.
+        mu: The objective's strong convexity, if more is known than the 2 * l2 of the penalty. It
+            sets the momentum, so a wrong one slows the fit, but cannot make the gap wrong.
+        inner_steps: The inner method's steps on each subproblem. By default that is one pass, or
+            three vertex steps. Under a rule that certifies it is a limit, by default of 200.
+        rule: When the inner method stops. "one-pass" takes `inner_steps` unchecked, which is the
+            quickest and has no guarantee. "absolute" and "relative" certify each subproblem, as
+            the paper's C1 and C2 do.
     """
 
     inner: Method = field(default_factory=ISTA)
     kappa: float | None = field(default=None, kw_only=True)
     rule: str = field(default="one-pass", kw_only=True)
+    mu: float | None = field(default=None, kw_only=True)
+    inner_steps: int | None = field(default=None, kw_only=True)
     _extrapolates = _warns = True
 
     def __post_init__(self) -> None:
@@ -54,6 +61,10 @@ class Catalyst(Solver):
             )
         if self.kappa is not None:
             check_number("kappa", self.kappa, positive=True)
+        if self.mu is not None:
+            check_number("mu", self.mu)
+        if self.inner_steps is not None:
+            check_count("inner_steps", self.inner_steps)
         check_choice("rule", self.rule, ("one-pass", "absolute", "relative"))
 
     @property
@@ -70,7 +81,7 @@ class Catalyst(Solver):
         if objective.best_weights.any():  # a warm start may be good enough already
             objective.evaluate(objective.best_weights)
             yield self.name
-        mu = 2 * objective.regulariser.l2
+        mu = max(self.mu or 0.0, 2 * objective.regulariser.l2)
         kappa = self.kappa or self._default_kappa(objective, mu, rng)
         if kappa <= 0 < mu:
             yield from self.inner._run(objective, rng)
@@ -91,7 +102,10 @@ class QuietCatalyst(Catalyst):
 
 @dataclass
 class ProximalPoint(Catalyst):
-    """The proximal point method: Catalyst without momentum. Its step size is 1 / kappa."""
+    """The proximal point method: Catalyst without momentum. Its step size is 1 / kappa.
+
+    The arguments are those of `Catalyst`, and by default it certifies each subproblem.
+    """
 
     rule: str = field(default="relative", kw_only=True)
     name = "proximal-point"
@@ -106,8 +120,10 @@ class _Outer:
         self._run, self._objective, self._problem = run, run.objective, run.problem
         self._rule, self._extrapolates = settings.rule, settings._extrapolates
         self._warns = settings._warns
-        self._q = mu / (mu + run.problem.kappa)
-        self._momenta = momenta(self._q)
+        usual_steps = run.inner_steps if self._rule == "one-pass" else _MOST_INNER_STEPS
+        self._mu, self._inner_steps = mu, settings.inner_steps or usual_steps
+        self._retunes = settings.kappa is None and self._rule == "one-pass" and self._extrapolates
+        self._momenta = self._fresh_momenta()
         self._weights = self._objective.best_weights
         self._old_centre = self._problem.centre
         self._value = self._objective.measure(self._weights)[1]  # at the last outer point measured
@@ -115,6 +131,17 @@ class _Outer:
             self._objective.problem.floor, self._value - abs(self._value) - 1
         )
         self._runaways = 0
+
+    @property
+    def _q(self) -> float:
+        return self._mu / (self._mu + self._problem.kappa)
+
+    def _fresh_momenta(self) -> Iterator[float]:
+        if self._run.curvature is None:
+            return momenta(self._q)
+        # Along a face of a polytope the objective may be far more convex than mu says, and the
+        # momentum for mu too much. So it builds up from zero after each restart, with that limit.
+        return (min(beta, 2 / (1 + math.sqrt(self._q)) - 1) for beta in momenta(0.0))
 
     def rounds(self) -> Iterator[None]:
         problem, objective = self._problem, self._objective
@@ -125,27 +152,30 @@ class _Outer:
                 value = objective.measure(self._weights)[1]
             if value is not None:
                 previous = self._guard(value, previous)
+            if self._retunes and (curvature := self._run.curvature):
+                problem.kappa = max(curvature - self._mu, curvature / 100)
             beta = next(self._momenta) if self._extrapolates else 0.0
             self._old_centre = problem.centre
             problem.centre = self._weights + beta * (self._weights - previous)
+            self._run.follow_centre(beta)
             if objective.passes == passes and np.array_equal(problem.centre, self._old_centre):
                 return
 
     def _solve_subproblem(self, k: int) -> Generator[None, None, float | None]:
         """Moves `_weights`, and returns their value if it was checked."""
         self._weights = self._start()
-        for _ in range(_MOST_INNER_STEPS):
+        for _ in range(self._inner_steps):
             self._weights, value, gap_updated = advance(self._run, self._weights)
             if gap_updated:
                 yield
             if self._rule == "one-pass":
-                break
+                continue
             is_solved = not self._run.error(self._weights) > self._accuracy(k)
             if not gap_updated:
                 yield
             if is_solved:
                 break
-        return value
+        return self._run.value if value is None else value
 
     def _accuracy(self, k: int) -> float:
         root, noise = math.sqrt(self._q), 1e-14 * abs(self._objective.best_value)
@@ -179,7 +209,7 @@ class _Outer:
         self._value = value
         if not rose:
             return previous
-        self._momenta = momenta(self._q)
+        self._momenta = self._fresh_momenta()
         allowed = max(abs(objective.best_value), 0.1 * self._first_error)
         if not value - objective.best_value <= allowed:
             self._runaways += 1

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from latticework._jit.vectors import dot
 from latticework.arrays import Floats, offsets_of
-from latticework.optim.objective import Objective
+from latticework.optim.objective import Evaluation, Objective
 from latticework.optim.penalties.constraints import Constraint
 from latticework.optim.problem import Problem
 from latticework.optim.regulariser import Regulariser
@@ -17,6 +17,7 @@ from latticework.optim.solvers.method import Method, Run, Subproblem, estimate_s
 
 _ROUNDING = 1e-12
 _MAX_TRIALS = 30
+_RECENCY = 0.05  # the weight of the last step in the typical curvature
 
 
 @dataclass(kw_only=True)
@@ -66,7 +67,8 @@ class _ActiveSet:
     def __init__(self, start: Floats) -> None:
         self._keys: list[bytes] = []
         self._vertices = sparse.csr_array((0, len(start)))
-        self._coefficients: Floats = np.zeros(0)
+        self.coefficients: Floats = np.zeros(0)
+        self._earlier: Floats = np.zeros(0)  # the coefficients at the last `extrapolated`
         self.move_toward(start, 1.0)
 
     def move_toward(self, vertex: Floats, step: float) -> None:
@@ -78,41 +80,53 @@ class _ActiveSet:
             )
             self._vertices = sparse.vstack([self._vertices, row], format="csr")
             self._keys.append(key)
-            self._coefficients = np.append(self._coefficients, 0.0)
+            self.coefficients = np.append(self.coefficients, 0.0)
+            self._earlier = np.append(self._earlier, 0.0)
         self.move(self._keys.index(key), step)
 
     def move(self, index: int, step: float) -> None:
         """Toward a vertex, or with a negative step away from it."""
-        self._coefficients *= 1 - step
-        self._coefficients[index] += step
-        kept = np.flatnonzero(self._coefficients > 1e-15)
+        coefficients = self.coefficients * (1 - step)
+        coefficients[index] += step
+        self.adopt(coefficients)
+
+    def adopt(self, coefficients: Floats) -> None:
+        kept = np.flatnonzero(coefficients > 1e-15)
         if len(kept) < len(self._keys):
             self._keys = [self._keys[i] for i in kept]
-            self._vertices, self._coefficients = self._vertices[kept], self._coefficients[kept]
-        self._coefficients /= self._coefficients.sum()
+            self._vertices, self._earlier = self._vertices[kept], self._earlier[kept]
+        self.coefficients = coefficients[kept] / coefficients[kept].sum()
+
+    def extrapolated(self, beta: float) -> tuple[Floats, Floats]:
+        """Coefficients that go on by beta times their change since the last call, and their point."""
+        ahead = np.maximum(self.coefficients + beta * (self.coefficients - self._earlier), 0.0)
+        ahead, self._earlier = ahead / ahead.sum(), self.coefficients
+        return ahead, self._vertices.T @ ahead
 
     def worst(self, gradient: Floats) -> tuple[int, Floats, float]:
         """The vertex in use that lies highest: its index, itself, and the longest step from it."""
         index = int(np.argmax(self._vertices @ gradient))
         entries, vertex = slice(*self._vertices.indptr[index : index + 2]), np.zeros(len(gradient))
         vertex[self._vertices.indices[entries]] = self._vertices.data[entries]
-        weight = float(self._coefficients[index])
+        weight = float(self.coefficients[index])
         return index, vertex, weight / (1 - weight) if weight < 1 else 0.0
 
 
 class _FrankWolfeRun(Run):
     follows_start = False
+    inner_steps = 3  # of 2 to 30, the best on quadratics and on colon-cancer
 
     def __init__(self, problem: Subproblem, away: bool) -> None:
         super().__init__(problem)
         self._regulariser = self.objective.regulariser
-        self._weights = self.objective.best_weights
-        self._n = len(self._weights) - self._regulariser.n_free
-        self._active = _ActiveSet(self._weights[: self._n]) if away else None
+        self._here = self.objective.evaluate(self.objective.best_weights)
+        self._n = len(self._here.weights) - self._regulariser.n_free
+        self._active = _ActiveSet(self._here.weights[: self._n]) if away else None
+        self.curvature = 0.0
         self._curvatures = {"vertex": 0.0, "free": 0.0}  # along the last direction of each kind
 
     def __call__(self, weights: Floats) -> Floats:
-        gradient, point = self._smooth_part(self._weights)[1][: self._n], self._weights[: self._n]
+        gradient, point = self._smooth_part(self._here)[1][: self._n], self._here.weights[: self._n]
         vertex = cast(Floats, self._regulariser.vertex(gradient))
         index, worst, longest = self._active.worst(gradient) if self._active else (0, point, 0.0)
         is_away = longest and dot(gradient, worst - point) > dot(gradient, point - vertex)
@@ -123,18 +137,29 @@ class _FrankWolfeRun(Run):
             if self._active and step:
                 self._active.move_toward(vertex, step)
         if self._regulariser.n_free:
-            self._search("free", -self._smooth_part(self._weights)[1][self._n :], math.inf)
-        return self._weights
+            self._search("free", -self._smooth_part(self._here)[1][self._n :], math.inf)
+        self.value = self._here.value
+        return self._here.weights
+
+    def follow_centre(self, beta: float) -> None:
+        """Vertex steps alone would need many rounds to catch up with the centre, which may lie
+        outside the set. So the same momentum goes to the coefficients, if that helps."""
+        coefficients, point = cast(_ActiveSet, self._active).extrapolated(beta)
+        if beta and self.objective.passes_left > 0:
+            trial = self.objective.evaluate(np.append(point, self.problem.centre[self._n :]))
+            if self._smooth_part(trial)[0] < self._smooth_part(self._here)[0]:
+                self._here = trial
+                cast(_ActiveSet, self._active).adopt(coefficients)
 
     def error(self, weights: Floats) -> float:
         """The Frank-Wolfe gap. Along free weights, the proximal term bounds the rest."""
-        gradient, free = np.split(self._smooth_part(weights)[1], [self._n])
+        gradient, free = np.split(self._smooth_part(self._here)[1], [self._n])
         vertex = cast(Floats, self._regulariser.vertex(gradient))
         return dot(gradient, weights[: self._n] - vertex) + dot(free, free) / self.problem.kappa / 2
 
-    def _smooth_part(self, weights: Floats) -> tuple[float, Floats]:
+    def _smooth_part(self, point: Evaluation) -> tuple[float, Floats]:
         """The value and gradient of everything but the constraint."""
-        _, loss, gradient, _ = self.objective.evaluate(weights)
+        weights, loss, gradient, _ = point
         problem, l2, part = self.problem, self._regulariser.l2, weights[: self._n]
         gradient = gradient + problem.kappa * (weights - problem.centre)
         gradient[: self._n] += 2 * l2 * part
@@ -142,22 +167,29 @@ class _FrankWolfeRun(Run):
 
     def _search(self, kind: str, part: Floats, longest: float) -> float:
         """Move the constrained or the free weights along a direction, by secants of the slope."""
-        direction = np.pad(
-            part, (0, self._regulariser.n_free) if kind == "vertex" else (self._n, 0)
-        )
-        value, gradient = self._smooth_part(self._weights)
+        direction = np.zeros(len(self._here.weights))
+        direction[slice(self._n) if kind == "vertex" else slice(self._n, None)] = part
+        value, gradient = self._smooth_part(self._here)
         fall, size = -dot(gradient, direction), dot(direction, direction)
         for _ in range(_MAX_TRIALS if fall > 0 else 0):
             curvature = self._curvatures[kind] * size
             step = min(fall / curvature if curvature > 0 else 1.0, longest)
-            trial = self._weights + step * direction
+            trial = self.objective.evaluate(self._here.weights + step * direction)
             new_value, new_gradient = self._smooth_part(trial)
             secant = (dot(new_gradient, direction) + fall) / step
             is_noise = abs(new_value - value) <= _ROUNDING * abs(value)
             if step * secant < 1.8 * fall and (new_value < value or is_noise):
-                self._weights, self._curvatures[kind] = trial, max(secant, curvature / 4) / size
+                self._here, self._curvatures[kind] = trial, max(secant, curvature / 4) / size
+                if kind == "vertex":
+                    self._note_curvature(secant / size - self.problem.kappa)
                 return step
             self._curvatures[kind] = (
                 max(secant if secant < math.inf else 0.0, 2 * fall / step) / size
             )
         return 0.0
+
+    def _note_curvature(self, curvature: float) -> None:
+        """Keeps a running geometric mean, since it changes by orders of magnitude during a fit."""
+        if curvature > 0:
+            usual = self.curvature or curvature
+            self.curvature = usual * (curvature / usual) ** _RECENCY

@@ -79,6 +79,11 @@ class Run:
 
     follows_start = True  # False where the weights follow from a state, such as dual variables
     check_every: int | None = None
+    inner_steps = 1  # that Catalyst gives a subproblem by default
+    # For a method that finds them on its way: the objective's value after the last step, and its
+    # typical curvature along the recent ones, which is 0 until there has been one.
+    value: float | None = None
+    curvature: float | None = None
 
     def __init__(self, problem: Subproblem) -> None:
         self.problem, self.objective = problem, problem.objective
@@ -89,6 +94,9 @@ class Run:
     def __call__(self, weights: Floats) -> Floats:
         """One step. It must not change `weights`."""
         raise NotImplementedError
+
+    def follow_centre(self, beta: float) -> None:
+        """Catalyst has moved the centre, with this momentum. A state may now move with it."""
 
     def plan_check(self) -> bool:
         """Whether the coming step is to be followed by `check`."""
