@@ -23,6 +23,7 @@ class Sweeper(ABC):
     """Coordinate descent on chosen weights that never forms their Hessian."""
 
     cost: float  # of a sweep, in passes
+    fall: float  # of the model in the last sweep, at least
 
     @abstractmethod
     def sweep(self, order: Ints) -> float:
@@ -74,6 +75,8 @@ class Hessian(ABC):
 
 
 class CurvedProblem(Problem):
+    flattens = False  # whether its curvature fades as the fit improves, so that steps fall short
+
     @abstractmethod
     def hessian(self, weights: Floats, damping: float) -> Hessian:
         """`damping`, from 0 to 1, adds curvature where the loss has little."""
