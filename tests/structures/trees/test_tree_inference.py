@@ -7,28 +7,22 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from latticework._jit import kernel
+from latticework.structures.trees.batch import best_trees, tree_marginals
 from latticework.structures.trees.eisner import eisner
 from latticework.structures.trees.matrix_tree import matrix_tree
 
 either = pytest.mark.parametrize("algorithm", [eisner, matrix_tree])
 
 
-@kernel
-def _infer(
-    work: object, scores: np.ndarray, n: int, heads: np.ndarray, marginals: np.ndarray
-) -> float:
-    work.argmax(scores, n, heads)
-    return work.marginals(scores, n, marginals)
-
-
 def infer(algorithm, scores):
     """With padding, and buffers that another sentence has used."""
     n, work = len(scores), algorithm(len(scores) + 2)
-    heads, marginals = np.full(n + 2, -1), np.zeros((n + 2, n + 2))
-    _infer(work, np.random.default_rng(0).normal(0, 9, marginals.shape), n + 2, heads, marginals)
-    padded = np.pad(scores, (0, 2), constant_values=np.nan)
-    return _infer(work, padded, n, heads, marginals), marginals[:n, :n], heads[:n]
+    batch = np.random.default_rng(0).normal(0, 900, (2, n + 2, n + 2))
+    batch[1], lengths = np.pad(scores, (0, 2), constant_values=np.nan), np.array([n + 2, n])
+    heads, marginals, totals = np.full((2, n + 2), -1), np.zeros_like(batch), np.zeros(2)
+    best_trees(work, batch, lengths, heads, np.zeros(2))
+    tree_marginals(work, batch, lengths, marginals, totals)
+    return totals[1], marginals[1, :n, :n], heads[1, :n]
 
 
 def is_tree(heads):

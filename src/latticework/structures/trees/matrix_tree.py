@@ -11,39 +11,47 @@ from typing import NamedTuple
 import numpy as np
 
 from latticework._jit import inline, inner
-from latticework.arrays import Floats, Ints
-from latticework.structures.trees.edmonds import Edmonds, edmonds
-from latticework.structures.trees.semirings import (
-    LEAST_PLAIN,
+from latticework._jit.rows import copy_rows
+from latticework._jit.simd import LANES, load, store
+from latticework.arrays import Floats, Ints, aligned_zeros
+from latticework.structures.semirings import (
     LOG,
     PLAIN,
+    add_scaled,
     as_log,
-    as_probability,
-    normalise,
-    of_probability,
+    as_probabilities,
+    clear,
+    copy,
+    dot,
     one,
     over,
     plus,
+    row_stride,
     times,
     zero,
 )
+from latticework.structures.trees.edmonds import Edmonds, edmonds
+from latticework.structures.trees.scaling import LEAST_PLAIN, normalise
+
+_SWAMPING = 100.0  # The log of a slope beside which a count of paths is nothing.
 
 
 class MatrixTree(NamedTuple):
-    """Buffers for sentences up to some length. Node 0 is the root, and the words follow.
+    """Buffers for sentences up to some length.
 
-    The word that heads the best tree comes first, since it reaches all others: no pivot is zero.
+    A matrix is flat (longest + 3, stride). Its row 0 is the root, and word k has the row k + 1 and
+    the column k. The first word is never eliminated, so no pivot is zero if it reaches all others.
     """
 
     best: Edmonds
+    stride: int
     heads: Ints  # (longest,)
-    nodes: Ints  # (longest,): of each word
-    arcs: Floats  # (longest, longest)
-    weights: Floats  # (nodes, nodes): [h, d] sums the paths from h to d through eliminated nodes
-    slopes: Floats  # (nodes, nodes): of the log-partition in those
-    pivots: Floats  # (nodes,)
-    entering: Floats  # (nodes,): how often a path from each node goes through the eliminated one
-    leaving: Floats  # (nodes,): and a path to each
+    arcs: Floats
+    weights: Floats  # [h, d] sums the paths from h to d through eliminated words
+    slopes: Floats  # of the log-partition in those
+    steps: Floats  # [k, h]: the weight from row h into word k as it is eliminated, over the pivot
+    entering: Floats  # (longest + 1,): for each head, the slope of its paths through one word
+    pivots: Floats  # (longest,)
 
     @inner
     def argmax(self, scores: Floats, n: int, heads: Ints) -> None:
@@ -51,97 +59,123 @@ class MatrixTree(NamedTuple):
 
     @inner
     def marginals(self, scores: Floats, n: int, out: Floats) -> float:
-        """Fill `out` like `scores`, and return the log-partition."""
-        _order(self, scores, n)
-        ring, shift, total = PLAIN, 0.0, 0.0
-        for ring in range(PLAIN, LOG + 1):
-            shift, pivots = normalise(ring, scores, n, self.arcs), _eliminate(self, ring, n)
-            total = pivots + as_log(ring, self.weights[0, 1])
+        """Fill `out` like `scores`, and return the log-partition.
+
+        If the words' own order underflows, the best tree's root goes first. Logarithms come last.
+        """
+        ring, first, shift, pivots, total = PLAIN, 0, 0.0, 0.0, 0.0
+        for attempt in range(3):
+            ring = LOG if attempt == 2 else PLAIN
+            first = _best_root(self, scores, n) if attempt == 1 else first
+            shift = _arrange(self, ring, scores, n, first)
+            pivots = _eliminate(self, ring, n)
+            total = pivots + as_log(ring, self.weights[0])
             if pivots > LEAST_PLAIN and total > LEAST_PLAIN:
                 break
         _restore(self, ring, n)
-        for h in range(n):
-            for d in range(n):
-                slope = self.slopes[self.nodes[h] * (h != d), self.nodes[d]]
-                out[h, d] = as_probability(ring, times(ring, slope, self.arcs[h, d]))
+        _write_marginals(self, ring, n, first, out)
         return shift + total if pivots > -np.inf else -np.inf
 
 
 def matrix_tree(longest: int) -> MatrixTree:
-    numbers, size = np.zeros((2, longest), np.int64), longest + 1
-    matrices = np.zeros((longest, longest)), *np.zeros((2, size, size))
-    return MatrixTree(edmonds(longest), *numbers, *matrices, *np.zeros((3, size)))
+    stride, heads = row_stride(longest), np.zeros(longest, np.int64)
+    matrices = aligned_zeros(4 * (longest + 3) * stride, np.float64).reshape(4, -1)
+    return MatrixTree(edmonds(longest), stride, heads, *matrices, *np.zeros((2, longest + 1)))
 
 
 @inner
-def _order(work: MatrixTree, scores: Floats, n: int) -> None:
+def _best_root(work: MatrixTree, scores: Floats, n: int) -> int:
     work.best.argmax(scores, n, work.heads)
+    root = 0
+    while work.heads[root] != root:
+        root += 1
+    return root
+
+
+@inner
+def _swap_with_first(matrix: Floats, stride: int, n: int, word: int) -> None:
+    if word:
+        for at in range(0, (n + 1) * stride, stride):
+            matrix[at], matrix[at + word] = matrix[at + word], matrix[at]
+        for at in range(stride, stride + n):
+            matrix[at], matrix[at + word * stride] = matrix[at + word * stride], matrix[at]
+
+
+@inner
+def _arrange(work: MatrixTree, ring: int, scores: Floats, n: int, first: int) -> float:
+    """Fill `arcs` and `weights`, and return what was taken out of the log-partition."""
+    arcs, stride = work.arcs, work.stride
+    shift = normalise(ring, scores, n, arcs[stride:], stride)
     for d in range(n):
-        work.nodes[d] = d + 1
-        if work.heads[d] == d:
-            work.nodes[0], work.nodes[d] = d + 1, 1
+        arcs[d], arcs[(d + 1) * stride + d] = arcs[(d + 1) * stride + d], zero(ring)
+    _swap_with_first(arcs, stride, n, first)
+    copy_rows(arcs, (n + 1) * stride, work.weights)
+    return shift
 
 
 @inner
 def _eliminate(work: MatrixTree, ring: int, n: int) -> float:
-    """All words but the first. Returns the log of the pivots' product.
+    """All words but the first, from the last. Returns the log of the pivots' product.
 
     A pivot leaves the root's arc out, which is the limit in which a second root is infinitely rare.
     """
-    weights, total = work.weights, 0.0
-    for h in range(n):
-        for d in range(n):
-            weights[work.nodes[h] * (h != d), work.nodes[d]] = work.arcs[h, d]
-    for k in range(n, 1, -1):
-        pivot = zero(ring)
-        for h in range(1, k):
-            pivot = plus(ring, pivot, weights[h, k])
+    weights, stride, total = work.weights, work.stride, 0.0
+    for k in range(n - 1, 0, -1):
+        column, onward, pivot = weights[k:], weights[(k + 1) * stride :], zero(ring)
+        for h in range(1, k + 1):
+            pivot = plus(ring, pivot, column[np.uint64(h * stride)])
         work.pivots[k], total = pivot, total + as_log(ring, pivot)
-        for h in range(k):
-            weights[h, k] = step = over(ring, weights[h, k], pivot)
-            row, onward = weights[h, 1:k], weights[k, 1:k]
-            for d in range(np.uint64(k - 1)):
-                row[d] = plus(ring, row[d], times(ring, step, onward[d]))
-        for h in range(1, k):
-            weights[h, h] = zero(ring)
+        clear(ring, onward, k, k + LANES)
+        inverse, steps = over(ring, one(ring), pivot), work.steps[k * stride :]
+        for h in range(k + 1):
+            steps[np.uint64(h)] = step = times(ring, column[np.uint64(h * stride)], inverse)
+            add_scaled(ring, weights[h * stride :], step, onward, k)
     return total
 
 
 @inner
 def _restore(work: MatrixTree, ring: int, n: int) -> None:
-    """Put the words back in turn. Each slope is a probability over its weight."""
-    weights, slopes = work.weights, work.slopes
-    slopes[0, 1], slopes[1, 1] = over(ring, one(ring), weights[0, 1]), zero(ring)
-    for k in range(2, n + 1):
-        n_paths = _count_paths(work, ring, k)
-        for h in range(k):
-            # Node k has one head, however many paths go through it.
-            own = as_probability(ring, weights[h, k]) * (1 - n_paths) if h else 0.0
-            weight = times(ring, weights[h, k], work.pivots[k])
-            slopes[h, k] = _slope(ring, work.entering[h] + own, weight)
-        for d in range(1, k):
-            slopes[k, d] = _slope(ring, work.leaving[d], weights[k, d])
-        slopes[k, k] = zero(ring)
-
-
-@inner
-def _count_paths(work: MatrixTree, ring: int, k: int) -> float:
-    """Fill `entering` and `leaving`, and return the expected number of paths through node k."""
-    onward, leaving, total = work.weights[k, 1:k], work.leaving[1:k], 0.0
-    for d in range(k - 1):
-        leaving[d] = 0.0
-    for h in range(k):
-        slopes, step, entering = work.slopes[h, 1:k], work.weights[h, k], 0.0
-        for d in range(np.uint64(k - 1)):
-            path = as_probability(ring, times(ring, slopes[d], times(ring, step, onward[d])))
-            entering += path
-            leaving[d] += path
-        work.entering[h], total = entering, total + entering
-    return total
+    """Put the words back in turn. A slope times its weight is a probability."""
+    weights, slopes, stride = work.weights, work.slopes, work.stride
+    clear(ring, slopes, 0, (n + 1) * stride)
+    slopes[0] = over(ring, one(ring), weights[0])
+    for k in range(1, n):
+        onward, leaving = weights[(k + 1) * stride :], slopes[(k + 1) * stride :]
+        inverse, entering = over(ring, one(ring), work.pivots[k]), work.entering
+        for h in range(k + 1):
+            row, step = slopes[h * stride :], work.steps[np.uint64(k * stride + h)]
+            entering[np.uint64(h)] = dot(ring, row, onward, k)
+            add_scaled(ring, leaving, step, row, k)
+        # Word k has one head, however many paths go through it.
+        surplus, column = _count_paths(ring, leaving, onward, k) - 1, slopes[k:]
+        column[0] = times(ring, entering[0], inverse)
+        for h in range(1, k + 1):
+            slope = _less(ring, entering[np.uint64(h)], surplus)
+            column[np.uint64(h * stride)] = times(ring, slope, inverse)
 
 
 @inline
-def _slope(ring: int, probability: float, weight: float) -> float:
-    if probability > 0 and weight > zero(ring):
-        return over(ring, of_probability(ring, min(probability, 1.0)), weight)
-    return zero(ring)
+def _count_paths(ring: int, leaving: Floats, onward: Floats, k: int) -> float:
+    paths = dot(ring, leaving, onward, k)
+    return float(paths if ring == PLAIN else min(np.exp(paths), k))
+
+
+@inline
+def _less(ring: int, a: float, amount: float) -> float:
+    """`a` is in the ring, and `amount` a plain number. Rounding must not take it below zero."""
+    if ring == PLAIN:
+        return max(a - amount, 0.0)
+    return a if a > _SWAMPING else float(np.log(max(np.exp(a) - amount, 0.0)))
+
+
+@inner
+def _write_marginals(work: MatrixTree, ring: int, n: int, first: int, out: Floats) -> None:
+    found, stride = work.slopes, work.stride
+    for row in range(0, (n + 1) * stride, stride):
+        for at in range(row, row + n, LANES):
+            arcs = times(ring, load(found, at), load(work.arcs, at))
+            store(found, at, as_probabilities(ring, arcs))
+    _swap_with_first(found, stride, n, first)
+    for h in range(n):
+        copy(found[(h + 1) * stride :], n, out[h])
+        out[h, h] = found[h]
