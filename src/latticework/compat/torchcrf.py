@@ -22,8 +22,8 @@ from torch import Tensor, nn
 
 from latticework.arrays import offsets_from_lengths, split
 from latticework.nn.layers.chain import backends
-from latticework.nn.layers.chain.crf import REDUCTIONS, reduced
 from latticework.nn.layers.chain.inputs import checked_chain, joined, labelled_chain
+from latticework.nn.layers.conventions import REDUCTIONS, reduced
 
 __all__ = ["CRF"]
 
@@ -65,7 +65,7 @@ class CRF(nn.Module):
         chain, tags = labelled_chain(emissions, self._by_row(tags), mask, weights, None)
         if reduction not in REDUCTIONS:
             raise ValueError(f"invalid reduction: {reduction}")
-        return -reduced(backends.values(chain, tags, "auto"), chain, reduction)
+        return -reduced(backends.values(chain, tags, "auto"), chain.mask, reduction)
 
     def decode(self, emissions: Tensor, mask: Tensor | None = None) -> list[list[int]]:
         """The best tags of each row's live steps."""

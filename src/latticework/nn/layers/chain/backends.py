@@ -53,7 +53,7 @@ def _is_recording_without_dynamo() -> bool:
 _is_torch_exporting = getattr(torch.compiler, "is_exporting", _is_recording_without_dynamo)
 
 
-def _is_exporting() -> bool:
+def is_exporting() -> bool:
     """Whether a graph is being recorded that has to run without this package."""
     return _is_torch_exporting() or torch.jit.is_tracing()  # type: ignore[attr-defined,no-untyped-call]
 
@@ -156,14 +156,14 @@ class _Marginals(torch.autograd.Function):
 
 def values(chain: ChainBatch, labels: Tensor | None, backend: str) -> Tensor:
     """Each row's log-partition or, with labels, their negative log-likelihood."""
-    if _is_exporting():
+    if is_exporting():
         return on_torch.values(chain, labels)
     found: Tensor = _Values.apply(*chain, labels, backend)[0]  # type: ignore[no-untyped-call]
     return found
 
 
 def marginals(chain: ChainBatch, backend: str) -> Tensor:
-    if _is_exporting():
+    if is_exporting():
         return on_torch.expectations(chain, None)[1]
     found: Tensor = _Marginals.apply(*chain, backend)  # type: ignore[no-untyped-call]
     return found
@@ -174,7 +174,7 @@ def detached(chain: ChainBatch) -> ChainBatch:
 
 
 def viterbi(chain: ChainBatch, backend: str) -> TensorPair:
-    if _is_exporting():
+    if is_exporting():
         return on_torch.viterbi(detached(chain))
     run: Any = _viterbi_op if torch.compiler.is_compiling() else _viterbi
     paths, scores = run(*detached(chain), backend)
@@ -182,7 +182,7 @@ def viterbi(chain: ChainBatch, backend: str) -> TensorPair:
 
 
 def kbest(chain: ChainBatch, k: int, backend: str) -> TensorPair:
-    if torch.compiler.is_compiling() or _is_exporting():
+    if torch.compiler.is_compiling() or is_exporting():
         return on_torch.kbest(detached(chain), k)
     paths, scores = _call(backend, "kbest", detached(chain), k)
     return paths, scores
@@ -190,4 +190,4 @@ def kbest(chain: ChainBatch, k: int, backend: str) -> TensorPair:
 
 def can_read(tensor: Tensor) -> bool:
     """Whether Python may look at a tensor's values: no device to wait for, no graph to break."""
-    return tensor.device.type == "cpu" and not (torch.compiler.is_compiling() or _is_exporting())
+    return tensor.device.type == "cpu" and not (torch.compiler.is_compiling() or is_exporting())

@@ -7,17 +7,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from latticework.nn.layers.chain import backends, on_torch
+from latticework.nn.layers.chain import backends, losses, on_torch
 from latticework.nn.layers.chain.inputs import (
     checked_chain,
     forbidden_pairs,
     joined,
     labelled_chain,
 )
-from latticework.nn.layers.chain.on_torch import MASKED, ChainBatch, at_least_zero, step_scores
-from latticework.settings import check_choice, check_count, check_number, check_switch
-
-REDUCTIONS = ("sum", "mean", "token_mean", "none")
+from latticework.nn.layers.chain.on_torch import ChainBatch
+from latticework.nn.layers.conventions import MASKED, checked_cost, reduced
+from latticework.settings import check_choice, check_count, check_switch
 
 
 class ChainCRF(nn.Module):
@@ -95,15 +94,7 @@ class ChainCRF(nn.Module):
             reduction: "sum", "mean" over rows, "token_mean" over live tokens, or "none".
         """
         chain, labels = self._labelled(emissions, labels, mask)
-        if labels.dtype != torch.bool:
-            return reduced(backends.values(chain, labels, self.backend), chain, reduction)
-        # Lowering each token's scores changes no probability, and keeps the difference exact.
-        peaks = chain.emissions.detach().amax(2, keepdim=True).nan_to_num(0, 0, 0)
-        chain = ChainBatch(chain.emissions - peaks, chain.mask, chain.weights)
-        everything = backends.values(chain, None, self.backend)
-        candidates = backends.values(_within(chain, labels), None, self.backend)
-        losses = at_least_zero(everything - candidates)
-        return reduced(losses.masked_fill(candidates == -math.inf, math.inf), chain, reduction)
+        return reduced(losses.log_loss(chain, labels, self.backend), chain.mask, reduction)
 
     def forward(
         self,
@@ -129,24 +120,9 @@ class ChainCRF(nn.Module):
 
         Partial labels are completed by their best labelling. Other arguments are as for `loss`.
         """
-        if not (isinstance(cost, float) and 0 <= cost < math.inf):
-            cost = check_number("cost", cost)
         chain, labels = self._labelled(emissions, labels, mask)
-        if labels.dtype == torch.bool:
-            right = labels
-            labels, reachable = backends.viterbi(_within(chain, right), self.backend)
-            labels, impossible = labels.clamp(min=0), reachable == -math.inf
-        else:
-            right, impossible = on_torch.one_hot(labels, self.num_labels), None
-        raised = chain.emissions.where(right, chain.emissions + cost)
-        raised_chain = ChainBatch(raised, chain.mask, chain.weights)
-        most_violated, best = backends.viterbi(raised_chain, self.backend)
-        gold = step_scores(chain, labels)
-        losses = (step_scores(raised_chain, most_violated.clamp(min=0)) - gold).sum(1)
-        forbidden = (gold == -math.inf).any(1) if impossible is None else impossible
-        # Multiply by NaN where a row's scores are NaN, so that its gradient is NaN too.
-        losses = at_least_zero(losses).masked_fill(forbidden, math.inf)
-        return reduced(losses * best.where(best.isnan(), 1), chain, reduction)
+        found = losses.hinge(chain, labels, checked_cost(cost), self.backend)
+        return reduced(found, chain.mask, reduction)
 
     def log_partition(self, emissions: Tensor, mask: Tensor | None = None) -> Tensor:
         """The log of the summed exp(score) of each row's allowed labellings: (batch,)."""
@@ -204,15 +180,3 @@ class ChainCRF(nn.Module):
     ) -> tuple[ChainBatch, Tensor]:
         weights = self._weights(self.constrain_loss)
         return labelled_chain(emissions, labels, mask, weights, self.ignore_index)
-
-
-def _within(chain: ChainBatch, candidates: Tensor) -> ChainBatch:
-    return ChainBatch(chain.emissions.where(candidates, -math.inf), chain.mask, chain.weights)
-
-
-def reduced(losses: Tensor, chain: ChainBatch, reduction: str) -> Tensor:
-    if check_choice("reduction", reduction, REDUCTIONS) == "none":
-        return losses
-    if reduction == "token_mean":
-        return losses.sum() / chain.mask.sum().clamp(min=1)
-    return losses.sum() / max(losses.shape[0], 1) if reduction == "mean" else losses.sum()

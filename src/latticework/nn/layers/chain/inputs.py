@@ -24,7 +24,7 @@ def joined(transitions: Tensor, start: Tensor | None, end: Tensor | None) -> Ten
     return torch.cat([torch.cat([transitions.to(dtype), start.to(dtype)[None]]), ends[:, None]], 1)
 
 
-def _check_tensor(name: str, value: object, device: torch.device) -> None:
+def check_tensor(name: str, value: object, device: torch.device) -> None:
     if not isinstance(value, Tensor):
         raise TypeError(f"{name} must be a tensor, not {type(value).__name__}")
     if value.device != device:
@@ -40,7 +40,7 @@ def _check_shape(name: str, tensor: Tensor, shape: Sequence[int]) -> None:
 
 
 def checked_chain(emissions: Tensor, mask: Tensor | None, weights: Tensor) -> ChainBatch:
-    _check_tensor("emissions", emissions, weights.device)
+    check_tensor("emissions", emissions, weights.device)
     if not emissions.is_floating_point():
         raise TypeError(f"emissions must be floating-point scores, not {emissions.dtype}")
     if emissions.dim() != 3 or emissions.shape[2] != weights.shape[0] - 1:
@@ -50,7 +50,7 @@ def checked_chain(emissions: Tensor, mask: Tensor | None, weights: Tensor) -> Ch
         )
     if mask is None:
         mask = emissions.new_ones(emissions.shape[:2], dtype=torch.bool)
-    _check_tensor("mask", mask, weights.device)
+    check_tensor("mask", mask, weights.device)
     _check_shape("mask", mask, emissions.shape[:2])
     live = mask.bool()
     if mask.dtype != torch.bool and can_read(mask) and (mask != live).any():
@@ -70,7 +70,7 @@ def labelled_chain(
 ) -> tuple[ChainBatch, Tensor]:
     """The chain without its ignored tokens, and labels as int64 ids or as bool candidates."""
     chain = checked_chain(emissions, mask, weights)
-    _check_tensor("labels", labels, weights.device)
+    check_tensor("labels", labels, weights.device)
     is_partial = labels.dtype == torch.bool
     if labels.is_floating_point() or (is_partial and labels.dim() != 3):
         raise TypeError(

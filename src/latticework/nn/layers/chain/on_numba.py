@@ -6,7 +6,8 @@ from torch import Tensor
 
 from latticework.arrays import Bools, Floats, Ints, aligned_zeros, offsets_from_lengths
 from latticework.nn.layers.chain.numba_kernels import masked_expectations, masked_viterbi
-from latticework.nn.layers.chain.on_torch import MASKED, ChainBatch, TensorPair
+from latticework.nn.layers.chain.on_torch import ChainBatch, TensorPair
+from latticework.nn.layers.conventions import MASKED
 from latticework.structures.chain.batch import Chains
 from latticework.structures.chain.forward_backward import ChainWork, chain_work
 

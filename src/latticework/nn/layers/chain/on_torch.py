@@ -16,7 +16,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-MASKED = -100  # the label of a masked token in every result
+from latticework.nn.layers.conventions import MASKED, at_least_zero
+from latticework.nn.layers.log_space import log_sum_exp, peak_of
 
 
 class ChainBatch(NamedTuple):
@@ -54,19 +55,6 @@ def _scan(
     return state, torch.stack(outputs[::order], 1)
 
 
-def _peak(scores: Tensor, dim: int) -> Tensor:
-    """A constant to subtract before exp: the maximum, or 0 where everything is forbidden."""
-    return scores.detach().amax(dim, keepdim=True).nan_to_num(math.nan, math.inf, 0.0)
-
-
-def _log_sum_exp(scores: Tensor, dim: int) -> Tensor:
-    """Unlike torch's, its derivatives are 0, not NaN, where everything is forbidden."""
-    peak = _peak(scores, dim)
-    total = (scores - peak).exp().sum(dim)
-    none = total == 0
-    return (total.masked_fill(none, 1).log() + peak.squeeze(dim)).masked_fill(none, -math.inf)
-
-
 def _live_scores(chain: ChainBatch) -> TensorPair:
     """Scores with the boundary's column and nothing from under the mask, and the mask to match."""
     live = chain.mask[:, :, None]
@@ -87,7 +75,7 @@ def _forward(chain: ChainBatch, reduce: Callable[[Tensor, int], Tensor]) -> tupl
 
     def step(before: Tensor, scores: Tensor, live: Tensor) -> TensorPair:
         after = (reduce(before[:, :, None] + chain.weights, 1) + scores).where(live, before)
-        peak = _peak(after, 1)
+        peak = peak_of(after, 1)
         return after - peak, torch.cat([before, peak], 1)
 
     last, steps = _scan(step, _at_boundary(chain), *_live_scores(chain))
@@ -111,7 +99,7 @@ def step_scores(chain: ChainBatch, labels: Tensor) -> Tensor:
 
 
 def _values(chain: ChainBatch, labels: Tensor | None, last: Tensor, peaks: Tensor) -> Tensor:
-    steps = torch.cat([peaks, _log_sum_exp(last, 1)[:, None]], 1)
+    steps = torch.cat([peaks, log_sum_exp(last, 1)[:, None]], 1)
     if labels is None:
         return steps.sum(1)
     gold = step_scores(chain, labels)
@@ -121,14 +109,9 @@ def _values(chain: ChainBatch, labels: Tensor | None, last: Tensor, peaks: Tenso
     return at_least_zero(losses).masked_fill(forbidden.any(1) & ~losses.isnan(), math.inf)
 
 
-def at_least_zero(losses: Tensor) -> Tensor:
-    """Lift a loss that rounding took below 0, and keep its derivatives."""
-    return losses - losses.detach().clamp(max=0).nan_to_num(0, 0, 0)
-
-
 def values(chain: ChainBatch, labels: Tensor | None) -> Tensor:
     """Each row's log-partition or, with labels, their negative log-likelihood."""
-    _, last, peaks = _forward(chain, _log_sum_exp)
+    _, last, peaks = _forward(chain, log_sum_exp)
     return _values(chain, labels, last, peaks)
 
 
@@ -137,11 +120,11 @@ def expectations(chain: ChainBatch, labels: Tensor | None) -> tuple[Tensor, Tens
 
     Without labels those are the marginals of tokens and of pairs. An infinite value has gradient 0.
     """
-    alphas, last, peaks = _forward(chain, _log_sum_exp)
+    alphas, last, peaks = _forward(chain, log_sum_exp)
     found = _values(chain, labels, last, peaks)
 
     def softmax(scores: Tensor) -> Tensor:
-        mass = (scores - _peak(scores, 1)).exp()
+        mass = (scores - peak_of(scores, 1)).exp()
         return mass / mass.sum(1, keepdim=True).clamp(min=0.5)  # the sum is 0, or at least 1
 
     def step(state: TensorPair, before: Tensor, live: Tensor) -> tuple[TensorPair, Tensor]:
@@ -194,7 +177,7 @@ def sample(chain: ChainBatch, count: int, generator: torch.Generator | None) -> 
         noise = scores.new_empty(scores.shape).exponential_(generator=generator)
         return (scores - noise.clamp(min=torch.finfo(noise.dtype).tiny).log()).argmax(2)
 
-    alphas, last, _ = _forward(chain, _log_sum_exp)
+    alphas, last, _ = _forward(chain, log_sum_exp)
     return _trace_back(chain, alphas, last, count, draw)
 
 
@@ -208,7 +191,7 @@ def kbest(chain: ChainBatch, k: int) -> TensorPair:
         lists, total = state
         best, origins = (lists[:, None, :] + weights).topk(k)
         lists = (best + scores[:, :, None]).flatten(1).where(live, lists)
-        peak = _peak(lists, 1)
+        peak = peak_of(lists, 1)
         return (lists - peak, total + peak), origins.flatten(1).where(live, stay)
 
     def backward(entries: Tensor, origins: Tensor, live: Tensor) -> TensorPair:
