@@ -81,7 +81,7 @@ class Graph(OneLabelPerRow):
             A label's number for each node, the score of that labelling, and an upper bound on the
             score of any. Under "loopy", the bound is infinite unless the graph is a forest.
         """
-        schedule = self._schedule._replace(tol=check_number("tol", tol))
+        schedule = self.schedule._replace(tol=check_number("tol", tol))
         return given_scores.best_labelling(node_scores, edges, edge_scores, schedule)
 
     # Inputs.
@@ -204,13 +204,13 @@ class Graph(OneLabelPerRow):
     # Inference.
 
     @property
-    def _schedule(self) -> Schedule:
+    def schedule(self) -> Schedule:
         return Schedule(self.inference == "trw", self.max_iterations)
 
     def compiled(self, inputs: Inputs) -> GraphOracle:
         edges, offsets = self._edges(inputs)
         graphs = Adjacency.of(edges, inputs.offsets, offsets)
-        return GraphOracle.of(graphs, edges, self.n_labels, self._schedule)
+        return GraphOracle.of(graphs, edges, self.n_labels, self.schedule)
 
     def plain_oracle(self, inputs: Inputs) -> GraphOracle:
         return self.compiled(inputs)

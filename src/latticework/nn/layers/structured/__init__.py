@@ -1,0 +1,1 @@
+"""`StructuredLayer`: any structure on the scores of a network."""
