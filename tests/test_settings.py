@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pytest
+import torch
 from scipy.sparse import csr_matrix
 from sklearn.base import BaseEstimator, clone
 from sklearn.tree import DecisionTreeRegressor
@@ -88,12 +89,15 @@ CHANGES = {
     "constraint": L2Ball(0.1),
     "cost": {("O", "B-X"): 3, (0, 1): 3},
     "cost_scale": 1.0,
+    "decoder_cell": torch.nn.RNNCell(2, 3),
     "device": "meta",
     "dropout": 0.1,
     "embedding_size": 3,
     "encoder": "mlp",
     "encoder_layers": 2,
+    "energy": torch.nn.Linear(3, 1),
     "energy_size": 0,
+    "feature_network": torch.nn.Identity(),
     "forbidden_transitions": [("O", "X")],
     "hash_bits": 3,
     "hidden_size": 6,
@@ -116,6 +120,7 @@ CHANGES = {
     "n_states": 2,
     "n_steps": 1,
     "normalize": "NFC",
+    "output": "grid",
     "patience": 1,
     "penalty": GroupLasso(1.0),
     "reference": "bad",
@@ -136,6 +141,7 @@ CHANGES = {
     ("LinearRegressor", "loss"): "huber",
     ("NeuralTagger", "loss"): "margin",
     ("Seq2Seq", "cost"): "hamming",
+    ("Seq2Seq", "encoder"): torch.nn.Identity(),
     ("Seq2Seq", "loss"): "ll",
     ("seq2seq", "training"): "searnn",
     ("searnn", "training"): "mle",

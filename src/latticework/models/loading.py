@@ -24,6 +24,7 @@ def load(
     task: Any = None,
     encoder: Any = None,
     loss: Any = None,
+    **modules: Any,
 ) -> Any:
     """The estimator that `save` wrote. A binary model of CRFsuite gives a `CRF`.
 
@@ -39,7 +40,7 @@ def load(
     Raises:
         InputError: The file is no model, or it needs other code than was given.
     """
-    given = {"structure": structure, "task": task, "encoder": encoder, "loss": loss}
+    given = {"structure": structure, "task": task, "encoder": encoder, "loss": loss, **modules}
     return _open(path, given, wants_estimator=True)
 
 
@@ -50,13 +51,14 @@ def load_predictor(
     task: Any = None,
     encoder: Any = None,
     loss: Any = None,
+    **modules: Any,
 ) -> Any:
     """As `load`, but for prediction alone, which starts sooner and takes less memory.
 
     A linear tagger has its estimator's methods of prediction, and imports neither scikit-learn,
     SciPy nor Numba. For a model of another kind, this is the estimator itself.
     """
-    given = {"structure": structure, "task": task, "encoder": encoder, "loss": loss}
+    given = {"structure": structure, "task": task, "encoder": encoder, "loss": loss, **modules}
     return _open(path, given, wants_estimator=False)
 
 
