@@ -23,6 +23,7 @@ pytestmark = pytest.mark.filterwarnings(
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(?<!<!-- not run -->\n)^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+OUTPUT = re.compile(r"\n\n```output\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 @pytest.fixture
@@ -52,15 +53,26 @@ def folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=lambda p: p.name
 )
-def test_the_code_of_a_page_runs(page):
-    names = {"__name__": "__main__"}
-    for language, code in BLOCK.findall(page.read_text("utf-8")):
+def test_the_code_of_a_page_runs_and_prints_the_output_below_it(page, capsys):
+    names, text = {"__name__": "__main__"}, page.read_text("utf-8")
+    for block in BLOCK.finditer(text):
+        language, code = block.groups()
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
-            continue
-        for line in code.splitlines():
+        for line in code.splitlines() if language == "sh" else ():
             program, *arguments = shlex.split(line, comments=True)
             assert (program, main(arguments)) == ("latticework", 0), line
+        printed = capsys.readouterr().out
+        if shown := OUTPUT.match(text, block.end()):
+            (words, numbers), expected = pieces(printed), pieces(shown[1])
+            assert words == expected[0], printed
+            assert numbers == pytest.approx(expected[1], rel=0.02, abs=0.011), printed
+
+
+def pieces(text):
+    """Words and fractions. The last digits of those, and all seconds, depend on the machine."""
+    found = re.split(r"(\d+\.\d+(?:e-?\d+)?)", re.sub(r"[\d.]+ s\b", "", text))
+    return [piece.split() for piece in found[::2]], list(map(float, found[1::2]))
 
 
 @pytest.mark.usefixtures("folder")
