@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any, Protocol
 
 from latticework.metrics.alignment import Sequences
+from latticework.metrics.label_names import all_named, checked_names
 from latticework.metrics.scores import span_f1
 from latticework.metrics.tokens import accuracy
 
@@ -26,7 +27,10 @@ def span_f1_scorer(
     scheme: str | None = None,
 ) -> float:
     """The span F1 of `estimator.predict(X)`. Set the options with `functools.partial`."""
-    return span_f1(y, estimator.predict(X), mode=mode, scheme=scheme)
+    predicted = estimator.predict(X)
+    if (names := getattr(estimator, "label_names", None)) is not None:
+        y, predicted = (all_named(side, checked_names(names)) for side in (y, predicted))
+    return span_f1(y, predicted, mode=mode, scheme=scheme)
 
 
 def cross_val_predict(

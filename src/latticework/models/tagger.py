@@ -77,7 +77,7 @@ class TaggerEstimator(Estimator[M], TextMethods):
         self, X: Any, y: Any, sample_weight: Any, dev: Any, task: str | None = "tags"
     ) -> TaggingData:
         """Also notes what the model is to remember of the data. `task` is the structure's."""
-        origin, names = self._input_metadata, self._checked_names()
+        names = self._checked_names()
         if task is None or task not in ON_TOKENS:
             if names is not None:
                 raise ValueError("label_names applies only to tags, spans and trees. Leave it out")
@@ -88,17 +88,30 @@ class TaggerEstimator(Estimator[M], TextMethods):
         if is_text:
             X, y = _cut(X, y, CuttingRule(), task, names, is_held_out=False)
         X = X if has_origin(X) else self._as_sequences(X)
+        given, y = y, y if is_text else _named(y, names)
+        dev = self._note(X, y, dev, task, X, is_text, y is not given)
+        return TaggingData(X, y, weights if sample_weight is None else sample_weight, dev)
+
+    def _note(
+        self,
+        X: Any,
+        y: Any,
+        dev: Any,
+        task: str,
+        words: Any,
+        is_text: bool = False,
+        is_numbered: bool = False,
+    ) -> Any:
+        """The columns of X, and how `words` were cut. Returns `dev` in the form of X and y."""
+        origin, names = self._input_metadata, self._checked_names()
         is_text |= bool((X.origin if has_origin(X) else origin).get("is_text"))
-        y, is_numbered = _named(y, names)
-        tokeniser = CuttingRule() if is_text else tokeniser_for(self, X)
+        tokeniser = CuttingRule() if is_text else tokeniser_for(self, words)
         conventions = Conventions(
             tokeniser or CuttingRule(), is_text, names if is_numbered else None
         )
         self._new_conventions = conventions if tokeniser or is_numbered else None
         self._column_metadata = column_metadata(X, y, origin)
-        dev = _held_out(dev, conventions, task, names)
-        weights = weights if sample_weight is None else sample_weight
-        return TaggingData(X, y, weights, dev_like(dev, self._column_metadata, y))
+        return dev_like(_held_out(dev, conventions, task, names), self._column_metadata, y)
 
     def _finish(self, model: M, result: Result) -> None:
         super()._finish(model, result)
@@ -177,16 +190,19 @@ def _cut(
     return [block.tokens for block in blocks], [block.labels for block in blocks]
 
 
-def _named(y: Any, names: Mapping[int, str] | None) -> tuple[Any, bool]:
-    """y with names for its labels, and whether it had numbers."""
+def _named(y: Any, names: Mapping[int, str] | None) -> Any:
+    """y itself, unless it has numbers to replace."""
     if names is None:
-        return y, False
+        return y
     try:
         given = [list(labels) for labels in y]
     except TypeError:
-        return y, False  # The fit says what is wrong with it.
-    found = all_named(given, names)
-    return found, found != given
+        return y  # The fit says what is wrong with it.
+    if (found := all_named(given, names)) != given:
+        return found
+    if not any(label in names.values() for labels in given for label in labels):
+        raise ValueError("label_names has no effect, since y holds no integers. Leave it out")
+    return y
 
 
 def _held_out(dev: Any, conventions: Conventions, task: str, names: Any) -> Any:
@@ -200,4 +216,4 @@ def _held_out(dev: Any, conventions: Conventions, task: str, names: Any) -> Any:
     X, is_text = listed(X, y)
     if is_text:
         X, y = _cut(X, y, conventions.tokeniser, task, names, is_held_out=True)
-    return X, _named(y, names)[0]
+    return X, y if is_text else _named(y, names)

@@ -113,12 +113,15 @@ class StructuredEstimator(TaggerEstimator[StructuredModel], StructuredPredictor)
         from latticework.distributed.cluster import Cluster
         from latticework.models.learners.sharding import sharded_setup
 
+        if self.label_names is not None:
+            raise ValueError("label_names does not apply to shards. Give it to read_corpus instead")
         (fit, earlier), cluster = self._begin(), Cluster(client)
         recipe = self._recipe(fit)
         setup, origin = sharded_setup(recipe, cluster, shards, self._loss_type, fit.n_threads)
-        self._column_metadata = {}
+        self._column_metadata, self._new_conventions = {}, None
         if recipe.structure.takes == "tokens":
-            dev = self._note_columns(origin[0], origin[1], dev)
+            X, y, words = origin
+            dev = self._note(X, y, dev, self._trait("task"), words)
             if columns := self._column_metadata.get("columns"):
                 columns["used"] = setup.model.encoder.used_columns
         elif origin is not None:
