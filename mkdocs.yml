@@ -8,6 +8,7 @@ validation:
 nav:
   - index.md
   - Guides:
+      - text.md
       - tagging.md
       - richer-chains.md
       - max-margin.md

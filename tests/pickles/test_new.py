@@ -67,6 +67,7 @@ def test_a_pickle_holds_only_public_names(names):
 
 def test_every_kind_of_fitted_model_has_a_specimen():
     models = [getattr(model, "_model", None) for model, _ in estimators().values()]
+    models.append(estimators()["crf"][0]._conventions)
     assert set(map(resolve, FITTED_MODELS.values())) <= set(map(type, models))
 
 
