@@ -1,5 +1,6 @@
 """A saved model, with the task that reads and writes its files."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,9 +10,13 @@ from latticework.cli.kinds import KINDS, kind_named
 from latticework.cli.tasks.tagging import Tagging
 from latticework.errors import InputError
 from latticework.models.loading import load_predictor
+from latticework.structures.rules import SETTINGS
 
 
-def load_with_task(path: Path, threads: int | None = None) -> tuple[Any, Task]:
+def load_with_task(
+    path: Path, threads: int | None = None, values: Mapping[str, Any] | None = None
+) -> tuple[Any, Task]:
+    """The rules among the `values` of a command's flags take the place of the model's."""
     model = load_predictor(path)
     is_plain = hasattr(model, "kind")  # a tagger whose task needs nothing of its kind's module
     if (name := model.kind if is_plain else model._kind) not in KINDS:
@@ -23,6 +28,11 @@ def load_with_task(path: Path, threads: int | None = None) -> tuple[Any, Task]:
         if "n_jobs" not in kind_named(name).model_flags:
             raise ValueError(f"--threads does not apply to a model of kind {name}")
         model.n_jobs = threads
+    for rule in SETTINGS:
+        if values and values.get(rule) is not None:
+            if not hasattr(model, rule):
+                raise ValueError(f"{rule} does not apply to a model of kind {name}")
+            setattr(model, rule, values[rule])
     return model, _plain_task(model) if is_plain else kind_named(name).task(model)
 
 

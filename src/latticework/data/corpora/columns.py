@@ -4,7 +4,7 @@ Named columns go by their names. Of nameless ones a model keeps a profile, which
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
@@ -143,7 +143,7 @@ def informative_columns(sequences: Sequence[Sequence[Any]]) -> list[int]:
     first = next(tokens[0] for tokens in sequences if len(tokens))
     if isinstance(first, str):
         return [0]
-    every = list(range(len(first)))
+    every = list(range(width_of(first) or 0))
     varying = [j for j in every if any(t[j] != first[j] for tokens in sequences for t in tokens)]
     return [j for j in varying if not is_running_number(sequences, j)] or every
 
@@ -156,12 +156,16 @@ def is_running_number(sequences: Sequence[Sequence[Any]], j: int) -> bool:
 
 
 def width_of(token: Any) -> int | None:
-    """None for ready-made features."""
-    return len(token) if isinstance(token, tuple) else 1 if isinstance(token, str) else None
+    """None for ready-made features. A dict of features at the end of a tuple is no column."""
+    if isinstance(token, tuple):
+        return len(token) - (len(token) > 1 and isinstance(token[-1], Mapping))
+    return 1 if isinstance(token, str) else None
 
 
 def columns_of(tokens: Sequence[Any]) -> list[Sequence[str]]:
-    return [tokens] if isinstance(tokens[0], str) else list(zip(*tokens, strict=True))
+    if isinstance(tokens[0], str):
+        return [tokens]
+    return list(zip(*tokens, strict=True))[: width_of(tokens[0])]
 
 
 def token_from(cells: Sequence[str], inputs: Sequence[int]) -> Any:

@@ -26,6 +26,10 @@ class CRF(PenalisedEstimator, Probabilities):
         penalty: An object from `latticework.optim`, in place of l1 and l2.
         constraint: An object from `latticework.optim`, such as `L2Ball(radius)`.
         template: A CRF++ template, as a path or as text. Words get default features without one.
+        lexicons: Word lists by name, as in {"city": ["New York"]}, whose matches become further
+            features. A list, or the whole dict, may be a path. The model keeps their entries.
+        clusters: Each word's Brown cluster, as in {"dog": "0110"}, or the path of a `paths` file
+            or of JSON. They become further features, and the model keeps them.
         all_pairs: Give an attribute a weight for every label, not only those it was seen with.
         min_count: Keep the attributes that occur at least this many times.
         keep_names: Save the name of every attribute. Otherwise, with words for tokens, those that

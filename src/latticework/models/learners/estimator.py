@@ -14,6 +14,13 @@ from sklearn.utils import ClassifierTags
 from latticework._jit import clock
 from latticework.arrays import Floats
 from latticework.errors import InputError
+from latticework.features.knowledge import (
+    UNSAVED_SETTINGS,
+    ClustersSetting,
+    Knowledge,
+    LexiconsSetting,
+    settings_of,
+)
 from latticework.features.matrix import TokenMatrix
 from latticework.models.base import USER_CODE
 from latticework.models.fitted.migrations import upgraded
@@ -43,6 +50,8 @@ class StructuredEstimator(TaggerEstimator[StructuredModel], StructuredPredictor)
 
     structure: str | Structure = "chain"
     template: str | os.PathLike[str] | None = None
+    lexicons: LexiconsSetting = None
+    clusters: ClustersSetting = None
     all_pairs: bool = False
     min_count: int = 1
     keep_names: bool = False
@@ -182,7 +191,8 @@ class StructuredEstimator(TaggerEstimator[StructuredModel], StructuredPredictor)
     def _idle_settings(self, has_dev: bool) -> dict[str, str]:
         has_rules = self._trait("task") == "tags" and not self._trait("writes_own_tags")
         names: tuple[str, ...] = () if has_rules else ("tag_constraints", "constrain_ends")
-        names += () if self._trait("task") in ("tags", "spans") else SETTINGS
+        if self._trait("task") not in ("tags", "spans"):
+            names += *SETTINGS, "lexicons", "clusters"
         return dict.fromkeys(names, 'without a sequence of tags. Set structure to "chain"')
 
     def _recipe(self, fit: Fit) -> Recipe:
@@ -192,7 +202,8 @@ class StructuredEstimator(TaggerEstimator[StructuredModel], StructuredPredictor)
             refuse_given("keep_names", self.keep_names, "chains", False)
         pairs = PairChoice.checked(self.all_pairs, self.min_count)
         features = self.template, self.keep_names, self._standardises(fit)
-        return Recipe(structure, self._options(), pairs, *features)
+        knowledge = Knowledge.read(self.lexicons, self.clusters)
+        return Recipe(structure, self._options(), pairs, *features, knowledge)
 
     def _standardises(self, fit: Fit) -> bool:
         if self.standardise is None:
@@ -252,7 +263,7 @@ class StructuredEstimator(TaggerEstimator[StructuredModel], StructuredPredictor)
     def _settings(self) -> dict[str, Any]:
         structure, template = self._fitted.structure, self._fitted.encoder.template_text
         own = {"structure": name_of(structure) or USER_CODE, "template": template}
-        return super()._settings() | own | self._rules().saved()
+        return super()._settings() | own | self._rules().saved() | UNSAVED_SETTINGS
 
     def _restored_model(self, stored: Any) -> Any:
         if "standardise" not in stored.header["settings"] and self._takes_rows:
@@ -260,7 +271,9 @@ class StructuredEstimator(TaggerEstimator[StructuredModel], StructuredPredictor)
         header = stored.header["model"] | {"structure": self.structure}
         if stored.header["settings"].get("structure") == USER_CODE:
             _check_own(self.structure, stored)
-        return StructuredModel.from_state(header, upgraded(stored.arrays))
+        model = StructuredModel.from_state(header, upgraded(stored.arrays))
+        vars(self).update(settings_of(model.encoder.knowledge))
+        return model
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

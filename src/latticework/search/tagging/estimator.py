@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
@@ -13,6 +13,13 @@ from latticework import metrics
 from latticework._jit import clock
 from latticework.arrays import split
 from latticework.features.encoder import FeatureEncoder
+from latticework.features.knowledge import (
+    UNSAVED_SETTINGS,
+    ClustersSetting,
+    Knowledge,
+    LexiconsSetting,
+    settings_of,
+)
 from latticework.models.learners.preparation import scaling_hint
 from latticework.models.tagger import TaggerEstimator
 from latticework.optim.driver import Record
@@ -20,9 +27,9 @@ from latticework.scoring.pairs import PairChoice
 from latticework.search.base import Judge, SearchEstimator, example_weights
 from latticework.search.engine.training import train
 from latticework.search.tagging.predictor import SearchPredictor, TaggerModel, Tokens
-from latticework.settings import check_switch
 from latticework.structures.chain.schemes import infer_scheme
 from latticework.structures.labels import Label, distinct_labels, flat_labels, label_ids
+from latticework.structures.rules import Rules, Transition
 
 Tags: TypeAlias = Iterable[Sequence[Label | None]]
 
@@ -34,8 +41,9 @@ class SearchTagger(SearchEstimator[TaggerModel], TaggerEstimator[TaggerModel], S
     """Tags from left to right, from the features of `CRF` and its own last two predictions.
 
     Args:
-        template, min_count, keep_names, tag_constraints, constrain_ends, label_names: As for `CRF`.
-            A template without a B line leaves the earlier predictions out.
+        template, lexicons, clusters, min_count, keep_names, label_names: As for `CRF`. A template
+            without a B line leaves the earlier predictions out.
+        tag_constraints, constrain_ends, forbidden_transitions: As for `CRF`.
 
     The other arguments, and the attributes, are those of `SearchLearner`. The loss is the number of
     wrong tags.
@@ -44,10 +52,13 @@ class SearchTagger(SearchEstimator[TaggerModel], TaggerEstimator[TaggerModel], S
     _model_type = TaggerModel
 
     template: str | os.PathLike[str] | None = None
+    lexicons: LexiconsSetting = None
+    clusters: ClustersSetting = None
     min_count: int = 1
     keep_names: bool = False
     tag_constraints: bool = True
     constrain_ends: bool = True
+    forbidden_transitions: Collection[Transition] | None = None
     label_names: Sequence[str] | Mapping[int, str] | None = None
 
     def fit(
@@ -64,9 +75,10 @@ class SearchTagger(SearchEstimator[TaggerModel], TaggerEstimator[TaggerModel], S
         X, y, sample_weight, dev = self._training_data(X, y, sample_weight, dev)
         algorithm, rng = self._setup(dev)
         pairs = PairChoice.checked(True, self.min_count)
-        for name in ("tag_constraints", "constrain_ends"):
-            check_switch(name, getattr(self, name))
-        encoder, matrix = FeatureEncoder.fit(X, self.template, keep_names=self.keep_names)
+        rules, knowledge = Rules.of(self), Knowledge.read(self.lexicons, self.clusters)
+        encoder, matrix = FeatureEncoder.fit(
+            X, self.template, keep_names=self.keep_names, knowledge=knowledge
+        )
         if encoder.template:
             encoder.template.refuse_pair_lines()
         offsets = matrix.offsets
@@ -83,6 +95,7 @@ class SearchTagger(SearchEstimator[TaggerModel], TaggerEstimator[TaggerModel], S
             warnings.warn(f"large values drown the other features.{hint}", stacklevel=2)
         bits = (_MAX_WEIGHTS // len(classes)).bit_length() - 1
         blank = TaggerModel(encoder, classes, infer_scheme(classes, gold, offsets), bits)
+        blank.allowed(rules)  # A misspelt name should not wait for the fit to end.
         judge = None if dev is None else self._judge(encoder, *dev)
         passes = train(blank.workload(matrix, None, gold), blank.shape, algorithm, weights, rng)
         self._run(passes, lambda policy: replace(blank, policy=policy), judge, clock())
@@ -100,4 +113,11 @@ class SearchTagger(SearchEstimator[TaggerModel], TaggerEstimator[TaggerModel], S
         return judge
 
     def _settings(self) -> dict[str, Any]:
-        return super()._settings() | {"template": self._fitted.encoder.template_text}
+        own = {"template": self._fitted.encoder.template_text}
+        own["forbidden_transitions"] = Rules.of(self).saved()["forbidden_transitions"]
+        return super()._settings() | own | UNSAVED_SETTINGS
+
+    def _restored_model(self, stored: Any) -> Any:
+        model = super()._restored_model(stored)
+        vars(self).update(settings_of(model.encoder.knowledge))
+        return model

@@ -1,6 +1,6 @@
 """A fitted search tagger, and its prediction, which needs no scikit-learn."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, TypeAlias
@@ -11,15 +11,17 @@ from latticework.arrays import Ints, split
 from latticework.data.corpora.matching import for_model
 from latticework.features.encoder import FeatureEncoder
 from latticework.features.matrix import TokenMatrix
+from latticework.metrics.tags import TagSet
 from latticework.models.fitted.predictor import Predictor
 from latticework.search.engine.linear import TableShape, policy_arrays, stored_policy
 from latticework.search.engine.running import Workload, predict
 from latticework.search.policy_model import PolicyModel, check_beam_size, stored_classes
 from latticework.search.tagging.moves import history_keys
 from latticework.search.tagging.setup import Limits, tagging_workload, without_dense
-from latticework.settings import check_switch
+from latticework.structures.chain.rules import allowed_under
 from latticework.structures.chain.schemes import AllowedTags, allowed_tags
 from latticework.structures.labels import Label
+from latticework.structures.rules import Rules, Transition, no_output
 
 # Sequences of words, tuples of columns, feature dicts or rows of numbers.
 Tokens: TypeAlias = Iterable[Iterable[object]]
@@ -39,9 +41,17 @@ class TaggerModel(PolicyModel):
         n_keys = self.encoder.n_attributes + self.encoder.n_dense + history_keys(n_labels)
         return TableShape(self.bits, n_labels, n_labels, n_keys)
 
+    def allowed(self, rules: Rules) -> AllowedTags | None:
+        """None if the rules allow everything."""
+        if rules.at_most_once:
+            raise ValueError("a search tagger cannot keep at_most_once. Use a CRF")
+        if rules not in self._known:
+            self._known[rules] = allowed_under(TagSet(self.classes), self.scheme, rules)
+        return self._known[rules]
+
     @cached_property
-    def allowed(self) -> AllowedTags | None:
-        return None if self.scheme is None else allowed_tags(self.classes, self.scheme)
+    def _known(self) -> dict[Rules, AllowedTags | None]:
+        return {}
 
     def workload(
         self, matrix: TokenMatrix, limits: Limits | None, gold: Ints | None, beam_size: int = 1
@@ -68,6 +78,8 @@ class TaggerModel(PolicyModel):
 
 class SearchPredictor(Predictor[TaggerModel]):
     beam_size: int
+    at_most_once = None
+    forbidden_transitions: Collection[Transition] | None = None
 
     @classmethod
     def _of(cls, model: Any, kind: str, header: Mapping[str, Any]) -> Self:
@@ -88,9 +100,11 @@ class SearchPredictor(Predictor[TaggerModel]):
         return split(np.array(model.classes, object)[load.task.output].tolist(), matrix.offsets)
 
     def _limits(self, model: TaggerModel, offsets: Ints) -> Limits | None:
-        allowed, ends = model.allowed, check_switch("constrain_ends", self.constrain_ends)
-        if not check_switch("tag_constraints", self.tag_constraints) or allowed is None:
+        if (allowed := model.allowed(rules := Rules.of(self))) is None:
             return None
-        anything = np.ones(len(model.classes), bool)
-        allowed = allowed if ends else allowed._replace(first=anything, last=anything)
-        return Limits.of_scheme(allowed, offsets)
+        limits = Limits.of_tags(allowed, offsets)
+        if rules.forbidden_transitions:
+            starts = offsets[(filled := np.flatnonzero(np.diff(offsets)))]
+            for i in filled[~(limits.permits[limits.kinds[starts]] @ allowed.first)][:1]:
+                raise no_output(int(i), rules, is_pinned=False)
+        return limits

@@ -28,12 +28,16 @@ class Limits(NamedTuple):
         return cls.by_kind(np.zeros(n_tokens, np.int32), np.ones((1, n_labels), bool))
 
     @classmethod
-    def of_scheme(cls, allowed: AllowedTags, offsets: Ints) -> Self:
-        """A greedy tagger must not enter a span that it cannot close, and one tag closes any."""
-        is_last = np.zeros(offsets[-1], np.int32)
-        is_last[offsets[offsets > 0] - 1] = 1
-        permits = np.array([allowed.pairs @ allowed.last, allowed.last])
-        return cls(np.vstack([allowed.first, allowed.pairs]), is_last, permits)
+    def of_tags(cls, allowed: AllowedTags, offsets: Ints) -> Self:
+        """A greedy tagger must take no label from which the remaining tokens have no way on."""
+        lengths, permits = np.diff(offsets), [allowed.last]  # by the tokens that remain
+        for _ in range(lengths.max(initial=0) - 1):
+            if ((before := allowed.pairs @ permits[-1]) == permits[-1]).all():
+                break
+            permits.append(before)
+        remaining = np.repeat(offsets[1:], lengths) - np.arange(1, offsets[-1] + 1)
+        kinds = np.minimum(remaining, len(permits) - 1).astype(np.int32)
+        return cls(np.vstack([allowed.first, allowed.pairs]), kinds, np.array(permits))
 
 
 def tagging_workload(

@@ -26,17 +26,24 @@ def tokens_from_json(tokens: list[Any], columns: Any) -> tuple[Any, str]:
         inner = {type(value) for token in tokens for value in token}
         if inner <= {str}:
             return tokens, "arrays of strings"
+        if all(_ends_in_features(token, len(tokens[0])) for token in tokens):
+            found = [(*token[:-1], _features(token[-1])) for token in tokens]
+            return found, words_kind(len(tokens[0]) - 1)
         if inner <= _NUMBERS and len(set(map(len, tokens))) == 1:
             return _vector(tokens), f"arrays of {count(len(tokens[0]), 'number')}"
     raise ValueError(
         "the tokens must be all strings, all objects, all arrays of strings, "
-        "or all arrays of numbers of one length"
+        'all arrays of numbers of one length, or all a word and an object, as in ["Ada", {}]'
     )
+
+
+def _ends_in_features(token: list[Any], length: int) -> bool:
+    return length > 1 and list(map(type, token)) == [str] * (length - 1) + [dict]
 
 
 def without_columns(tokens: Any, ignore: Sequence[str]) -> tuple[Any, str]:
     """The word is column 0."""
-    if not isinstance(tokens[0], tuple):
+    if not isinstance(tokens[0], tuple) or isinstance(tokens[0][-1], dict):
         raise ValueError('the tokens have no "columns". Leave --ignore out')
     kept = split_columns(len(tokens[0]), ignore).inputs
     return [token_from(token, kept) for token in tokens], words_kind(len(kept))
