@@ -1,12 +1,13 @@
 """Linear models beside liblinear, scikit-learn, cyanure and skglm.
 
 Each side gets the loosest tolerance at which it comes within 1e-6 of the optimum. Arguments keep
-the cases whose names hold one of them, as in `python -m benchmarks.linear_speed a9a memory`.
+the cases whose names hold one of them, as in `python -m benchmarks.linear_speed a9a memory columns`.
 """
 
-from benchmarks.common import data_file, print_table  # isort: skip
+from benchmarks.common import cpu_timed, data_file, print_table  # isort: skip
 
 import contextlib
+import io
 import math
 import os
 import sys
@@ -235,6 +236,28 @@ def memory():
     print_table(["Peak extra megabytes", "X itself", *settings], rows)
 
 
+def columns():
+    """The same 10,000 non-zeros and 5 classes, side by side and then spread over many columns."""
+    rng, rows = np.random.default_rng(0), []
+    used, places = np.unique(rng.integers(2**22, size=10_000), return_inverse=True)
+    y = rng.integers(5, size=1000)
+    for numbers, width in (places, len(used)), (used[places], 2**22), (used[places] << 8, 2**30):
+        X = sparse.csr_array((np.ones(10_000), (np.arange(10_000) // 10, numbers)), (1000, width))
+        model, file = lw.LinearClassifier().fit(X, y), io.BytesIO()
+        model.save(file)
+        calls = partial(model.fit, X, y), partial(model.predict, X), partial(model.predict, X[:1])
+        seconds = [min(cpu_timed(call)[0] for _ in range(REPEATS)) for call in calls]
+        tracemalloc.start()
+        model.fit(X, y).predict(X)
+        sizes = tracemalloc.get_traced_memory()[1], file.tell()
+        tracemalloc.stop()
+        cells = [f"{1000 * each:.2f}" for each in seconds] + [f"{each / 1e6:.2f}" for each in sizes]
+        rows.append([f"{width:,}", *cells])
+    print_table(
+        ["Columns", "`fit`, ms", "`predict`, ms", "One row, ms", "Peak MB", "File, MB"], rows
+    )
+
+
 POOLS = threadpool_info()
 CASES = {
     f"{name}, `{'l1=1' if l1 else f'l2={l2}'}`": partial(logistic_case, name, l1, l2)
@@ -248,3 +271,5 @@ if __name__ == "__main__":
         speed(cases)
     if any(word in "memory" for word in words):
         memory()
+    if any(word in "columns" for word in words):
+        columns()
