@@ -35,7 +35,7 @@ class LinearDuals(Duals):
         if problem.n_free:
             step = self._coupling / (2 * self._l2) * len(order) / problem.n_examples
             self._point[self._n :] -= step * (problem.sample_weights @ self._data.memory)
-        if self._point.any():
+        if len(order) < problem.n_examples or self._point.any():
             self._improve(order, 1.0)
         else:
             self._start(order)
@@ -80,6 +80,18 @@ class LinearDuals(Duals):
         self._point[:] = np.r_[point, weights[self._n :]]
         self._shifted = point - implied
         return np.pad(-self._shifted, (0, problem.n_free))
+
+    def variables(self) -> Floats:
+        return self._data.memory.ravel()
+
+    def lower_bound_from(self, variables: Floats) -> LowerBound:
+        return self._problem.lower_bound_from(variables.reshape(self._data.memory.shape))
+
+    def set_l2(self, l2: float) -> None:
+        """For ADMM, which has no l1. The duals and the weights stay, so the shifts change."""
+        point = self._point[: self._n]
+        self._shifted = point + (self._shifted - point) * (self._l2 / l2)
+        self._l2 = float(l2)
 
     def lower_bound(self) -> LowerBound:
         problem, duals = self._problem, self._data.memory
