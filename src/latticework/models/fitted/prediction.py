@@ -175,7 +175,7 @@ class CRFPredictor(StructuredPredictor, Probabilities):
 def _joined(pieces: list[Any]) -> Any:
     if len(pieces) == 1:
         return pieces[0]
-    if isinstance(pieces[0], np.ndarray):
+    if pieces and isinstance(pieces[0], np.ndarray):
         return np.concatenate(pieces)
     return list(chain.from_iterable(pieces))
 
