@@ -64,6 +64,58 @@ def test_it_accelerates_an_ill_conditioned_lasso(own):
     assert fast.passes < plain.passes / 2
 
 
+class CountingBall(optim.Constraint):
+    """An L1 ball as a user would give it to Frank-Wolfe."""
+
+    polytope, calls = True, 0
+
+    def linear_oracle(self, gradient):
+        self.calls += 1
+        axis = np.abs(gradient).argmax()
+        return -9 * np.sign(gradient[axis]) * np.eye(len(gradient))[axis]
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("knows_mu", [True, False])
+def test_it_takes_away_steps_further_on_a_third_of_the_oracle_calls(knows_mu):
+    problem, plain_ball, ball = LeastSquares(columns=4, spread=30), CountingBall(), CountingBall()
+    solver = Catalyst(optim.AwayFrankWolfe(), mu=problem.mu if knows_mu else None)
+    fast = minimize(problem, problem.start, constraint=ball, solver=solver, tol=1e-4)
+    limit = {"tol": 1e-4, "max_passes": 3 * fast.passes}
+    plain = minimize(problem, problem.start, constraint=plain_ball, solver="afw", **limit)
+    assert (fast.converged, plain.converged) == (True, False)
+    assert ball.calls < plain_ball.calls / 2.9
+    exact = minimize(problem, problem.start, constraint=optim.L1Ball(9), solver="fista")
+    assert fast.objective - fast.gap <= exact.objective <= fast.objective + 1e-6
+
+
+class Recording(Descent):
+    def start(self, problem, rng):
+        self.centres, self.weights, step = [], [], super().start(problem, rng)
+
+        def recorded(weights):
+            self.centres.append(problem.centre)
+            self.weights.append(step(weights))
+            return self.weights[-1]
+
+        return recorded
+
+
+def test_mu_sets_the_momentum_and_inner_steps_the_budget():
+    problem, inner = LeastSquares(), Recording(0.005)
+    solver = Catalyst(inner, kappa=99, mu=1, inner_steps=4)
+    result = minimize(problem, problem.start, solver=solver, tol=1e-12)
+    assert result.objective == pytest.approx(problem.optimum())
+    assert not np.any(inner.centres[:4])
+    assert inner.centres[4] == pytest.approx(1.81818 * inner.weights[3], rel=1e-5)
+
+
+@pytest.mark.parametrize("name", ["mu", "inner_steps", "kappa"])
+def test_a_negative_setting_is_named(name):
+    with pytest.raises(ValueError, match=f"{name} must be"):
+        Catalyst(**{name: -1})
+
+
 def test_a_well_conditioned_problem_runs_without_it():
     problem, penalty = LeastSquares(), optim.SquaredL2(50)
     result = minimize(problem, problem.start, penalty=penalty, solver="catalyst-saga")

@@ -163,18 +163,19 @@ class _Outer:
 
     def _solve_subproblem(self, k: int) -> Generator[None, None, float | None]:
         """Moves `_weights`, and returns their value if it was checked."""
-        self._weights = self._start()
+        self._weights, has_news = self._start(), False
         for _ in range(self._inner_steps):
             self._weights, value, gap_updated = advance(self._run, self._weights)
-            if gap_updated:
+            is_checked = self._rule != "one-pass"
+            has_news |= gap_updated or is_checked
+            # Without a gap, ten records on one level end the fit, so a subproblem makes only one.
+            if has_news and self._objective.gap is not None:
+                has_news = False
                 yield
-            if self._rule == "one-pass":
-                continue
-            is_solved = not self._run.error(self._weights) > self._accuracy(k)
-            if not gap_updated:
-                yield
-            if is_solved:
+            if is_checked and not self._run.error(self._weights) > self._accuracy(k):
                 break
+        if has_news:
+            yield
         return self._run.value if value is None else value
 
     def _accuracy(self, k: int) -> float:

@@ -98,7 +98,7 @@ class _ActiveSet:
         self.coefficients = coefficients[kept] / coefficients[kept].sum()
 
     def extrapolated(self, beta: float) -> tuple[Floats, Floats]:
-        """Coefficients that go on by beta times their change since the last call, and their point."""
+        """The coefficients plus beta times their change since the last call, and their point."""
         ahead = np.maximum(self.coefficients + beta * (self.coefficients - self._earlier), 0.0)
         ahead, self._earlier = ahead / ahead.sum(), self.coefficients
         return ahead, self._vertices.T @ ahead
