@@ -143,9 +143,7 @@ def test_a_convex_cell_reaches_the_optimum_with_a_true_gap(name, loss, term):
     assert best < 0.99 * start  # or zero weights would pass
 
     def is_slow(solver):
-        """Where BCFW cannot run, the hinge of a structure without marginals takes SGD."""
-        is_sgd = (solver, loss) == ("auto", "hinge") and term != "l2"
-        return is_sgd or solver in ("sgd", "subgradient") or (solver, loss) == ("saga", "hinge")
+        return solver in ("sgd", "subgradient") or (solver, loss) == ("saga", "hinge")
 
     def fit_with(solver):
         limits = {"tol": 0.1 * (start / best - 1), "max_passes": 60 if is_slow(solver) else 5000}

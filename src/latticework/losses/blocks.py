@@ -105,6 +105,9 @@ class ActiveSets(Blocks):
         if self._crowded * self._visits > len(self.gaps) ** 2 / 4:
             self._make_room()
 
+    def set_l2(self, l2: float) -> None:
+        self._scales = self._weights / (2 * l2)
+
     def rebuild(self, changed: Bools) -> None:
         """Follow a change to these examples' outputs, which has left their costs alone."""
         self.point.fill(0.0)

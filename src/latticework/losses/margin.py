@@ -12,8 +12,8 @@ from latticework.losses.blocks import ActiveSets
 from latticework.optim.driver import Solver
 from latticework.optim.problem import LowerBound, Problem
 from latticework.optim.regulariser import Regulariser
+from latticework.optim.solvers.admm import ADMM
 from latticework.optim.solvers.bcfw import BCFW, MaxLoss
-from latticework.optim.solvers.subgradient import SGD
 
 
 class MarginLoss(Problem):
@@ -81,7 +81,8 @@ class LocalMarginLoss(MarginLoss, MaxLoss):
         return self._blocks
 
     def automatic(self, regulariser: Regulariser) -> Solver | None:
-        return SGD() if BCFW().refusal(self, regulariser) else BCFW()
+        able = (each for each in (BCFW(), ADMM()) if not each.refusal(self, regulariser))
+        return next(able, None)
 
 
 def warn_of_miss(i: int, method: str, better: str) -> None:

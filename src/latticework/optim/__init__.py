@@ -15,6 +15,7 @@ from latticework.optim.penalties.norms import (
     SquaredL2,
 )
 from latticework.optim.penalties.nuclear import NuclearNorm
+from latticework.optim.solvers.admm import ADMM
 from latticework.optim.solvers.bcfw import BCFW
 from latticework.optim.solvers.catalyst import Catalyst, ProximalPoint
 from latticework.optim.solvers.coordinate import CoordinateDescent
@@ -28,6 +29,7 @@ from latticework.optim.solvers.subgradient import SGD, Subgradient
 from latticework.optim.solvers.variance_reduced import SAGA, SVRG
 
 __all__ = [
+    "ADMM",
     "BCFW",
     "FISTA",
     "ISTA",

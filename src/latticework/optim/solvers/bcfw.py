@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from latticework._jit.vectors import add_scaled
-from latticework.arrays import Floats, Ints
+from latticework.arrays import Bools, Floats, Ints
 from latticework.optim.driver import Solver
 from latticework.optim.objective import Objective
 from latticework.optim.problem import LowerBound, Problem
@@ -33,6 +33,14 @@ class Blocks(ABC):
     @abstractmethod
     def offset(self) -> float:
         """The summed mixtures' value at zero weights."""
+
+    @abstractmethod
+    def set_l2(self, l2: float) -> None:
+        """Take later steps under another l2. The point stays, until `rebuild`."""
+
+    @abstractmethod
+    def rebuild(self, changed: Bools) -> None:
+        """Compute the point anew from the mixtures. These examples' outputs have changed."""
 
     def weights(self, point: Floats) -> Floats:
         """A new array of the weights in a point."""

@@ -11,6 +11,7 @@ from latticework.optim.driver import Solver
 from latticework.optim.objective import Objective
 from latticework.optim.problem import Problem, SolverLike
 from latticework.optim.regulariser import Regulariser
+from latticework.optim.solvers.admm import ADMM
 from latticework.optim.solvers.bcfw import BCFW
 from latticework.optim.solvers.catalyst import Catalyst, ProximalPoint
 from latticework.optim.solvers.coordinate import CoordinateDescent
@@ -24,13 +25,16 @@ from latticework.optim.solvers.subgradient import SGD, Subgradient
 from latticework.optim.solvers.variance_reduced import SAGA, SVRG
 from latticework.settings import check_choice
 
+# In the order of preference.
+FOR_SMOOTH_LOSSES = (LBFGS(), FISTA(), ISTA(), AwayFrankWolfe(), FrankWolfe())
+
 
 @dataclass
 class Auto(Solver):
     """The problem's own choice, or else the first general solver that can run."""
 
     def _choice(self, problem: Problem, regulariser: Regulariser) -> SolverLike:
-        general = (LBFGS(), FISTA(), ISTA(), SGD(), AwayFrankWolfe(), FrankWolfe())
+        general = (*FOR_SMOOTH_LOSSES, ADMM(), SGD())
         able = (solver for solver in general if not solver.refusal(problem, regulariser))
         return problem.automatic(regulariser) or next(able, Subgradient())
 
@@ -97,7 +101,7 @@ def _catalyst(inner: Callable[[], Method]) -> Solver:
 _METHODS: list[type[Method]] = [ISTA, SAGA, SVRG, SDCA, AwayFrankWolfe]
 _MAKERS: list[Callable[[], Solver]] = [
     *(Auto, Subgradient, SGD, FISTA, ProximalPoint, LBFGS, Newton, CoordinateDescent, FrankWolfe),
-    BCFW,
+    *(BCFW, ADMM),
     *_METHODS,
     *(partial(_catalyst, method) for method in _METHODS),
 ]
