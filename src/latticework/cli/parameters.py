@@ -69,7 +69,9 @@ def _for_click(parameter: inspect.Parameter) -> click.Parameter:
     if isinstance(note, Argument):
         is_list = get_origin(type) is list
         type, nargs = (get_args(type)[0], -1) if is_list else (type, 1)
-        return click.Argument([name], required=True, type=type, nargs=nargs, metavar=note.metavar)
+        default = {} if parameter.default is parameter.empty else {"default": parameter.default}
+        form = {"type": type, "nargs": nargs, "metavar": note.metavar, **default}
+        return click.Argument([name], required=not default, **form)
     flag = name.replace("_", "-")
     names = note.names or [f"--{flag}/--no-{flag}" if type is bool else f"--{flag}"]
     settings: dict[str, Any] = {"help": note.help, "metavar": note.metavar}
