@@ -7,6 +7,8 @@ from sklearn.datasets import dump_svmlight_file
 
 import latticework as lw
 from latticework.distributed.cluster import local_cluster
+from tests.features.test_knowledge import CLUSTERS
+from tests.features.test_knowledge import TRAIN as KNOWN
 from tests.structures.cases import CASES, plain
 
 pytestmark = pytest.mark.filterwarnings(
@@ -88,3 +90,13 @@ def test_what_visits_one_example_at_a_time_is_refused(client):
     for learner, solver in (lw.CRF, "sdca"), (lw.StructuredSVM, "bcfw"):
         with pytest.raises(ValueError, match=r"These can run: .*lbfgs"):
             learner(structure="multilabel", solver=solver).fit_shards(client, shards)
+
+
+def test_shards_read_knowledge_and_own_features_as_one_machine_does(client, tmp_path):
+    (path := tmp_path / "names.txt").write_text("New York\nOslo\nAda Byron")
+    X = [[(word, "N", {"size": len(word)}) for word in words] for words in KNOWN[0]]
+    settings = {"lexicons": path, "clusters": CLUSTERS, "solver": "lbfgs", "max_passes": 5}
+    spread = lw.CRF(**settings).fit_shards(client, shards_of(X, KNOWN[1]))
+    whole = lw.CRF(**settings).fit(X, KNOWN[1])
+    assert ("lexicon:names=first", "B-PER") in whole.state_features_
+    assert spread.state_features_ == pytest.approx(whole.state_features_, abs=1e-6)

@@ -254,3 +254,17 @@ def test_an_export_holds_the_forbidden_pairs_or_is_refused(tmp_path):
     for rules in {"forbidden_transitions": [(None, "A")]}, {"at_most_once": ["A"]}:
         with pytest.raises(ValueError, match="cannot hold at_most_once"):
             copy(fitted("runs")).set_params(**rules).save(path)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_search_tagger_finds_a_labelling_whenever_the_forbidden_pairs_leave_one(seed):
+    rng, pairs = np.random.default_rng(seed), list(product([*"ABC", None], repeat=2))[:-1]
+    forbidden = {pair for pair in pairs if rng.random() < 0.5}
+    model = lw.SearchTagger(max_passes=1, forbidden_transitions=forbidden).fit(WORDS, RUNS)
+    for length in range(1, 6):
+        every = map(list, product("ABC", repeat=length))
+        if valid := [y for y in every if not neighbours("runs", model, y, length) & forbidden]:
+            assert model.predict([[], WORDS[0][:length]])[1] in valid
+        else:
+            with pytest.raises(ValueError, match="no labelling of sequence 1"):
+                model.predict([[], WORDS[0][:length]])

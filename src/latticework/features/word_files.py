@@ -10,7 +10,7 @@ from typing import Any
 
 from latticework.data.io.cells import guess_separator
 from latticework.data.io.output import StrPath
-from latticework.data.io.text import BLANKS, read_lines, without_compression
+from latticework.data.io.text import BLANKS, lines_of, read_paragraphs, without_compression
 from latticework.errors import InputError
 
 _NUMBER = re.compile(r"\s*([-+]?[\d.,]+(e[-+]?\d+)?)?\s*", re.IGNORECASE)
@@ -66,10 +66,10 @@ def _is_table(path: StrPath) -> bool:
 
 def _rows(path: StrPath) -> Iterator[tuple[int, list[str]]]:
     """Only a file that is called .csv has quotes, and columns that no tab divides."""
+    lines = lines_of(_text(path))
     if _suffix(path) != ".csv":
-        yield from enumerate((line.strip(BLANKS).split("\t") for line in _lines(path)), 1)
+        yield from enumerate((line.strip(BLANKS).split("\t") for line in lines), 1)
         return
-    lines = list(_lines(path))
     delimiter = guess_separator("".join(lines[:100]), ",", by_count=True)
     reader = csv.reader(lines, delimiter=delimiter, strict=True)
     try:
@@ -124,16 +124,17 @@ def _is_json(path: StrPath) -> bool:
 
 def _read_json(path: StrPath) -> Any:
     try:
-        return json.loads("".join(_lines(path)))
+        return json.loads(_text(path))
     except json.JSONDecodeError as error:
         raise InputError(f"the JSON is malformed: {error.msg}", path, error.lineno) from None
     except RecursionError:
         raise InputError("the JSON is nested too deeply", path) from None
 
 
-def _lines(path: StrPath) -> Iterator[str]:
+def _text(path: StrPath) -> str:
     try:
-        yield from read_lines("./-" if os.fspath(path) == "-" else path, "utf-8")
+        pieces = read_paragraphs("./-" if os.fspath(path) == "-" else path, "utf-8")
+        return "".join(text + gap for _, text, gap in pieces)
     except OSError as error:
         raise InputError(f"cannot read it: {error.strerror}", path) from None
     except InputError as error:  # --encoding is that of the corpus.
