@@ -26,7 +26,9 @@ class Transducing(Task):
     def read(self, source: Source, start: Any = None) -> LabelledData:
         if source.symbols not in (None, *_SPLIT):
             raise ValueError(f"--symbols is one of {', '.join(_SPLIT)}, not {source.symbols!r}")
-        return _examples(source, None if source.symbols is None else _SPLIT[source.symbols])
+        if source.symbols is not None:
+            return _examples(source, _SPLIT[source.symbols])
+        return _examples(source, None if start is None else _split_for(start))
 
     def read_dev(self, path: str, source: Source, training: LabelledData) -> LabelledData:
         return _examples(source._replace(path=path), training.metadata["split"])

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from torch import nn
 
 from latticework.arrays import Floats
 from latticework.limits import N_BEST
 from latticework.metrics.edits import edit_scores
+from latticework.nn.own_modules import HostEstimator
 from latticework.nn.seq2seq.decoding import Hypothesis, beam_search, log_probabilities
 from latticework.nn.seq2seq.fitting import (
     SequencePairs,
@@ -19,6 +21,7 @@ from latticework.nn.seq2seq.fitting import (
     training_task,
 )
 from latticework.nn.seq2seq.network import Transducer
+from latticework.nn.seq2seq.own import probed_sizes
 from latticework.nn.seq2seq.symbols import (
     Inputs,
     Outputs,
@@ -28,9 +31,9 @@ from latticework.nn.seq2seq.symbols import (
     encode_inputs,
     spell,
 )
+from latticework.nn.seq2seq.warm_start import continued_spec, copy_weights
 from latticework.nn.training.config import TrainingConfig
-from latticework.nn.training.estimator import NeuralEstimator
-from latticework.settings import check_count, check_number, dev_pair, refuse_idle
+from latticework.settings import check_count, check_number, check_switch, dev_pair, refuse_idle
 
 _OF_SEARNN = (
     "roll_in",
@@ -44,7 +47,7 @@ _OF_SEARNN = (
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Seq2Seq(NeuralEstimator[Transducer]):
+class Seq2Seq(HostEstimator[Transducer]):
     """An encoder and a decoder, which write one sequence for another.
 
     An input is a string, a list of symbols, or an array with a row for each step. An output is a
@@ -52,7 +55,13 @@ class Seq2Seq(NeuralEstimator[Transducer]):
 
     Args:
         training: "mle" is teacher forcing. "searnn" trains on the costs of whole outputs.
-        cell: "lstm", "gru" or "rnn".
+        cell: "lstm", "gru" or "rnn", for the built-in encoder and decoder.
+        encoder: Your own torch module, from (batch, steps, embedding_size) to (batch, steps, any
+            width). Arrays reach it as they are. It is given `mask` if its `forward` takes one, and
+            otherwise sees no padding. A copy is trained, and `load` must be handed the module.
+        decoder_cell: Your own module, called as torch's `GRUCell` and `LSTMCell` are. From (rows,
+            embedding_size) and a state it gives the next state: a tensor (rows, size), or a tuple
+            of them that starts with the output. One trial call has the state None.
         attention: Attend to the input at each step, in place of one fixed context vector.
         same_length: Write one symbol for each step of the input, as in tagging.
         hidden_size, embedding_size, encoder_layers, bidirectional: The shape of the network.
@@ -74,12 +83,15 @@ class Seq2Seq(NeuralEstimator[Transducer]):
         max_passes: The passes over which the learning rate rises and falls.
         batch_size, learning_rate, weight_decay: The pairs in a step, and AdamW's settings.
         patience: Stop after this many passes without a lower cost on `dev`. None never does.
+        warm_start: Start from the last fit's weights, as when SEARNN fine-tunes a teacher-forced
+            model. The data may bring new symbols, but the network must keep its shape.
         checkpoint: A file that is written after each pass. A fit that finds it goes on from there.
         device: Where to compute, such as "cuda".
         random_state: The seed for the weights, the batches, dropout and sampling.
         verbose: Show progress on standard error.
 
     Attributes:
+        modules_: The trained copies of your own modules, by the names of their arguments.
         best_pass_, objective_: The pass whose weights were kept, and its mean loss.
         n_passes_, seconds_, history_: What the fit took, and a dict for each pass.
         converged_: False if Ctrl-C or a loss that is not finite stopped the fit. `gap_` is None.
@@ -87,9 +99,12 @@ class Seq2Seq(NeuralEstimator[Transducer]):
     """
 
     _model_type = Transducer
+    _added_settings = ("encoder", "decoder_cell", "warm_start")
 
     training: str = "mle"
     cell: str = "lstm"
+    encoder: nn.Module | None = None
+    decoder_cell: nn.Module | None = None
     attention: bool = True
     same_length: bool = False
     hidden_size: int = 256
@@ -115,29 +130,51 @@ class Seq2Seq(NeuralEstimator[Transducer]):
     learning_rate: float = 3e-3
     weight_decay: float = 0.1
     patience: int | None = None
+    warm_start: bool = False
     checkpoint: str | os.PathLike[str] | None = None
     device: str = "cpu"
     random_state: int | None = 0
     verbose: bool = False
 
     def fit(self, X: Inputs, y: Outputs, dev: tuple[Inputs, Outputs] | None = None) -> Self:
-        """With `dev`, a pair (X, y), the pass with the least cost on it is kept. Else the last."""
+        """Learn to write each output for its input.
+
+        Args:
+            X: The inputs: strings, lists of symbols, or arrays with a row for each step.
+            y: The outputs: strings or lists of symbols.
+            dev: A pair (X, y). The pass with the least cost on it is kept, and else the last.
+
+        Returns:
+            The estimator.
+
+        Raises:
+            ValueError: For bad data or settings, or a module that does not fit its place.
+        """
         settings, config = (
             self.get_params(deep=False),
             TrainingConfig.of(self, patience=self.max_passes),
         )
         self._check_decoding()
         refuse_idle(self, dev is not None)
-        X, y = as_list(X, "X"), as_list(y, "y")
+        is_warm = check_switch("warm_start", self.warm_start) and self.__sklearn_is_fitted__()
+        X, y, modules = as_list(X, "X"), as_list(y, "y"), self._copied_modules()
         spec = network_spec(settings, X, y)
+        if is_warm:
+            spec = continued_spec(self._fitted, spec, modules)
         pairs = SequencePairs.of(X, y, spec)
         if self.same_length:
             pairs.check_same_length()
         held_out = None if dev is None else _dev_pairs(dev, spec)
         with config.seeded():
-            network = Transducer(spec)
+            longest = pairs.inputs.sequence(int(pairs.inputs.lengths.argmax()))
+            spec |= probed_sizes(modules, spec, longest)
+            network = Transducer(spec | {"modules": modules})
+        if is_warm:
+            copy_weights(self._fitted, network)
+        # A checkpoint belongs to these weights too, since they do not follow from the seed.
+        given = list(self._fitted.state_dict().values()) if is_warm else network.frozen_weights()
         task = training_task(settings, network, pairs, held_out)
-        self._train(task, config, data=(spec, pairs, held_out))
+        self._train(task, config, data=(spec, pairs, held_out, *given))
         return self
 
     def predict(self, X: Inputs) -> list[Symbols]:
@@ -203,6 +240,11 @@ class Seq2Seq(NeuralEstimator[Transducer]):
         idle = super()._idle_settings(has_dev)
         if self.same_length:
             idle["max_length"] = "where the input fixes the length. Turn same_length off"
+        if self.encoder is not None:
+            advice = "on an encoder of your own. Set encoder to None"
+            idle |= dict.fromkeys(("encoder_layers", "bidirectional"), advice)
+            if self.decoder_cell is not None:
+                idle["cell"] = "beside your own encoder and decoder_cell. Set one of them to None"
         if self.training == "mle":
             advice = 'under teacher forcing. Set training to "searnn"'
             return idle | dict.fromkeys(_OF_SEARNN if has_dev else (*_OF_SEARNN, "cost"), advice)

@@ -87,7 +87,9 @@ def network_spec(settings: Mapping[str, Any], X: list[Any], y: list[Any]) -> dic
         if spec["normalize"] not in ("NFD", "none"):
             raise ValueError("normalize has no effect on arrays. Leave it out")
         rows = read_rows(X, "X")
-        spec |= {"inputs": [], "row_size": rows.values.shape[1]}
+        spec |= {"inputs": [], "row_size": math.prod(rows.values.shape[1:])}
+        if settings["encoder"] is not None:
+            spec["row_shape"] = list(rows.values.shape[1:])
         lengths = rows.lengths.tolist()
     else:
         inputs = read_inputs(X, spec, "X")
@@ -193,7 +195,7 @@ def _dev_scores(
             greedy(network, memory, network.start(memory), start, room)[:, 0].tolist(),
             strict=True,
         ):
-            inputs.append(dev.inputs.values[slice(*dev.inputs.offsets[i : i + 2])].tobytes())
+            inputs.append(dev.inputs.sequence(i).tobytes())
             predicted.append(spell([number for number in row if number != network.end], spec))
             gold.append(
                 "".join(map(str, dev.outputs[i])) if spec["writes_text"] else dev.outputs[i]

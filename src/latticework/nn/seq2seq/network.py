@@ -5,15 +5,17 @@ output takes one fused call of the cell, which feeding the context back into the
 """
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from latticework.limits import SEQ2SEQ_STEPS
+from latticework.nn.own_modules import HostNetwork
+from latticework.nn.seq2seq.own import OwnCell, OwnEncoder
 from latticework.nn.seq2seq.symbols import FORMS
-from latticework.nn.training.network import Network, check_depth, check_symbols
+from latticework.nn.training.network import check_depth, check_symbols
 from latticework.settings import check_choice, check_count, check_switch
 
 CELLS: dict[str, Any] = {"rnn": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}
@@ -106,11 +108,11 @@ class Attention(nn.Module):
     thus cheap to learn but not imposed. Compare forward attention (Zhang, Ling and Dai 2018).
     """
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, value_size: int, query_size: int) -> None:
         super().__init__()
-        self.key = nn.Linear(size, size, bias=False)
-        self.move = nn.Linear(size, _AHEAD + _BACK + 2)
-        self.scale = size**-0.5
+        self.key = nn.Linear(value_size, query_size, bias=False)
+        self.move = nn.Linear(query_size, _AHEAD + _BACK + 2)
+        self.scale = query_size**-0.5
 
     def forward(self, memory: Memory, hidden: Tensor, last: Tensor) -> Tensor:
         """`last` has weights for each row of `hidden`, or only for the first of successive rows."""
@@ -127,22 +129,32 @@ class Attention(nn.Module):
         return torch.cat(weights, 1)
 
 
-class Transducer(Network):
+class Transducer(HostNetwork):
     """Output symbols are numbered from 0. The next number, `end`, also starts an output.
 
     A same-length model has no score for `end`.
     """
+
+    places: ClassVar = {"encoder": "encoder", "decoder_cell": "cell"}
 
     def __init__(self, spec: Mapping[str, Any]) -> None:
         super().__init__(spec)
         narrow, wide = spec["embedding_size"], spec["hidden_size"]
         self.end: int = len(spec["outputs"])
         self.same_length: bool = spec["same_length"]
-        self.encoder = RecurrentEncoder(spec)
+        own = spec.get("modules", {})
+        self.encoder = (
+            OwnEncoder(spec, SequenceDropout(spec["dropout"]))
+            if "encoder" in own
+            else RecurrentEncoder(spec)
+        )
         self.embed = nn.Embedding(self.end + 1, narrow)
-        self.cell = CELLS[spec["cell"]](narrow, wide, batch_first=True)
-        self.attention = Attention(wide) if spec["attention"] else None
-        self.combine = nn.Linear(2 * wide, wide)
+        if "decoder_cell" in own:
+            self.cell, query_size = OwnCell(spec), spec["cell_sizes"][0]
+        else:
+            self.cell, query_size = CELLS[spec["cell"]](narrow, wide, batch_first=True), wide
+        self.attention = Attention(wide, query_size) if spec["attention"] else None
+        self.combine = nn.Linear(query_size + wide, wide)
         self.output = nn.Linear(wide, self.end + (not self.same_length))
         self.dropout = SequenceDropout(spec["dropout"])
 
@@ -169,12 +181,14 @@ class Transducer(Network):
     def start(self, memory: Memory) -> State:
         weights = torch.zeros_like(memory.padding)
         weights[..., :1] = 1
+        if isinstance(self.cell, OwnCell):
+            return weights, *self.cell.start(memory.summary)
         return weights, *[memory.summary] * (2 if isinstance(self.cell, nn.LSTM) else 1)
 
     def step(self, memory: Memory, state: State, symbols: Tensor) -> tuple[Tensor, State]:
         """After each output's last symbol (inputs, outputs): the next one's scores and state."""
         _, parts = self._recur(symbols.reshape(-1, 1), state)
-        parts = tuple(part.view(*symbols.shape, -1) for part in parts)
+        parts = tuple(part.reshape(*symbols.shape, -1) for part in parts)
         scores, weights = self._read(memory, parts[0], state[0])
         return scores, (weights, *parts)
 
@@ -185,14 +199,18 @@ class Transducer(Network):
         return self._read(memory, self.dropout(hidden), state[0])
 
     def _recur(self, symbols: Tensor, state: State) -> tuple[Tensor, State]:
+        x = self.dropout(self.embed(symbols))
+        if isinstance(self.cell, OwnCell):
+            hidden, last = self.cell(x, state[1:])
+            return hidden, last
         parts = tuple(part.reshape(1, len(symbols), -1).contiguous() for part in state[1:])
         is_pair = len(parts) == 2
-        hidden, last = self.cell(self.dropout(self.embed(symbols)), parts if is_pair else parts[0])
+        hidden, last = self.cell(x, parts if is_pair else parts[0])
         return hidden, last if is_pair else (last,)
 
     def _read(self, memory: Memory, hidden: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
         if self.attention is None:
-            context = memory.summary.expand_as(hidden)
+            context = memory.summary.expand(-1, hidden.shape[1], -1)
         else:
             weights = self.attention(memory, hidden, weights)
             context = weights @ memory.values

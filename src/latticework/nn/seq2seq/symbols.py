@@ -38,6 +38,9 @@ class Ragged(NamedTuple):
     def lengths(self) -> Ints:
         return np.diff(self.offsets)
 
+    def sequence(self, index: int) -> Any:
+        return self.values[self.offsets[index] : self.offsets[index + 1]]
+
     def padded(self, batch: Ints, fill: int, device: torch.device) -> tuple[Tensor, Tensor]:
         """Some sequences, each followed by at least one `fill`, and their lengths."""
         lengths = self.offsets[batch + 1] - self.offsets[batch]
@@ -95,18 +98,18 @@ def has_rows(X: list[Any]) -> bool:
 
 
 def read_rows(X: list[Any], name: str) -> Ragged:
-    """A step of several axes, such as an image, is flattened."""
+    """The values are float32, and a step may have several axes, as an image has."""
     tokens = read_tokens(X)
     if not tokens.offsets[-1]:
         return Ragged(np.zeros((0, 0), np.float32), tokens.offsets)
     if tokens.values is None or tokens.values.ndim < 2:
         raise ValueError(f"{name} must hold strings, lists of symbols, or 2-D arrays of numbers")
     _check_length(int(tokens.lengths.max()), name, int(tokens.lengths.argmax()))
-    values = tokens.values.reshape(len(tokens.values), -1)
-    return Ragged(values.astype(np.float32, copy=False), tokens.offsets)
+    return Ragged(tokens.values.astype(np.float32, copy=False), tokens.offsets)
 
 
 def encode_inputs(X: list[Any], spec: Mapping[str, Any], name: str) -> Ragged:
+    """The symbols' numbers, or each step's values as a flat row."""
     size = spec["row_size"]
     if size is None:
         if has_rows(X):
@@ -115,8 +118,11 @@ def encode_inputs(X: list[Any], spec: Mapping[str, Any], name: str) -> Ragged:
     if any(isinstance(item, str) for item in X):
         raise ValueError(f"the model reads arrays with {size} values a step, but {name} has text")
     rows = read_rows(X, name)
-    if len(rows.values) and (found := rows.values.shape[1]) != size:
+    if len(rows.values) and (found := rows.values[0].size) != size:
         raise ValueError(f"the model reads {size} values a step, but {name} has {found}")
+    shape = rows.values.shape[1:]
+    if len(rows.values) and (wanted := tuple(spec.get("row_shape", shape))) != shape:
+        raise ValueError(f"the encoder reads steps of shape {wanted}, but {name} has {shape}")
     return Ragged(rows.values.reshape(-1, size), rows.offsets)
 
 
