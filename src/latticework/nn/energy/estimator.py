@@ -1,39 +1,49 @@
-"""Structured prediction energy networks, for sets of labels (Belanger and McCallum 2016)."""
+"""Structured prediction energy networks (Belanger and McCallum 2016)."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike, NDArray
-from torch import Tensor
+from torch import nn
 
-from latticework.arrays import Bools, Floats, Ints
-from latticework.metrics.multilabel import label_matrix, multilabel_scores
-from latticework.models.inputs.column_names import (
-    as_in_training,
-    by_name,
-    column_names,
-    names_array,
+from latticework.models.inputs.column_names import as_in_training, names_array
+from latticework.nn.energy.decision import best_rule
+from latticework.nn.energy.fitting import (
+    BATCH_SIZES,
+    network_spec,
+    new_network,
+    outputs_of,
+    training_task,
+    with_defaults,
 )
-from latticework.nn.energy.decision import ThresholdRule, best_rule
 from latticework.nn.energy.network import Energy
-from latticework.nn.energy.row_layer import Matrix, checked_rows, is_mostly_zero
-from latticework.nn.training.config import TrainingConfig, check_fraction
-from latticework.nn.training.estimator import NeuralEstimator
-from latticework.nn.training.loop import TrainingTask
-from latticework.nn.training.network import check_depth, evaluating
-from latticework.optim.driver import Record
-from latticework.settings import check_choice, check_count, dev_pair, refuse_idle
-from latticework.structures.labels import sample_weights
+from latticework.nn.energy.row_layer import Matrix
+from latticework.nn.own_modules import HostEstimator
+from latticework.nn.training.config import TrainingConfig
+from latticework.nn.training.network import evaluating
+from latticework.settings import dev_pair, refuse_idle
+from latticework.structures.labels import Label, sample_weights
+
+# For sets, a matrix with a row for each example. For sequences and grids, an array for each.
+Examples: TypeAlias = Matrix | Iterable[ArrayLike]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class EnergyNetwork(NeuralEstimator[Energy]):
-    """Predicts the set of labels that gradient descent on a learned energy leads to.
+class EnergyNetwork(HostEstimator[Energy]):
+    """Predicts the labels that gradient descent on a learned energy leads to.
+
+    Where an argument is None, `output` decides; docs/energy.md lists the values.
 
     Args:
+        output: "set" for a set of labels. "sequence" and "grid" have a label at each position.
+        feature_network: Your own torch module, from float32 inputs (batch, *positions, ...) to
+            (batch, *positions, any width). A set has no positions. It never sees padding. A copy
+            is trained, and `load` must be handed the module.
+        energy: Your own module in place of the global energy, from relaxed labels (batch,
+            *positions, labels) to (batch,). It is given `features` if its `forward` takes them.
         training: "end-to-end" backpropagates the log loss through the descent. "margin" makes the
             gold labels' energy lower than any other's in proportion to their distance.
         hidden_size: The units of the feature network.
@@ -43,7 +53,7 @@ class EnergyNetwork(NeuralEstimator[Energy]):
         max_passes: The passes over which the learning rate rises and falls.
         batch_size: Examples in a step.
         learning_rate, weight_decay: AdamW's peak rate, and its decay.
-        patience: Stop after this many passes without a better held-out F1.
+        patience: Stop after this many passes without a better held-out score.
         validation_fraction: The share of the training data to hold out, if `fit` gets no `dev`.
         checkpoint: A file that is written after each pass. A fit that finds it goes on from there.
         device: Where to compute, such as "cuda".
@@ -51,20 +61,25 @@ class EnergyNetwork(NeuralEstimator[Energy]):
         verbose: Show progress on standard error.
 
     Attributes:
-        best_pass_, objective_: The pass whose weights were kept, and its loss for each example.
+        modules_: The trained copies of your own modules, by the names of their arguments.
+        best_pass_, objective_: The pass whose weights were kept, and its mean loss.
         n_passes_, seconds_, history_: What the fit took, and a dict for each pass.
         converged_: False if Ctrl-C or a loss that is not finite stopped the fit. `gap_` is None.
         metadata_: A dict of JSON values that is saved with the model.
     """
 
     _model_type = Energy
+    _added_settings = ("output", "feature_network", "energy")
 
+    output: str = "set"
+    feature_network: nn.Module | None = None
+    energy: nn.Module | None = None
     training: str = "end-to-end"
-    hidden_size: int = 512
-    energy_size: int = 128
+    hidden_size: int | None = None
+    energy_size: int | None = None
     n_steps: int = 5
-    dropout: float = 0.8
-    input_dropout: float = 0.2
+    dropout: float | None = None
+    input_dropout: float | None = None
     max_passes: int = 30
     batch_size: int | None = None
     learning_rate: float = 3e-3
@@ -78,127 +93,122 @@ class EnergyNetwork(NeuralEstimator[Energy]):
 
     @property
     def n_features_in_(self) -> int:
-        return int(self._fitted.spec["n_features"])
+        """The columns of X, in a model of sets."""
+        return int(self._learnt("n_features", "sets"))
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
+        """The names of those columns, if X was a data frame."""
         return np.asarray(names_array(self._fitted.spec.get("names")))
 
     @property
     def threshold_(self) -> float:
-        """A label is on if its value reaches this times the root of its example's highest."""
-        return float(self._fitted.spec["threshold"])
+        """A set has a label whose value reaches this times the root of its example's highest."""
+        return float(self._learnt("threshold", "sets"))
+
+    @property
+    def classes_(self) -> list[Label]:
+        """The labels of sequences or grids, sorted, as on the last axis of the relaxed labels."""
+        return list(self._learnt("classes", "sequences or grids"))
 
     def fit(
         self,
-        X: Matrix,
-        y: Matrix,
+        X: Examples,
+        y: Examples,
         sample_weight: ArrayLike | None = None,
-        dev: tuple[Matrix, Matrix] | None = None,
+        dev: tuple[Examples, Examples] | None = None,
     ) -> Self:
-        """Learn from a dense or sparse matrix X and a 0/1 matrix y, each with a row per example.
+        """Learn the features and the energy together.
 
-        `dev` is a pair (X, y), whose F1 chooses the pass to keep and the threshold.
+        Args:
+            X: For sets, a dense or sparse matrix. Else an array (steps, ...) or (height, width,
+                ...) for each example. Examples may differ in their number of positions.
+            y: For sets, a 0/1 matrix. Else each example's labels, (steps,) or (height, width). A
+                label is a string, an integer, or None where it is unknown.
+            sample_weight: A weight for each example.
+            dev: A pair (X, y), whose score chooses the pass to keep, and for sets the threshold.
+
+        Returns:
+            The estimator.
+
+        Raises:
+            ValueError: For bad data or settings, or a module that does not fit its place.
         """
-        spec, config = self._checked(), TrainingConfig.of(self, batch_size=64)
+        spec, modules = network_spec(self.get_params(deep=False)), self._copied_modules()
+        config = TrainingConfig.of(self, batch_size=BATCH_SIZES[self.output])
         refuse_idle(self, dev is not None)
-        spec["names"] = column_names(X)
-        rows, labels = _examples(X, y, "")
+        outputs = outputs_of(spec)
+        inputs, labels = outputs.read_training(X, y)
         weights = sample_weights(sample_weight, len(labels))
-        if not len(kept := np.flatnonzero(weights)):
+        if not len(kept := np.flatnonzero(weights * outputs.sizes(labels))):
             raise ValueError("there is nothing to learn from: every example has weight 0")
-        spec["keeps_top"] = bool(labels[kept].any(axis=1).all())
+        if self.output == "set":
+            spec["keeps_top"] = bool(labels[kept].any(axis=1).all())
         if dev is None:
             kept, held = self._split(config, kept)
-            dev_X, dev_y = rows[held], labels[held]
+            held_out = inputs[held], labels[held]
         else:
-            dev_X, dev_y = _dev_examples(dev, rows, labels, spec["names"])
-        rows, labels, weights = rows[kept], labels[kept], weights[kept] / weights[kept].mean()
-        config = config if self.batch_size else config.for_few_examples(len(labels))
-
-        spec |= {
-            "n_features": rows.shape[1],
-            "n_labels": labels.shape[1],
-            "sparse": is_mostly_zero(rows),
-        }
+            held_out = outputs.read_dev(*dev_pair(dev))
+        examples, weights = (inputs[kept], labels[kept]), weights[kept] / weights[kept].mean()
+        config = config if self.batch_size else config.for_few_examples(len(kept))
         with config.seeded():
-            network = Energy(spec)
-        network.calibrate(rows, labels)
-        losses = network.margin_loss if self.training == "margin" else network.unrolled_loss
-
-        def loss(batch: Ints, _: float) -> Tensor:
-            scores = network.scores(rows[batch])
-            gold, row_weights = (
-                torch.from_numpy(each[batch]).to(scores) for each in (labels, weights)
-            )
-            return losses(scores, gold) @ row_weights / min(config.batch_size, len(labels))
-
-        def score() -> Record:
-            return {"dev_f1": best_rule(network.relaxed(dev_X), dev_y, spec["keeps_top"])[1]}
+            network = new_network(spec, modules, *examples)
 
         def choose_threshold() -> None:
-            judged_X, judged_y = (dev_X, dev_y) if len(dev_y) else (rows, labels)
-            with evaluating(network):
-                rule, _ = best_rule(network.relaxed(judged_X), judged_y, spec["keeps_top"])
-            network.spec["threshold"] = rule.threshold
+            if network.is_set:
+                rows, gold = held_out if len(held_out[1]) else examples
+                with evaluating(network):
+                    rule, _ = best_rule(outputs.relaxed(network, rows), gold, spec["keeps_top"])
+                network.spec["threshold"] = rule.threshold
 
-        task = TrainingTask(network, np.ones(len(labels), int), loss, score if len(dev_y) else None)
-        self._train(task, config, (rows, labels, weights, dev_X, dev_y), choose_threshold)
+        task = training_task(network, self.training, examples, weights, held_out, config.batch_size)
+        data = (*examples, weights, *held_out, *network.frozen_weights())
+        self._train(task, config, data, choose_threshold)
         return self
 
-    def predict(self, X: Matrix) -> Ints:
-        """A 0/1 matrix with a row per example and a column per label."""
-        rule = ThresholdRule(self.threshold_, self._fitted.spec["keeps_top"])
-        return rule.apply(self.predict_relaxed(X)).astype(np.int64)
+    def predict(self, X: Examples) -> Any:
+        """The labels for inputs like those of `fit`.
 
-    def predict_relaxed(self, X: Matrix) -> Floats:
-        """The values in [0, 1] at which the descent ends, before the threshold."""
+        Returns:
+            For sets, a 0/1 matrix with a row per example and a column per label. Else a list of
+            labels for each sequence, or an array of them for each grid.
+        """
+        return outputs_of(self._fitted.spec).decide(self.predict_relaxed(X))
+
+    def predict_relaxed(self, X: Examples) -> Any:
+        """The values in [0, 1] at which the descent ends, for inputs like those of `fit`.
+
+        Returns:
+            For sets, a matrix (examples, labels). Else an array (*positions, labels) for each
+            example, which sums to 1 over the `classes_`.
+        """
         with self._predicting() as network:
-            rows = checked_rows(as_in_training(self, X), "X")
-            if rows.shape[1] != self.n_features_in_:
-                expected = self.n_features_in_
-                raise ValueError(f"X has {rows.shape[1]} features, but the model has {expected}")
-            relaxed = network.relaxed(rows)
-        for row in np.flatnonzero(np.isnan(relaxed).any(axis=1))[:1]:
-            raise ValueError(f"example {row}: the network's scores are not finite")
+            outputs = outputs_of(network.spec)
+            relaxed = outputs.relaxed(network, outputs.read_inputs(as_in_training(self, X)))
+        for example, values in enumerate(relaxed):
+            if np.isnan(values).any():
+                raise ValueError(f"example {example}: the network's scores are not finite")
         return relaxed
 
-    def score(self, X: Matrix, y: Matrix) -> float:
-        """Example-averaged F1."""
-        return float(multilabel_scores(y, self.predict(X))["f1"])
+    def score(self, X: Examples, y: Examples) -> float:
+        """On examples like those of `fit`: the mean F1 of sets, or the accuracy of positions."""
+        return outputs_of(self._fitted.spec).score(y, self.predict(X))
+
+    def _learnt(self, key: str, owner: str) -> Any:
+        if key not in self._fitted.spec:
+            raise AttributeError(f"only a model of {owner} has this attribute")
+        return self._fitted.spec[key]
 
     def _idle_settings(self, has_dev: bool) -> dict[str, str]:
         idle = super()._idle_settings(has_dev)
-        if self.energy_size == 0:
+        if self.feature_network is not None:
+            advice = "on a feature network of your own. Set feature_network to None"
+            idle |= dict.fromkeys(("hidden_size", "dropout", "input_dropout"), advice)
+        if self.energy is not None:
+            idle["energy_size"] = "on an energy of your own. Set energy to None"
+        elif self.energy_size == 0:
             idle["n_steps"] = "without a global energy to descend on. Raise energy_size"
         return idle
 
-    def _checked(self) -> dict[str, Any]:
-        check_choice("training", self.training, ("end-to-end", "margin"))
-        return {
-            "hidden_size": check_count("hidden_size", self.hidden_size),
-            "energy_size": check_count("energy_size", self.energy_size, 0),
-            "n_steps": check_depth("n_steps", self.n_steps),
-            "dropout": check_fraction("dropout", self.dropout),
-            "input_dropout": check_fraction("input_dropout", self.input_dropout),
-        }
-
-
-def _examples(X: Any, y: Any, owner: str) -> tuple[Any, Bools]:
-    rows, labels = checked_rows(X, f"{owner}X"), label_matrix(y, f"{owner}y")
-    if rows.shape[0] != len(labels):
-        raise ValueError(f"{owner}X has {rows.shape[0]} examples, but y has {len(labels)}")
-    if not labels.size:
-        raise ValueError(f"{owner}y needs an example and a label, but has shape {labels.shape}")
-    return rows, labels
-
-
-def _dev_examples(dev: Any, X: Any, y: Bools, names: list[str] | None) -> tuple[Any, Bools]:
-    rows, labels = dev_pair(dev)
-    rows, labels = _examples(by_name(rows, names), labels, "dev's ")
-    if (rows.shape[1], labels.shape[1]) != (X.shape[1], y.shape[1]):
-        raise ValueError(
-            f"dev has {rows.shape[1]} features and {labels.shape[1]} labels, "
-            f"but the training data has {X.shape[1]} and {y.shape[1]}"
-        )
-    return rows, labels
+    def _checkpoint_settings(self) -> dict[str, Any]:
+        return with_defaults(super()._checkpoint_settings())

@@ -1,30 +1,38 @@
-"""The energy of a relaxed label vector y in [0, 1]^labels, and descent on it.
+"""The energy of relaxed labels y, and descent on it.
 
-    E(x, y) = -scores(x) . y  +  c . softplus(C y + b)  -  entropy(y)
+    E(x, y) = -scores(x) . y  +  global(y)  -  entropy(y)
 
 These are the local and global terms of Belanger and McCallum (2016), with the entropy of Belanger,
-Yang and McCallum (2017). Without the global term, the minimum is y = sigmoid(scores).
+Yang and McCallum (2017). For a set, y is (examples, labels) in [0, 1], and the built-in global term
+is c . softplus(C y + b). For a sequence or a grid, y is (examples, *positions, labels), and sums to
+1 at each position. Without the global term, the minimum is the sigmoid or softmax of the scores.
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from latticework.arrays import Bools, Floats
-from latticework.nn.energy.row_layer import RowLayer
+from latticework.nn.energy.own import OwnEnergy, OwnFeatures
+from latticework.nn.energy.row_layer import RowLayer, dense
+from latticework.nn.energy.windows import WindowEnergy, WindowFeatures
 from latticework.nn.layers.elementwise import Dropout
-from latticework.nn.training.network import Network, check_depth
+from latticework.nn.own_modules import HostNetwork
+from latticework.nn.training.network import check_depth
 from latticework.settings import check_number
+from latticework.structures.labels import restored_labels
 
-_ROWS_AT_ONCE = 1024
+_POSITION_AXES = {"set": 0, "sequence": 1, "grid": 2}
 _STEP = 0.5
 # Both were chosen on folds of Bibtex's training file.
 _INITIAL_STD = 0.1  # of the global energy's first layer
 _MARGIN = 5.0  # for each wrong label. The entropy sets the scale, and 1 is too little beside it
+
+
+def position_axes(spec: Mapping[str, Any]) -> int:
+    return _POSITION_AXES[spec.get("output", "set")]
 
 
 class GlobalEnergy(nn.Module):
@@ -34,78 +42,122 @@ class GlobalEnergy(nn.Module):
         nn.init.normal_(self.measure.weight, std=_INITIAL_STD)
         self.weights = nn.Parameter(torch.zeros(size))
 
-    def forward(self, y: Tensor) -> Tensor:
+    def forward(self, y: Tensor, features: Tensor | None = None) -> Tensor:
         return functional.softplus(self.measure(y)) @ self.weights
 
-    def gradient(self, y: Tensor) -> Tensor:
+    def gradient(self, y: Tensor, features: Tensor | None = None) -> Tensor:
         """In closed form, so that training through the descent needs only first derivatives."""
         return (torch.sigmoid(self.measure(y)) * self.weights) @ self.measure.weight
 
 
-class Energy(Network):
+class Energy(HostNetwork):
+    """The examples of one call have the same shape, so nothing is ever padded."""
+
+    places: ClassVar = {"feature_network": "features", "energy": "joint"}
+
     def __init__(self, spec: Mapping[str, Any]) -> None:
         super().__init__(spec)
-        size, n_labels = spec["hidden_size"], spec["n_labels"]
-        self.features = RowLayer(spec["n_features"], size, spec["sparse"], spec["input_dropout"])
+        self.features = _feature_network(spec)
         self.dropout = Dropout(spec["dropout"])
-        self.local = nn.Linear(size, n_labels)
+        self.local = nn.Linear(spec.get("width", spec["hidden_size"]), spec["n_labels"])
         # Last, so that the layers above start alike with and without it.
-        self.joint = GlobalEnergy(n_labels, spec["energy_size"]) if spec["energy_size"] else None
+        self.joint = _global_energy(spec)
 
     @classmethod
     def _check_stored(cls, spec: Mapping[str, Any]) -> None:
         check_depth("n_steps", spec["n_steps"])
-        check_number("threshold", spec["threshold"])
+        if not position_axes(spec):
+            check_number("threshold", spec["threshold"])
+        elif len(restored_labels(spec["classes"])) != spec["n_labels"]:
+            raise ValueError("its labels do not fit its weights")
 
-    def calibrate(self, X: Any, y: Bools) -> None:
-        """Scale the features, and start each label at its frequency."""
-        self.features.calibrate(X)
-        counts = torch.from_numpy(y.sum(axis=0))
-        self.local.bias.detach().copy_(((counts + 0.5) / (len(y) + 1)).logit())
+    @property
+    def is_set(self) -> bool:
+        return not position_axes(self.spec)
 
-    def scores(self, rows: Any) -> Tensor:
-        return torch.as_tensor(self.local(self.dropout(self.features(rows).relu())))
+    def calibrate(self, X: Any, counts: Any, total: int) -> None:
+        """Scale the features, and start each label at its frequency, `counts` out of `total`."""
+        if not isinstance(self.features, OwnFeatures):
+            self.features.calibrate(X)
+        shares = (torch.from_numpy(counts) + 0.5) / (total + 1)
+        self.local.bias.detach().copy_(shares.logit() if self.is_set else shares.log())
 
-    def forward(self, scores: Tensor, y: Tensor) -> Tensor:
-        """The energy of each row."""
-        entropy = torch.special.entr(y) + torch.special.entr(1 - y)
-        local = -(scores * y + entropy).sum(1)
-        return torch.as_tensor(local if self.joint is None else local + self.joint(y))
+    def encode(self, X: Any) -> tuple[Tensor, Tensor]:
+        """The labels' scores, and the features that they were computed from."""
+        if isinstance(self.features, OwnFeatures):
+            features = self.features(dense(X).to(self.device))
+        else:
+            features = self.dropout(self.features(X).relu())
+        return self.local(features), features
 
-    def descend(self, scores: Tensor) -> list[Tensor]:
+    def forward(self, scores: Tensor, y: Tensor, features: Tensor | None = None) -> Tensor:
+        """The energy of each example."""
+        entropy = torch.special.entr(y) + (torch.special.entr(1 - y) if self.is_set else 0)
+        local = -_totals(scores * y + entropy)
+        return torch.as_tensor(local if self.joint is None else local + self.joint(y, features))
+
+    def relax(self, logits: Tensor) -> Tensor:
+        return logits.sigmoid() if self.is_set else logits.softmax(-1)
+
+    def descend(self, scores: Tensor, features: Tensor | None = None) -> list[Tensor]:
         """Mirror descent from the minimum of the local terms. Gives the logits after each step."""
         if self.joint is None:
             return [scores]
         iterates = [scores]
         for _ in range(self.spec["n_steps"]):
             logits = iterates[-1]
-            slope = logits - scores + self.joint.gradient(logits.sigmoid())
+            slope = logits - scores + self.joint.gradient(self.relax(logits), features)
             iterates.append(logits - _STEP * slope)
         return iterates[1:]
 
-    def relaxed(self, X: Any) -> Floats:
-        """Where the descent ends for each row."""
-        result = np.empty((X.shape[0], self.spec["n_labels"]), np.float32)
-        for start in range(0, len(result), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
-            result[rows] = self.descend(self.scores(X[rows]))[-1].sigmoid().numpy(force=True)
-        return result
+    def relaxed(self, X: Any) -> Any:
+        """Where the descent ends for each example, as an array."""
+        # A user's energy needs autograd, which a caller's inference mode would forbid.
+        with torch.inference_mode(False), torch.no_grad():
+            return self.relax(self.descend(*self.encode(X))[-1]).numpy(force=True)
 
-    def unrolled_loss(self, scores: Tensor, gold: Tensor) -> Tensor:
-        """Each row's log loss over the iterates, of which the later count more."""
-        iterates = self.descend(scores)
-        step_weights = 1 / torch.arange(len(iterates), 0, -1).to(scores)
-        logits = torch.stack(iterates)
-        return (step_weights / step_weights.sum()) @ _log_loss(logits, gold.expand_as(logits))
+    def unrolled_loss(self, scores: Tensor, features: Tensor, gold: Tensor) -> Tensor:
+        """Each example's log loss over the iterates, of which the later count more.
 
-    def margin_loss(self, scores: Tensor, gold: Tensor) -> Tensor:
-        """Each row's hinge: the gold energy must be below any y's by _MARGIN * |y - gold|."""
+        At an unlabelled position, `gold` is all zeros.
+        """
+        logits = torch.stack(self.descend(scores, features))
+        step_weights = 1 / torch.arange(len(logits), 0, -1).to(scores)
+        if self.is_set:
+            targets = gold.expand_as(logits)
+            losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+        else:
+            losses = -gold * logits.log_softmax(-1)
+        return (step_weights / step_weights.sum()) @ losses.flatten(2).sum(2)
+
+    def margin_loss(self, scores: Tensor, features: Tensor, gold: Tensor) -> Tensor:
+        """Each example's hinge: the gold energy must be below any y's by a margin * |y - gold|."""
+        margin = _MARGIN if self.is_set else _MARGIN / 2  # a wrong position differs in two labels
         # The cost is linear in y, so loss-augmented inference is the descent on shifted scores.
         with torch.no_grad():
-            most_violated = self.descend(scores + _MARGIN * (1 - 2 * gold))[-1].sigmoid()
-        cost = _MARGIN * (most_violated - gold).abs().sum(1)
-        return functional.relu(cost + self(scores, gold) - self(scores, most_violated))
+            most_violated = self.relax(self.descend(scores + margin * (1 - 2 * gold), features)[-1])
+        cost = margin * _totals((most_violated - gold).abs())
+        energies = [self(scores, y, features) for y in (gold, most_violated)]
+        return functional.relu(cost + energies[0] - energies[1])
 
 
-def _log_loss(logits: Tensor, gold: Tensor) -> Tensor:
-    return functional.binary_cross_entropy_with_logits(logits, gold, reduction="none").sum(-1)
+def _feature_network(spec: Mapping[str, Any]) -> RowLayer | WindowFeatures | OwnFeatures:
+    if "feature_network" in spec.get("modules", ()):
+        return OwnFeatures(spec["modules"], position_axes(spec))
+    if n_axes := position_axes(spec):
+        return WindowFeatures(spec, n_axes)
+    return RowLayer(spec["n_features"], spec["hidden_size"], spec["sparse"], spec["input_dropout"])
+
+
+def _global_energy(spec: Mapping[str, Any]) -> GlobalEnergy | WindowEnergy | OwnEnergy | None:
+    if "energy" in spec.get("modules", ()):
+        return OwnEnergy(spec["modules"])
+    if not (size := spec["energy_size"]):
+        return None
+    if n_axes := position_axes(spec):
+        return WindowEnergy(n_axes, spec["n_labels"], size)
+    return GlobalEnergy(spec["n_labels"], size)
+
+
+def _totals(values: Tensor) -> Tensor:
+    return values.flatten(1).sum(1)

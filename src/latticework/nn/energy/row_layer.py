@@ -20,7 +20,9 @@ _SPARSE_BELOW = 0.25  # the share of the values that are not zero
 def checked_rows(X: Any, name: str) -> Any:
     """A float32 array or CSR matrix of finite values."""
     with np.errstate(over="ignore"):
-        return check_array(X, "csr", dtype=np.float32, ensure_min_samples=0, input_name=name)
+        return check_array(
+            X, "csr", dtype=np.float32, allow_nd=True, ensure_min_samples=0, input_name=name
+        )
 
 
 def is_mostly_zero(X: Any) -> bool:
@@ -45,12 +47,12 @@ class RowLayer(nn.Module):
             peaks = torch.from_numpy(abs(sparse.csr_array(X)).max(axis=0).toarray().ravel())
             self.standardise.scale.copy_(peaks.where(peaks > 0, 1))
         else:
-            self.standardise.calibrate(_dense(X))
+            self.standardise.calibrate(dense(X))
 
     def forward(self, X: Any) -> Tensor:
         device = self.weight.device
         if not self.is_sparse:
-            values = self.dropout(self.standardise(_dense(X).to(device)))
+            values = self.dropout(self.standardise(dense(X).to(device)))
             return torch.addmm(self.bias, values, self.weight)
         rows = sparse.csr_array(X)
         columns = torch.tensor(rows.indices, dtype=torch.int64, device=device)
@@ -61,5 +63,5 @@ class RowLayer(nn.Module):
         )
 
 
-def _dense(X: Any) -> Tensor:
+def dense(X: Any) -> Tensor:
     return torch.tensor(X if isinstance(X, np.ndarray) else X.toarray())
