@@ -4,7 +4,7 @@ Predictions arrive a piece at a time, and memory does not grow with their number
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
 
@@ -12,9 +12,10 @@ import numpy as np
 
 from latticework.metrics.report import Counts
 from latticework.progress.terminal import text_table
+from latticework.review.words import Context, Words
 
 _MISTAKES = 20
-_CONTEXT, _LONGEST_RUN = 7, 12  # tokens
+_LONGEST_RUN = 12  # tokens
 _NOTHING = "(nothing)"
 _POINTS = 1500  # of a scatter plot
 _PRINTED_LABELS, _CONFUSIONS = 50, 10
@@ -27,7 +28,7 @@ class Mistake(NamedTuple):
     gold: list[str]
     predicted: list[str]
     confidence: float | None = None
-    context: tuple[str, str, str] | None = None  # the words before it, its own, and those after
+    context: Context | None = None
 
 
 class Findings:
@@ -59,7 +60,7 @@ class Findings:
         for first, last in _wrong_runs(gold, predicted):
             labels = [list(map(_name, side[first:last])) for side in (gold, predicted)]
             confidence = None if confidences is None else min(confidences[first:last])
-            context = _context(tokens, first, last)
+            context = Words(tokens).context(first, last)
             mistake = Mistake(f"line {line}", labels[0], labels[1], confidence, context)
             self._note(mistake, key=(context[1], *labels[0], *labels[1]))
 
@@ -72,8 +73,8 @@ class Findings:
             self._counts[pair] += 1
             self._wrong_heads[pair[0]] += pair[0] == pair[1] and truth[0] != guess[0]
             if self._with_mistakes and pair[0] != pair[1] and pair not in self._examples:
-                shown = [[_arc(arc, tokens)] for arc in (truth, guess)]
-                context = _context(tokens, t, t + 1)
+                shown = [[Words(tokens).arc(arc)] for arc in (truth, guess)]
+                context = Words(tokens).context(t, t + 1)
                 self._examples[pair] = Mistake(f"line {line}", shown[0], shown[1], None, context)
 
     def spans(self, line: int, tokens: Any, gold: Any, predicted: Any) -> None:
@@ -90,7 +91,7 @@ class Findings:
             for missed, added in zip_longest(*sides, fillvalue=_NOTHING):
                 self._counts[missed, added] += 1
                 if self._with_mistakes:
-                    context, p = _context(tokens, *extent), found.get((*extent, added))
+                    context, p = Words(tokens).context(*extent), found.get((*extent, added))
                     mistake = Mistake(f"line {line}", [missed], [added], p, context)
                     self._note(mistake, key=(context[1], missed, added))
 
@@ -258,29 +259,3 @@ def _wrong_runs(gold: Any, predicted: Any) -> Iterator[tuple[int, int]]:
         if wrong:
             places = list(run)[:_LONGEST_RUN]
             yield places[0], places[-1] + 1
-
-
-def _context(tokens: Any, first: int, last: int) -> tuple[str, str, str]:
-    def words(start: int, stop: int) -> str:
-        return " ".join(map(_word, tokens[max(start, 0) : stop]))
-
-    return (
-        "… " * (first > _CONTEXT) + words(first - _CONTEXT, first),
-        words(first, last),
-        words(last, last + _CONTEXT) + " …" * (last + _CONTEXT < len(tokens)),
-    )
-
-
-def _word(token: Any) -> str:
-    """Ready-made features have no word, so the first stands for it."""
-    if isinstance(token, Mapping):
-        texts = [value for value in token.values() if isinstance(value, str)]
-        token = texts or list(token)
-    if isinstance(token, list | tuple):
-        token = token[0] if token else None
-    return token if isinstance(token, str) else "·"
-
-
-def _arc(arc: tuple[int, Any], tokens: Any) -> str:
-    head, relation = arc
-    return f"{relation} of {_word(tokens[head - 1])}" if head else str(relation)

@@ -13,9 +13,10 @@ from latticework.progress.terminal import printable
 from latticework.report.findings import Findings
 from latticework.report.overview import Overview
 from latticework.report.page_plots import history_image, scatter_image
+from latticework.review.suspects import Audit
 
 _SIDE = 30  # labels in a matrix
-_LABELS, _FEATURES = 200, 8
+_LABELS, _FEATURES, _SUSPECTS = 200, 8, 100
 _PERCENTAGES = {
     "f1": "F1",
     "precision": "precision",
@@ -36,13 +37,25 @@ class ScoredFile(NamedTuple):
     findings: Findings
 
 
+class AuditedFile(NamedTuple):
+    name: str
+    audit: Audit
+    top: int | None = None
+
+
 class Heatmap(NamedTuple):
     labels: list[str]
     rows: list[list[tuple[str, float]]]  # each cell's text, and its shade from -1 to 1
     n_left_out: int
 
 
-def write_page(path: StrPath, model: Overview, evaluation: ScoredFile | None) -> None:
+def write_page(
+    path: StrPath,
+    model: Overview | None,
+    evaluation: ScoredFile | None,
+    audited: AuditedFile | None = None,
+) -> None:
+    """A page on folds or on an audit may have no model."""
     environment = jinja2.Environment(
         autoescape=True,
         finalize=_shown,
@@ -51,8 +64,11 @@ def write_page(path: StrPath, model: Overview, evaluation: ScoredFile | None) ->
         lstrip_blocks=True,
     )
     template = resources.files(__package__).joinpath("page.html").read_text("utf-8")
-    values = _of_model(model) | ({} if evaluation is None else _of_evaluation(evaluation))
-    page = environment.from_string(template).render(evaluation=evaluation, most=_LABELS, **values)
+    values = {"model": model, "evaluation": evaluation, "audited": audited, "most": _LABELS}
+    values |= {} if model is None else _of_model(model)
+    values |= {} if evaluation is None else _of_evaluation(evaluation)
+    values |= {} if audited is None else {"suspects": audited.audit[: audited.top or _SUSPECTS]}
+    page = environment.from_string(template).render(**values)
     with atomic_output(path) as file:
         file.write(page.encode())
 
@@ -65,7 +81,6 @@ def _shown(value: Any) -> Any:
 def _of_model(model: Overview) -> dict[str, Any]:
     transitions, features, _ = model.weights
     return {
-        "model": model,
         "history": history_image(model.history),
         "transitions": transitions and _weights(transitions.labels, transitions.weights),
         "of_sets": transitions and transitions.of_sets,
