@@ -12,7 +12,10 @@ from latticework.cli.messages import INTERRUPTED
 from latticework.cli.parameters import FunctionCommand
 
 # Each command is a module in `commands`, with a function named `command`.
-_NAMES = "demo", "train", "predict", "evaluate", "score", "inspect", "compare", "convert", "compile"
+_NAMES = (
+    *("demo", "train", "predict", "evaluate", "score"),
+    *("audit", "inspect", "compare", "convert", "compile"),
+)
 # These have a subcommand for each kind of model, which `command(kind)` builds. Each has its help
 # here, and a flag that the kind must have.
 _GROUPS = {

@@ -31,6 +31,7 @@ class Wanted(NamedTuple):
 
     confidences: bool = False
     n_best: int | None = None
+    highlight: bool = False  # marked text for a person, in place of the file's format
 
     def refuse_lists(self) -> None:
         if self.n_best is not None:

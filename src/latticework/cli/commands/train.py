@@ -14,6 +14,7 @@ from latticework.cli.kind import Kind, LabelledData
 from latticework.cli.messages import say, show
 from latticework.cli.preparing import announce, input_files, prepare
 from latticework.cli.reporting import check_report, write_report
+from latticework.cli.tuning import TUNING, check_tuning, tune
 from latticework.data.io.text import STANDARD_STREAM
 from latticework.progress.compiling import announce_compiling
 from latticework.report.fit_record import figures_of, summary
@@ -31,6 +32,7 @@ def command(kind: Kind) -> Callable[..., None]:
     ) -> None:
         sources = [Source.of(path, values) for path in ([file] if isinstance(file, str) else file)]
         _check_files(sources, values, output, dev, report)
+        check_tuning(values, dev is not None)
         with announce_compiling(), _client(values.get("scheduler"), len(sources)) as client:
             model, examples = prepare(kind, sources, values, quiet, client)
             _check_flags(model, values, dev is not None)
@@ -38,9 +40,16 @@ def command(kind: Kind) -> Callable[..., None]:
             if dev is not None:
                 held_out = kind.task(model).read_dev(dev, sources[0], examples)
                 announce(dev, held_out, quiet)
+            tuned = {}
+            if values.get("tune"):
+                tuning = tune(model, examples, held_out, values, quiet)
+                tuned = {"tuning": tuning.as_dict()}
+                if not as_json:
+                    show(f"{tuning}\n")
             fit = partial(_fit, model.set_params(verbose=not quiet), examples, held_out, client)
             must_stop = _fit_and_save(model, fit, output)
-            show(json.dumps(figures_of(model)) if as_json else f"{summary(model)}\nwrote {output}")
+            figures = figures_of(model) | tuned
+            show(json.dumps(figures) if as_json else f"{summary(model)}\nwrote {output}")
             if must_stop:
                 raise KeyboardInterrupt
             if report is not None:
@@ -50,7 +59,8 @@ def command(kind: Kind) -> Callable[..., None]:
     if kind.takes_shards:
         train.__annotations__["file"] = options.Files
     shards = {"scheduler": options.Scheduler} if kind.takes_shards else {}
-    return options.with_flags({**kind.data_flags, **shards, **kind.model_flags})(train)
+    tunable = TUNING if "l2" in kind.model_flags else {}
+    return options.with_flags({**kind.data_flags, **shards, **kind.model_flags, **tunable})(train)
 
 
 def _check_files(

@@ -1,0 +1,50 @@
+"""The --folds flag of `evaluate`."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from latticework.cli.files import Source
+from latticework.cli.folding import as_given, settings_and_data
+from latticework.cli.kind import LabelledData, Scores, Watcher
+
+
+def cross_validate(
+    model: Path, source: Source, watcher: Watcher, n_folds: int, threads: int | None, quiet: bool
+) -> tuple[Scores, Any]:
+    """Also the `Audit`, if the watcher wants to know more and the same models can give one."""
+    estimator, data = settings_and_data(model, source, quiet)
+    from latticework.review.auditing import Auditor, refusal
+    from latticework.review.examples import Examples, blank_copy
+    from latticework.review.validation import validated
+
+    blank = blank_copy(estimator, "cross-validation")
+    if threads is not None:
+        if not hasattr(blank, "n_jobs"):
+            raise ValueError(f"--threads does not apply to a model of kind {blank._kind}")
+        blank.n_jobs = threads
+    examples = Examples.of(blank, **as_given(data))
+    is_audited = watcher.wants_confidences and not refusal(blank, examples.task)
+    auditor = Auditor(examples) if is_audited else None
+    found = validated(blank, examples, n_folds, None, not quiet, auditor and auditor.check)
+    _show_to(watcher, data, examples.task, found.predictions)
+    return Scores(found.as_dict(), str(found)), auditor and auditor.result().of_file(source.name)
+
+
+def _show_to(watcher: Watcher, data: LabelledData, task: str | None, predicted: list[Any]) -> None:
+    if task == "classes":
+        watcher.classes(data.y, np.array(predicted), None)
+    elif task == "sets":
+        watcher.label_sets(data.y, np.array(predicted), list(data.labels))
+    elif task == "numbers":
+        watcher.numbers(data.y, np.array(predicted))
+    elif data.corpus is not None:
+        each = zip(data.corpus.places, data.X, data.y, predicted, strict=True)
+        for (line, _), tokens, gold, guess in each:
+            if task == "tags":
+                watcher.tags(line, tokens, gold, guess, None)
+            elif task == "trees":
+                watcher.arcs(line, tokens, gold, guess)
+            else:
+                watcher.spans(line, tokens, gold, dict.fromkeys(guess))
