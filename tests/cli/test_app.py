@@ -23,7 +23,7 @@ def test_every_command_has_help(run, command):
 @pytest.mark.parametrize(
     ("group", "names"),
     [
-        ([], "demo train predict evaluate score inspect compare convert compile"),
+        ([], "demo train predict evaluate score audit inspect compare convert compile"),
         (["train"], " ".join(KINDS)),
         (["compare"], "crf svm latent-svm classifier regressor"),
     ],

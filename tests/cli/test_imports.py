@@ -32,7 +32,7 @@ TRAINING = {
 }
 HEAVY = {
     *("compat", "distributed", "linear", "losses", "nn", "optim", "report", "search"),
-    *("_jit.compiler", "models.base", "cli.commands.train", "cli.tasks.tabular", "cli.flags"),
+    *("_jit.compiler", "models.base", "cli.commands.train", "cli.tasks.tabular", "review"),
     *("data.tables", "data.corpora.sheet", "data.corpora.conllu"),
 }
 NOT_FOR_A_CRF = {"cli.tasks.tabular", "data.corpora.jsonl.format", "models.svm"}

@@ -11,19 +11,28 @@ from latticework.cli.kind import LabelledData, Scores, Watcher
 
 
 def cross_validate(
-    model: Path, source: Source, watcher: Watcher, n_folds: int, threads: int | None, quiet: bool
+    model: Path,
+    source: Source,
+    watcher: Watcher,
+    n_folds: int,
+    settings: dict[str, Any],
+    quiet: bool,
 ) -> tuple[Scores, Any]:
-    """Also the `Audit`, if the watcher wants to know more and the same models can give one."""
+    """Also the `Audit`, if the watcher wants to know more and the same models can give one.
+
+    `settings` that are not None take the place of the model's.
+    """
     estimator, data = settings_and_data(model, source, quiet)
     from latticework.review.auditing import Auditor, refusal
     from latticework.review.examples import Examples, blank_copy
     from latticework.review.validation import validated
 
     blank = blank_copy(estimator, "cross-validation")
-    if threads is not None:
-        if not hasattr(blank, "n_jobs"):
-            raise ValueError(f"--threads does not apply to a model of kind {blank._kind}")
-        blank.n_jobs = threads
+    for name in [name for name, value in settings.items() if value is not None]:
+        if name not in blank.get_params(deep=False):
+            flag = "--threads" if name == "n_jobs" else name
+            raise ValueError(f"{flag} does not apply to a model of kind {blank._kind}")
+        setattr(blank, name, settings[name])
     examples = Examples.of(blank, **as_given(data))
     is_audited = watcher.wants_confidences and not refusal(blank, examples.task)
     auditor = Auditor(examples) if is_audited else None

@@ -77,7 +77,8 @@ def test_trees_are_audited_by_their_heads_and_picked_as_conllu(run, write):
 
 
 def test_least_sure_writes_what_python_does_with_the_lines(run, train, write):
-    assert train(file=write("wrong.conll", WRONG), output=(model := "m.lw")).status == 0
+    model = "model.lw"
+    assert train(file=write("wrong.conll", WRONG)).status == 0
     texts = ["2 cups of rice", "", "crème of 3", "Crème of 4", "salt"]
     write("pool.txt", "\n".join(texts), "latin-1")
     flags = "--format", "text", "--encoding", "latin-1", "--least-sure", 3, "-o", "next.jsonl"

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from latticework.cli import options
+from latticework.cli import flags, options
 from latticework.cli.files import Source
 from latticework.cli.folding import is_kind
 from latticework.cli.kind import Scores
@@ -24,7 +24,7 @@ _Folds = Annotated[
 ]
 
 
-@options.with_flags(options.FOR_ANY_MODEL)
+@options.with_flags({**options.FOR_ANY_MODEL, **flags.RULES})
 def command(
     model: options.Model,
     file: options.File,
@@ -42,11 +42,12 @@ def command(
     check_report(report, model, file, source.labels)
     with announce_compiling():
         if folds is None:
-            (figures, text), audit = _evaluate(model, source, findings, threads), None
+            (figures, text), audit = _evaluate(model, source, findings, threads, values), None
         else:
             from latticework.cli.validating import cross_validate
 
-            (figures, text), audit = cross_validate(model, source, findings, folds, threads, quiet)
+            settings = {name: values[name] for name in flags.RULES} | {"n_jobs": threads}
+            (figures, text), audit = cross_validate(model, source, findings, folds, settings, quiet)
     print_scores(Scores(figures | findings.as_dict(), f"{text}\n\n{findings}".rstrip()), as_json)
     if report is not None:
         from latticework.report.overview import Overview
@@ -58,8 +59,10 @@ def command(
         write_page(report, overview, ScoredFile(name, figures, findings), audited)
 
 
-def _evaluate(model: Path, source: Source, findings: Any, threads: int | None) -> Scores:
+def _evaluate(
+    model: Path, source: Source, findings: Any, threads: int | None, values: Any
+) -> Scores:
     if is_kind(model):
         raise ValueError(f"{model} is a kind of model. Give a model's file, or add --folds 5")
-    estimator, task = load_with_task(model, threads)
+    estimator, task = load_with_task(model, threads, values)
     return task.evaluate(estimator, source, findings)
