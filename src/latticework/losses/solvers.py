@@ -11,10 +11,7 @@ from latticework.optim.driver import Solver
 from latticework.optim.objective import Objective, OutOfPasses
 from latticework.optim.problem import Problem
 from latticework.optim.regulariser import Regulariser
-from latticework.optim.solvers.bcfw import BCFW
-from latticework.optim.solvers.choice import Auto, check_pairing
-from latticework.optim.solvers.lbfgs import LBFGS
-from latticework.optim.solvers.proximal import FISTA, ISTA
+from latticework.optim.solvers.choice import FOR_SMOOTH_LOSSES, Auto, check_pairing
 
 _FIRST_TEMPERATURE = 0.5  # in units of cost
 _COOLING = 0.5
@@ -75,6 +72,7 @@ class Smoothing(Solver):
         while temperature > _COLDEST:
             loss = objective.problem.smoothed(temperature)
             stage = Objective(loss, objective.regulariser, weights, objective.tol, 0)
+            before = math.inf
             for _ in self._rounds(objective, stage, rng):
                 weights = stage.best_weights
                 objective.measure(weights)
@@ -82,8 +80,9 @@ class Smoothing(Solver):
                     objective.spend_pass()
                     objective.certify(loss.hinge_bound(weights), mix=True)
                 yield self.name
-                if (stage.apparent_gap or 0.0) <= _SOLVED * (objective.apparent_gap or 0.0):
+                if _is_solved(stage, objective, before):
                     break
+                before = stage.best_value
             temperature *= _COOLING
 
     def _rounds(
@@ -103,13 +102,20 @@ class Smoothing(Solver):
             yield
 
 
+def _is_solved(stage: Objective, hinge: Objective, before: float) -> bool:
+    """`before` is the stage's value a round ago, which has to serve where there is no gap."""
+    if stage.apparent_gap is None or hinge.apparent_gap is None:
+        return before - stage.best_value <= _SOLVED * stage.tol * abs(stage.best_value)
+    return stage.apparent_gap <= _SOLVED * hinge.apparent_gap
+
+
 def for_hinge(solver: Solver, loss: MarginLoss, regulariser: Regulariser) -> Solver:
     """The solver, with smoothing if it cannot do without. One that cannot run at all is refused."""
 
     def adapted(each: Solver) -> Solver:
         is_auto = isinstance(each, Auto)
-        if (BCFW() if is_auto else each).refusal(loss, regulariser):
-            for inner in (LBFGS(), FISTA(), ISTA()) if is_auto else (each,):
+        if loss.automatic(regulariser) is None if is_auto else each.refusal(loss, regulariser):
+            for inner in FOR_SMOOTH_LOSSES if is_auto else (each,):
                 if not Smoothing(inner).refusal(loss, regulariser):
                     return Smoothing(inner)
         return each
