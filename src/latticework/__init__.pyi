@@ -1,3 +1,4 @@
+from . import datasets as datasets
 from . import metrics as metrics
 from . import nn as nn
 from . import optim as optim
