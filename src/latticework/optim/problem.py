@@ -171,3 +171,7 @@ class Problem(ABC):
     def duals(self, l1: float, l2: float, precise: bool) -> Duals:
         """Blocks whose point is zero. `precise` asks for float64, where float32 is quicker."""
         raise NotImplementedError
+
+    def catalyst_duals(self, l1: float, l2: float, precise: bool) -> Duals:
+        """As `duals`, for a point that momentum shifts before every pass."""
+        return self.duals(l1, l2, precise)
