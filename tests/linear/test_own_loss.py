@@ -76,6 +76,16 @@ def test_quantile_regression_is_scikit_learns_in_any_unit(scale, shift):
     assert_certified(model, scale * best)
 
 
+def test_quantile_regression_needs_no_penalty_and_takes_a_constraint():
+    X, y = case("squared")
+    free = value(Pinball(), QuantileRegressor(quantile=0.8, alpha=0).fit(X, y), X, y)
+    assert lw.LinearRegressor(loss=Pinball(), l2=0).fit(X, y).objective_ == pytest.approx(free)
+    peer = QuantileRegressor(quantile=0.8, alpha=2 / len(y)).fit(X, y)
+    ball = optim.L1Ball(np.abs(peer.coef_).sum())
+    model = lw.LinearRegressor(loss=Pinball(), constraint=ball, tol=1e-4).fit(X, y)
+    assert_certified(model, value(Pinball(), peer, X, y))
+
+
 @pytest.mark.parametrize(
     ("own", "name", "settings"),
     [

@@ -102,6 +102,12 @@ def test_each_solver_reaches_the_optimum_on_dense_and_sparse_input(loss, l1, l2,
                 assert record["objective"] - record["gap"] <= best * (1 + 1e-12), solver
 
 
+def test_the_hinge_without_a_penalty_reaches_the_linear_programmes_optimum():
+    X, y = case("hinge", width=4)
+    best = objective("hinge", by_scipy("hinge", X, y, 0.0, 0.0, True), X, y)
+    assert estimator("hinge", l2=0).fit(X, y).objective_ == pytest.approx(best)
+
+
 @pytest.mark.parametrize("loss", CONVEX)
 @pytest.mark.parametrize("solver", ["auto", "sdca", "sgd"])
 def test_a_gap_bounds_the_error_far_from_the_best_intercept(loss, solver):

@@ -11,8 +11,12 @@ from latticework.linear.objective import tangents
 from latticework.linear.objective.design import Design
 from latticework.linear.objective.losses import Loss
 from latticework.linear.objective.problem import LinearProblem
+from latticework.optim.driver import Solver
 from latticework.optim.finite_sum import STORE, SUBTRACT, Steps
 from latticework.optim.problem import ExampleSteps
+from latticework.optim.regulariser import Regulariser
+from latticework.optim.solvers.multipliers import Multipliers
+from latticework.optim.solvers.proximal import FISTA
 
 
 class OwnLoss(Loss):
@@ -131,6 +135,12 @@ class OwnProblem(LinearProblem):
         problem = LinearProblem(self.design, loss, self.targets, self.sample_weights, intercept > 0)
         problem.floor = self.floor
         return problem
+
+    def automatic(self, regulariser: Regulariser) -> Solver | None:
+        smoothing = Multipliers(FISTA())
+        if regulariser.other is not None and not smoothing.refusal(self, regulariser):
+            return smoothing
+        return super().automatic(regulariser)
 
     def example_steps(self, memory: bool) -> ExampleSteps:
         remembered, width = np.zeros_like(self.targets), self.design.shape[1]

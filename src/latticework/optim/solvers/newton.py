@@ -15,6 +15,7 @@ from latticework.optim.driver import Solver
 from latticework.optim.objective import Evaluation, Objective
 from latticework.optim.problem import Problem
 from latticework.optim.regulariser import Regulariser
+from latticework.optim.solvers.multipliers import with_multipliers
 
 # From a point and its Hessian to the minimum of the quadratic model there, roughly.
 Proposer: TypeAlias = Callable[[Evaluation, Hessian], Floats]
@@ -24,8 +25,6 @@ _PATIENCE = 4  # steps within that noise that do not lower the gap either, befor
 _FIRST_BUDGET = 10  # passes that a preconditioner may cost before any have been seen to be needed
 _MOST_PRODUCTS = 250  # in one step
 _FLATTENING = 0.53  # a step that falls by more of its linear model's fall may well be longer
-_SOLVED = 0.2  # a smoothed problem is left when its gap is this fraction of the true one's
-_NARROWING = 1.5  # of the smoothing, each time. A narrow one makes the steps ill conditioned
 
 
 class SecondOrder(Solver):
@@ -41,39 +40,15 @@ class SecondOrder(Solver):
             return "a loss other than the perceptron's"
         if not (problem.smooth or problem.convex):
             return "a loss that is smooth or convex"
-        if not (problem.smooth or regulariser.l1 or regulariser.l2):
-            return "a smooth loss, or else l1 or l2 above 0"
         return None if regulariser.other is None else "a penalty given by l1 and l2"
 
     def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
-        if objective.problem.smooth:
-            steps = descend(objective, objective.best_weights, self._proposer(objective, rng))
-            return (self.name for _ in steps)
-        return self._run_with_multipliers(objective, rng)
+        def steps(smooth: Objective, damping: float) -> Iterator[Evaluation]:
+            return descend(smooth, smooth.best_weights, self._proposer(smooth, rng), damping)
 
-    def _run_with_multipliers(
-        self, objective: Objective, rng: np.random.Generator
-    ) -> Iterator[str]:
-        """The method of multipliers: a loss with kinks, as a series of smoothed ones."""
-        problem, weights = cast(CurvedProblem, objective.problem), objective.best_weights
-        centre, width, idle = None, 1.0, 0
-        objective.measure(weights)
-        while idle < 5 * _PATIENCE:
-            gap, smoothed = objective.gap or 0.0, problem.smoothed(centre, width)
-            objective.spend_pass()
-            inner = Objective(smoothed, objective.regulariser, weights, 0.0, objective.passes_left)
-            steps = descend(inner, weights, self._proposer(inner, rng), damping=width)
-            for number, here in enumerate(steps if inner.passes_left else ()):
-                weights = here.weights
-                if inner.passes_left <= 0 or (number and (inner.gap or 0.0) < _SOLVED * gap):
-                    break
-            objective.passes += inner.passes
-            centre = smoothed.multipliers(weights)
-            objective.measure(weights)
-            objective.certify(problem.lower_bound_from(centre))
-            yield self.name
-            width = max(width / _NARROWING, 1e-4)
-            idle = 0 if (objective.gap or 0.0) < gap else idle + 1
+        is_smooth = objective.problem.smooth
+        rounds = steps(objective, 1.0) if is_smooth else with_multipliers(objective, steps)
+        return (self.name for _ in rounds)
 
 
 def descend(
