@@ -1,7 +1,7 @@
 """Linear models beside liblinear, scikit-learn, cyanure and skglm.
 
 Each side gets the loosest tolerance at which it comes within 1e-6 of the optimum. Arguments keep
-the cases whose names hold one of them, as in `python -m benchmarks.linear_speed a9a memory columns`.
+the cases whose names hold one of them, as in `python -m benchmarks.linear_speed a9a columns`.
 """
 
 from benchmarks.common import cpu_timed, data_file, print_table  # isort: skip

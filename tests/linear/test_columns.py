@@ -79,11 +79,11 @@ def test_the_model_is_that_of_all_the_columns(settings, is_narrow):
     assert read_model(saved(model)).arrays["coef"].shape[1] == (12 if is_narrow else WIDTH)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(9))
 def test_kept_columns_are_those_that_scipy_selects(seed):
     rng = np.random.default_rng(seed)
     X = sparse.random_array((9, 500), density=[0, 0.002, 0.2][seed % 3], format="csr", rng=rng)
-    kept = KeptColumns(np.sort(rng.choice(500, 200, replace=False)), 500)
+    kept = KeptColumns(np.sort(rng.choice(500, 100 * (seed // 3), replace=False)), 500)
     assert np.array_equal(kept.of(X).toarray(), X.toarray()[:, kept.numbers])
 
 

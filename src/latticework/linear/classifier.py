@@ -106,6 +106,11 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Matrix) -> Floats:
+        """The logarithm of `predict_proba`.
+
+        Args:
+            X: A dense or sparse matrix with a row for each example.
+        """
         scores = self._scores(X)
         if isinstance(self.loss, LinearLoss):
             return _own_log_probabilities(self.loss, scores)
@@ -119,10 +124,18 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
     def fit_shards(
         self, client: "Client", shards: Sequence[Shard], dev: Labelled | None = None
     ) -> Self:
-        """As `fit`, on data that the workers of a `distributed.Client` read and keep.
+        """As `fit`, on data that the workers of a cluster read and keep.
 
-        A shard is a file's path, a tuple (X, y) or (X, y, sample_weight), or a function or future
-        that gives such a tuple. The solver must be one that takes whole passes, such as "lbfgs".
+        The solver must be one that takes whole passes, such as "lbfgs".
+
+        Args:
+            client: A `distributed.Client`.
+            shards: Each is a file's path, a tuple (X, y) or (X, y, sample_weight), or a function
+                or future that gives such a tuple.
+            dev: A pair (X, y) on this machine, which is scored in `history_`.
+
+        Returns:
+            This estimator.
         """
         from latticework.distributed.cluster import Cluster
         from latticework.linear.shards import sharded_linear

@@ -32,7 +32,7 @@ class KeptColumns(NamedTuple):
             table[self.numbers] = np.arange(count)
             return table.take(columns)
         places = np.searchsorted(self.numbers, columns).astype(np.int32)
-        places[self.numbers.take(places, mode="clip") != columns] = count
+        places[np.append(self.numbers, -1)[places] != columns] = count
         return places
 
     def of(self, matrix: Any) -> Any:

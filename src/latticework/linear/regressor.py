@@ -49,6 +49,11 @@ class LinearRegressor(RegressorMixin, LinearEstimator):  # type: ignore[misc]
         return float(self._fitted.intercept[0])
 
     def predict(self, X: Matrix) -> Floats:
+        """Each example's score, or what your own loss's `prediction` makes of it.
+
+        Args:
+            X: A dense or sparse matrix with a row for each example.
+        """
         return self._predictions(self._scores(X))
 
     def _predictions(self, scores: Floats) -> Floats:

@@ -20,7 +20,15 @@ from latticework.linear.kernels.examples import (
     LinearSum,
     softmax,
 )
-from latticework.linear.kernels.rows import Rows, add_outer, column, prefetch_row, row_scores, span
+from latticework.linear.kernels.rows import (
+    AHEAD,
+    Rows,
+    add_outer,
+    column,
+    prefetch_row,
+    row_scores,
+    span,
+)
 
 _TINY = 1e-300
 
@@ -117,7 +125,7 @@ def improve_duals(
     for t in range(len(order)):
         i, soon, later = order[t], order[min(t + 2, last)], order[min(t + 6, last)]
         prefetch(rows.indptr, later)
-        prefetch_row(rows, soon, 512)
+        prefetch_row(rows, soon, AHEAD)
         prefetch(data.sample_weights, soon)
         prefetch(norms, soon)
         prefetch(distances, soon)

@@ -68,6 +68,7 @@ def _term(rows: Rows, at: Any, vector: Floats) -> Any:
 
 @inline
 def row_dot(rows: Rows, i: Any, vector: Floats, ahead: int) -> float:
+    """`ahead` is AHEAD where the rows come in order, and 0 where the next ones lie elsewhere."""
     at, stop = span(rows, i)
     a = b = 0.0
     if is_dense(rows, i):
@@ -229,10 +230,10 @@ def fill_columns(
     """
     for i in range(len(rows.indptr) - 1):
         (start, stop), count = span(rows, i), np.uint64(0)
-        for at in range(start, stop):  # without a branch, since none could be predicted
-            prefetch(rows.indices, np.int64(at) + AHEAD)
-            found[count] = at
-            count += np.uint64(places[np.uint32(rows.indices[at])] >= 0)
+        for each in range(start, stop):  # without a branch, since none could be predicted
+            prefetch(rows.indices, np.int64(each) + AHEAD)
+            found[count] = each
+            count += np.uint64(places[np.uint32(rows.indices[each])] >= 0)
         for k in range(count):
             at = np.uint64(found[k])
             prefetch(rows.values, np.int64(at) + AHEAD)
