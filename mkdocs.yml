@@ -24,6 +24,8 @@ nav:
       - seq2seq.md
       - solvers.md
       - extending-solvers.md
+      - tuning.md
+      - labelling.md
       - inspecting.md
       - scale.md
       - deployment.md

@@ -23,6 +23,17 @@ from .models.loading import load as load
 from .models.loading import load_predictor as load_predictor
 from .report.comparison import Comparison as Comparison
 from .report.race import compare as compare
+from .review.auditing import audit as audit
+from .review.picks import Pick as Pick
+from .review.picks import Selection as Selection
+from .review.selecting import least_sure as least_sure
+from .review.suspects import Audit as Audit
+from .review.suspects import Suspect as Suspect
+from .review.tuning import Trial as Trial
+from .review.tuning import Tuning as Tuning
+from .review.tuning import tune as tune
+from .review.validation import CrossValidation as CrossValidation
+from .review.validation import cross_validate as cross_validate
 from .search.learner import SearchLearner as SearchLearner
 from .search.parsing.estimator import DependencyParser as DependencyParser
 from .search.tagging.estimator import SearchTagger as SearchTagger

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import chain, islice
 from typing import Any
 
 from latticework.cli import options
@@ -54,13 +55,20 @@ class Tagging(Task):
         wanted.refuse_lists()
         if wanted.confidences and not has_probabilities(model):
             raise ValueError("this model has no probabilities for --confidence")
-        reader, blocks = self._open_for(model, source, has_labels=False)
-        for i, chunk in enumerate(chunks(blocks, CHUNK_TOKENS)):
-            if i == 0 and isinstance(reader, Conll):
-                _refuse_texts(model, chunk, source)
+        reader, pieces = self.unlabelled(model, source)
+        for chunk in pieces:
             with located(source, chunk):
                 results = self._annotations(model, chunk, wanted.confidences)
             yield "".join(reader.annotate(*result) for result in results)
+
+    def unlabelled(self, model: Any, source: Source) -> tuple[CorpusReader, Iterator[list[Block]]]:
+        """A file to predict on, in chunks."""
+        reader, blocks = self._open_for(model, source, has_labels=False)
+        pieces = chunks(blocks, CHUNK_TOKENS)
+        first = list(islice(pieces, 1))
+        if first and isinstance(reader, Conll):
+            _refuse_texts(model, first[0], source)
+        return reader, chain(first, pieces)
 
     def evaluate(self, model: Any, source: Source, watcher: Watcher) -> Scores:
         return self._scores(self._watched(model, source, watcher), source.path)
