@@ -53,7 +53,7 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
             against the rest.
         l0, l1, l2: The penalties. scikit-learn's C is 1 / (2 * l2). An l2 of None is 0.5, or 0
             beside another penalty, a constraint or the perceptron loss.
-        penalty: An object from `latticework.optim`, in place of l0, l1 and l2.
+        penalty: An object from `latticework.optim`, or a sum of them. It adds to l0, l1 and l2.
         constraint: An object from `latticework.optim`, such as `L1Ball(radius)`.
         fit_intercept: Add an intercept, which no penalty or constraint touches.
         solver: A name such as "auto", "cd" or "saga", or an object from `latticework.optim`.
@@ -72,11 +72,17 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         sparse_coef_: The same as a CSR array, which takes no memory for the zeros.
         intercept_: One number for each row of `coef_`.
         objective_: The value reached.
-        gap_: An upper bound on `objective_` minus the optimum. None with l0, with no penalty, or
-            with the perceptron loss.
+        gap_: An upper bound on `objective_` minus the optimum. None with no penalty, with a loss
+            or a penalty that is not convex, or with the perceptron loss.
         converged_, n_passes_, seconds_: Whether the solver met `tol`, and what that took.
         history_: A dict for each time that the objective was measured.
         metadata_: A dict of JSON values that is saved with the model.
+
+    Examples:
+        >>> import latticework as lw
+        >>> model = lw.LinearClassifier().fit([[0, 1], [0, 2], [3, 0]], ["low", "low", "high"])
+        >>> model.predict([[4, 0], [0, 3]]).tolist()
+        ['high', 'low']
     """
 
     _loss_names = _LOSSES
@@ -97,19 +103,37 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         return self._fitted.intercept
 
     def decision_function(self, X: Matrix) -> Floats:
-        """(examples, classes) scores, or with two classes the second one's: (examples,)."""
+        """The scores, of which the highest wins.
+
+        Args:
+            X: A dense or sparse matrix with a row for each example.
+
+        Returns:
+            (examples, classes), or with two classes the second one's: (examples,).
+        """
         scores = self._scores(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Matrix) -> NDArray[Any]:
+        """The class with the highest score.
+
+        Args:
+            X: A dense or sparse matrix with a row for each example.
+
+        Returns:
+            One of `classes_` for each row.
+        """
         return _best_classes(self._fitted, self._scores(X))
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Matrix) -> Floats:
-        """The logarithm of `predict_proba`.
+        """The logarithm of `predict_proba`, which keeps the digits of tiny probabilities.
 
         Args:
             X: A dense or sparse matrix with a row for each example.
+
+        Returns:
+            (examples, classes), in the order of `classes_`.
         """
         scores = self._scores(X)
         if isinstance(self.loss, LinearLoss):
@@ -118,7 +142,14 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Matrix) -> Floats:
-        """(examples, classes), in the order of `classes_`."""
+        """Each class's probability. It needs the logistic loss, or your own with `probability`.
+
+        Args:
+            X: A dense or sparse matrix with a row for each example.
+
+        Returns:
+            (examples, classes), in the order of `classes_`.
+        """
         return np.asarray(np.exp(self.predict_log_proba(X)))
 
     def fit_shards(
@@ -152,7 +183,15 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
     def predict_shards(
         self, client: "Client", shards: Sequence["Shard | Matrix"]
     ) -> list["Future"]:
-        """A future of each shard's predictions. A shard is a path, X, or a function or future."""
+        """As `predict`, on the workers of a cluster.
+
+        Args:
+            client: A `distributed.Client`.
+            shards: Each is a file's path, a matrix, or a function or future that gives one.
+
+        Returns:
+            A future of each shard's predictions.
+        """
         from latticework.models.shards import predict_shards, read_features
 
         return predict_shards(self, client, shards, read_features)

@@ -37,6 +37,9 @@ class LinearLoss(ABC):
 
         Args:
             scores: A vector with a score for each example.
+
+        Returns:
+            A number for each score, such as a mean under the model's link function.
         """
         return scores
 
@@ -45,5 +48,8 @@ class LinearLoss(ABC):
 
         Args:
             scores: A vector of scores.
+
+        Returns:
+            A number from 0 to 1 for each score.
         """
         raise NotImplementedError

@@ -54,11 +54,15 @@ def regularisation_path(
 
     Args:
         estimator: A `LinearClassifier` or `LinearRegressor`, with the other settings.
+        X, y: The examples and their labels, as `fit` takes them.
         parameter: "l0", "l1" or "l2".
         values: The strengths, or how many to spread on a log scale over the useful range.
         cv, scoring, groups: As for scikit-learn's `cross_val_score`. The loss is a sum, so in a
             fold l0, l1 and l2 shrink with its fraction of the examples' weight.
         sample_weight: For fitting and for scoring.
+
+    Returns:
+        The strengths, a fitted model for each, and with `cv` their scores and the best model.
     """
     if not isinstance(estimator, LinearEstimator):
         raise ValueError(f"a path needs a LinearClassifier or LinearRegressor, not {estimator!r}")

@@ -26,13 +26,21 @@ class LinearRegressor(RegressorMixin, LinearEstimator):  # type: ignore[misc]
         huber_delta: The error, in the units of y, beyond which Huber's loss is linear.
         l0, l1, l2: The penalties. Ridge's alpha is 2 * l2, and the lasso's is l1 / examples. An l2
             of None is 0.5, or 0 beside another penalty or a constraint.
+        penalty, constraint, fit_intercept, solver, tol, max_passes: As for `LinearClassifier`.
+        warm_start, random_state, n_jobs, checkpoint, verbose: As for `LinearClassifier`.
 
     Attributes:
         coef_: (features,)
         sparse_coef_: The same as a CSR array of one row.
         intercept_: A number.
+        objective_, gap_, converged_, n_passes_, seconds_, history_, metadata_: As for
+            `LinearClassifier`.
 
-    The other arguments and attributes are those of `LinearClassifier`.
+    Examples:
+        >>> import latticework as lw
+        >>> model = lw.LinearRegressor(l1=1).fit([[0, 1], [1, 0], [2, 1]], [0, 2, 4])
+        >>> model.coef_.round(2).tolist()
+        [1.5, 0.0]
     """
 
     _loss_names = ("squared", "huber")
@@ -53,6 +61,9 @@ class LinearRegressor(RegressorMixin, LinearEstimator):  # type: ignore[misc]
 
         Args:
             X: A dense or sparse matrix with a row for each example.
+
+        Returns:
+            A number for each row.
         """
         return self._predictions(self._scores(X))
 
