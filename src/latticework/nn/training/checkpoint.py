@@ -1,6 +1,7 @@
 """The state of a fit between two passes, and the file that lets it go on after an interruption."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from torch import Tensor, nn
 from latticework.data.modelfile.container import read_model, write_model
 from latticework.errors import InputError
 from latticework.models.checkpoint import CheckpointFile
+from latticework.nn.training.config import TrainingConfig
 from latticework.nn.training.network import to_arrays, to_tensors
 from latticework.optim.driver import Record
 
@@ -61,6 +63,16 @@ class FitState:
         """All that training can change. A frozen encoder may be a hundred times larger."""
         frozen = {name for name, p in self.network.named_parameters() if not p.requires_grad}
         return {name: t for name, t in self.network.state_dict().items() if name not in frozen}
+
+
+def resumes_with_scores(config: TrainingConfig) -> bool:
+    """Whether the fit goes on from a checkpoint whose passes were scored on held-out data."""
+    file, is_scored = config.checkpoint, False
+    if file is not None and config.ranks.rank == 0 and file.has_content:
+        with suppress(InputError, LookupError, TypeError):  # which `resume` explains
+            first = read_model(file.path).header["history"][0]
+            is_scored = any(name.startswith("dev_") for name in first)
+    return config.ranks.agree(is_scored)
 
 
 def fingerprint(*values: Any) -> str:
