@@ -149,6 +149,34 @@ def test_the_held_out_share_is_not_trained_on():
     assert max(record["dev_accuracy"] for record in model.history_) < 0.5
 
 
+def noise(n):
+    """Each sequence has a label of its own."""
+    return list(np.eye(n)[:, None]), [[i] for i in range(n)]
+
+
+def test_without_dev_all_of_a_small_corpus_is_learned():
+    X, y = noise(200)
+    model = NeuralTagger(torch.nn.Identity(), max_passes=4, batch_size=50, learning_rate=0.1).fit(X, y)
+    assert model.predict(X) == y
+    assert "dev_accuracy" in model.set_params(patience=1, max_passes=1).fit(X, y).history_[0]
+
+
+def test_a_few_sentences_get_enough_passes():
+    X, y = names(2, 0)
+    model = NeuralTagger(hidden_size=16).fit(X, y)
+    assert (model.n_passes_, model.predict(X)) == (60, y)
+
+
+def test_a_checkpoint_keeps_the_share_that_it_held_out(tmp_path, monkeypatch):
+    model = NeuralTagger(checkpoint=tmp_path / "fit", hidden_size=4, max_passes=1)
+    with monkeypatch.context() as patch:
+        patch.setattr("latticework.nn.tagger.estimator._SMALL_CORPUS", 200)
+        X, y = names(200, 0)
+        first = clone(model).fit(X, y)
+    assert "dev_f1" in first.history_[0]
+    assert model.fit(X, y).history_ == first.history_
+
+
 class Masked(torch.nn.Module):
     def __init__(self, width=8):
         super().__init__()
@@ -249,7 +277,7 @@ def test_a_loss_that_is_not_finite_warns_and_leaves_a_model():
         ({"loss": "hinge"}, [["word"]], "loss must be"),
         ({"dropout": 1}, [["word"]], "dropout must be below 1"),
         ({}, [[{"a": 1}]], "For ready-made features, use CRF"),
-        ({}, ["word"], "list of sequences"),
+        ({}, "word", "list of sequences"),
         ({}, [["a", ("b", "c")]], r"token 1 has 2 column\(s\)"),
         ({}, [[[1.0, np.nan]]], "sequence 0, token 0: a value is NaN"),
         ({}, [[[1e300]]], "infinite in float32"),

@@ -13,7 +13,8 @@ transformers = pytest.importorskip("transformers")
 
 from tokenizers import pre_tokenizers  # noqa: E402
 
-from latticework.nn.tagger.pretrained import windows  # noqa: E402
+from latticework.nn.tagger.inputs import read_tokens  # noqa: E402
+from latticework.nn.tagger.pretrained import Pretrained, windows  # noqa: E402
 from tests.pickles.test_new import inner_names, names_in  # noqa: E402
 
 SIZES = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
@@ -106,6 +107,31 @@ def test_a_saved_tagger_needs_no_folder(bert, tmp_path, fine_tune):
     name = "embeddings.word_embeddings.weight"
     weights = read_model(tmp_path / "model.lw").arrays[f"encoder.pretrained.model.{name}"]
     assert np.array_equal(weights, bert[2].state_dict()[name]) != fine_tune
+
+
+@pytest.mark.parametrize("fine_tune", [False, True])
+def test_a_parser_reads_words_alone_and_a_frozen_encoder_runs_once(bert, monkeypatch, fine_tune):
+    trees = [[(t, "next" if t else "root") for t in range(len(words))] for words in X]
+    tagged = [list(zip(words, tags, strict=True)) for words, tags in zip(X, Y, strict=True)]
+    calls, forward = [], transformers.BertModel.forward
+    monkeypatch.setattr(
+        transformers.BertModel, "forward", lambda *a, **k: calls.append(1) or forward(*a, **k)
+    )
+    own = {"learning_rate": 2e-3, "hidden_size": None} if fine_tune else {"learning_rate": 5e-2}
+    model = lw.nn.NeuralTagger(bert[0], structure="projective", fine_tune=fine_tune, **QUICK | own)
+    model.fit(tagged, trees)
+    assert len(calls) == (24 if fine_tune else 1)
+    assert model.predict(X) == pickle.loads(pickle.dumps(model)).predict(tagged) == trees
+
+
+@pytest.mark.parametrize(("for_syntax", "first"), [(False, 9), (True, 6)])
+def test_four_of_twelve_layers_are_averaged(bert, for_syntax, first):
+    config = transformers.BertConfig(**bert[2].config.to_dict() | {"num_hidden_layers": 12})
+    model = transformers.AutoModel.from_config(config)
+    encoder = Pretrained(Pretrained.named(bert[0], for_syntax).spec, model)
+    found = encoder.vectors(read_tokens([["c", "a"]]), torch.device("cpu"), mixed=False)
+    states = model(**bert[1]("c a", return_tensors="pt"), output_hidden_states=True).hidden_states
+    assert torch.allclose(found, sum(states[first : first + 4])[0, 1:-1] / 4, atol=1e-5)
 
 
 def test_loading_ignores_or_refuses_a_configuration_that_names_code(bert):

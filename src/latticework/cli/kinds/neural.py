@@ -1,11 +1,14 @@
 """The models that need PyTorch."""
 
+from typing import Any
+
 from latticework.cli import flags, options
 from latticework.cli.flags import flag, switch
-from latticework.cli.kind import Kind
+from latticework.cli.kind import Kind, Task
+from latticework.cli.kinds.structured import task_of
 from latticework.cli.options import Flags
+from latticework.cli.tasks.parsing import Parsing
 from latticework.cli.tasks.tabular import MultiLabel
-from latticework.cli.tasks.tagging import Tagging
 from latticework.cli.tasks.transducing import Transducing
 
 _LOOP: Flags = {
@@ -26,21 +29,37 @@ _LAYERS: Flags = {
     "dropout": flag(float, "X", "The share of the hidden units that training drops."),
 }
 
+
+def _tagger_task(model: Any) -> Task:
+    """Whether a parser needs tags depends on its encoder, and on the file it was trained on."""
+    from latticework.nn.tagger.columns import reads_tags
+    from latticework.nn.tagger.heads.choice import head_type
+    from latticework.structures.names import as_structure
+
+    head_type(structure := as_structure(model.structure))  # refuses one before any file is read
+    if structure.task != "trees":
+        return task_of(structure)
+    needs_tags = hasattr(model, "_model") and reads_tags(model._model.spec)
+    return Parsing(limits_length=True, needs_tags=needs_tags)
+
+
 NEURAL = Kind(
     "neural",
-    "A network under a linear chain. Needs the neural extra.",
+    "A network for tags, spans or trees. Needs the neural extra.",
     options.CORPUS,
     {
         "encoder": flag(str, "NAME", "bilstm, or the hub name or folder of a transformer."),
+        "structure": flag(str, "NAME", "chain, segments, nested, projective or spanning-tree."),
         "loss": flag(str, "NAME", "likelihood or margin."),
         "fine_tune": switch("Train the transformer too, not only a BiLSTM on its vectors."),
         "mixed_precision": switch("Run the transformer in bfloat16."),
         "tag_constraints": flags.FEATURES["tag_constraints"],
+        **flags.RULES,
         **_LAYERS,
         **_LOOP,
         **_HELD_OUT,
     },
-    task=lambda model: Tagging(),
+    task=_tagger_task,
 )
 ENERGY = Kind(
     "energy",

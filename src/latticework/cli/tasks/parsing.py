@@ -15,8 +15,8 @@ from latticework.limits import check_tree_length
 
 
 class Parsing(Tagging):
-    def __init__(self, limits_length: bool = False) -> None:
-        self._limits_length = limits_length
+    def __init__(self, limits_length: bool = False, needs_tags: bool = True) -> None:
+        self._limits_length, self._needs_tags = limits_length, needs_tags
 
     def _open(self, source: Source, layout: Layout) -> CorpusReader:
         if str(source.label_column).upper() in ("HEAD", "HEAD+DEPREL"):  # which it reads anyway
@@ -31,7 +31,7 @@ class Parsing(Tagging):
             if self._limits_length:
                 check_tree_length(len(block.rows), "the sentence", source.name, block.line)
             for row, (_, tag) in zip(block.rows, block.tokens, strict=True):
-                if tag == "_":
+                if tag == "_" and self._needs_tags:
                     problem = (
                         "UPOS is missing, and the parser reads tags. "
                         "Fill it in first, with `latticework predict` and a tagger"

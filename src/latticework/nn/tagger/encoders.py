@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from latticework.nn.layers.elementwise import Dropout, Standardise
 from latticework.nn.tagger.inputs import Batch, InputTokens, describe
 from latticework.nn.training.batches import padded
+from latticework.nn.training.network import check_depth
 
 Spec: TypeAlias = Mapping[str, Any]
 
@@ -30,6 +31,26 @@ class BiLSTM(nn.Module):
         mask = mask.flip(0)
         back = self.back(padded(tokens.flip(0), mask))[0][mask].flip(0)
         return torch.cat([ahead, back], 1)
+
+
+class StackedBiLSTM(nn.Module):
+    def __init__(self, n_inputs: int, size: int, depth: int, dropout: float) -> None:
+        super().__init__()
+        widths = [n_inputs] + [2 * size] * (depth - 1)
+        self.layers = nn.ModuleList(BiLSTM(width, size) for width in widths)
+        self.dropout = Dropout(dropout)
+
+    def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
+        for i, layer in enumerate(self.layers):
+            tokens = layer(self.dropout(tokens) if i else tokens, mask)
+        return tokens
+
+
+def bilstm(n_inputs: int, spec: Spec) -> nn.Module:
+    size, depth = spec["hidden_size"], check_depth("depth", spec.get("depth", 1))
+    if depth == 1:
+        return BiLSTM(n_inputs, size)
+    return StackedBiLSTM(n_inputs, size, depth, spec["dropout"])
 
 
 def mlp(n_inputs: int, size: int, dropout: float) -> nn.Module:
@@ -80,7 +101,7 @@ class VectorEncoder(Encoder):
         if spec["encoder"] == "mlp":
             self.each, self.context, self.width = mlp(n_inputs, size, dropout), None, size
         else:
-            self.each, self.context = Dropout(dropout), BiLSTM(n_inputs, size)
+            self.each, self.context = Dropout(dropout), bilstm(n_inputs, spec)
             self.width = 2 * size
 
     def read(self, tokens: InputTokens) -> Tensor:

@@ -1,7 +1,7 @@
-"""A tagger whose encoder and chain are trained together (Do and Artières 2010)."""
+"""A tagger whose encoder and structure are trained together (Do and Artières 2010)."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -9,44 +9,46 @@ import numpy as np
 from numpy.typing import ArrayLike
 from torch import nn
 
-from latticework import metrics
-from latticework.arrays import Ints, locate, ranges
 from latticework.data.corpora.matching import for_model
 from latticework.data.io.output import StrPath
 from latticework.data.modelfile.container import StoredModel
 from latticework.errors import InputError
-from latticework.metrics.alignment import Sequences
 from latticework.models.base import USER_CODE
 from latticework.models.fitted.prediction import Probabilities
-from latticework.nn.tagger.inputs import InputTokens, TokenSequences, read_tokens
-from latticework.nn.tagger.network import TaggerNetwork
+from latticework.models.tagger import TaggerEstimator
+from latticework.nn.tagger.columns import as_read, column_spec, given_form
+from latticework.nn.tagger.examples import Examples
+from latticework.nn.tagger.heads.choice import head_type
+from latticework.nn.tagger.inputs import TokenSequences, read_tokens, words_or_arrays
+from latticework.nn.tagger.network import TaggerNetwork, finite
 from latticework.nn.tagger.setup import (
-    ENCODER_DEFAULTS,
     batch_loss,
+    defaults_for,
     encoder_kind,
     encoder_spec,
     rates,
 )
+from latticework.nn.training.checkpoint import resumes_with_scores
 from latticework.nn.training.config import TrainingConfig, check_fraction
 from latticework.nn.training.estimator import NeuralEstimator
 from latticework.nn.training.loop import TrainingTask
 from latticework.optim.driver import Record
-from latticework.settings import check_choice, check_count, check_switch, dev_pair, refuse_idle
-from latticework.structures.chain.schemes import infer_scheme
+from latticework.settings import check_choice, check_count, check_switch, is_changed, refuse_idle
+from latticework.structures.base import Structure
 from latticework.structures.decoder import Decoder, Scored
-from latticework.structures.labels import (
-    Label,
-    distinct_labels,
-    flat_labels,
-    label_ids,
-    sample_weights,
-)
+from latticework.structures.labels import Label, sample_weights
+from latticework.structures.names import as_structure, name_of
 from latticework.structures.parts import Inputs
+from latticework.structures.rules import SETTINGS as RULES
+from latticework.structures.rules import Transition
+
+# A corpus of fewer sequences cannot spare any, and a score on a few of them is mostly noise.
+_SMALL_CORPUS = 5000
 
 
 @dataclass(eq=False, repr=False)
-class NeuralTagger(NeuralEstimator[TaggerNetwork], Probabilities):
-    """A network that scores each token's labels, under a linear chain.
+class NeuralTagger(NeuralEstimator[TaggerNetwork], TaggerEstimator[TaggerNetwork], Probabilities):
+    """A network that scores the parts of a chain of labels, of spans or of a dependency tree.
 
     It predicts as `CRF` does, but only the likelihood loss calibrates the probabilities.
     Where an argument is None, the encoder decides; docs/neural.md lists the values.
@@ -54,16 +56,22 @@ class NeuralTagger(NeuralEstimator[TaggerNetwork], Probabilities):
     Args:
         encoder: "bilstm" for words or vectors, "mlp" for vectors, "cnn" for images, the hub name or
             folder of a pretrained transformer, or a torch module, of which a copy is trained.
+        structure: "chain", "segments", "nested", "projective" or "spanning-tree", by name or as an
+            object. It takes y as it does in `CRF`. A tree's tokens may be words without tags.
         loss: "likelihood", or "margin" for the structured hinge with Hamming cost.
         fine_tune: Train a pretrained transformer too. Otherwise a BiLSTM reads its frozen vectors.
         mixed_precision: Run a pretrained transformer in bfloat16.
         hidden_size, dropout: The width of the encoder's layers, and the share that is dropped.
         tag_constraints: Predict only labellings that fit the training data's tag scheme.
+        at_most_once, forbidden_transitions: Rules that a prediction of tags or spans keeps, as in
+            `CRF`. They can be set on a fitted model.
+        label_names: A name for each integer label, from which the labels get a scheme and spans.
         max_passes: The passes over which the learning rate rises and falls.
         batch_size: Sequences in a step.
         learning_rate, weight_decay: AdamW's peak rate, and its decay.
         patience: Stop after this many passes without a better held-out score.
         validation_fraction: The share of the training data to hold out, if `fit` gets no `dev`.
+            Fewer than 5,000 sequences are all trained on, unless this or `patience` is changed.
         checkpoint: A file that is written after each pass. A fit that finds it goes on from there.
         device: Where to compute, such as "cuda".
         random_state: The seed for the weights, the batches, dropout and the held-out share.
@@ -77,16 +85,21 @@ class NeuralTagger(NeuralEstimator[TaggerNetwork], Probabilities):
     """
 
     _model_type = TaggerNetwork
+    _added_settings = ("structure", "label_names", *RULES)
     constrain_ends = True
 
     encoder: StrPath | nn.Module = "bilstm"
     _: KW_ONLY
+    structure: str | Structure = "chain"
     loss: str = "likelihood"
     fine_tune: bool = False
     mixed_precision: bool = False
     hidden_size: int | None = None
     dropout: float | None = None
     tag_constraints: bool = True
+    at_most_once: Collection[Label] | None = None
+    forbidden_transitions: Collection[Transition] | None = None
+    label_names: Sequence[str] | Mapping[int, str] | None = None
     max_passes: int | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
@@ -100,8 +113,8 @@ class NeuralTagger(NeuralEstimator[TaggerNetwork], Probabilities):
 
     @property
     def classes_(self) -> list[Label]:
-        """The labels of the training data, sorted."""
-        return list(self._fitted.classes)
+        """The labels of the training data, sorted: its tags, types of nested spans or relations."""
+        return list(self._with_numbers([self._fitted.classes])[0])
 
     @property
     def tag_scheme_(self) -> str | None:
@@ -111,115 +124,134 @@ class NeuralTagger(NeuralEstimator[TaggerNetwork], Probabilities):
     @property
     def n_columns_(self) -> int | None:
         """The columns of a token, if tokens are words or tuples."""
-        return self._fitted.form.get("columns")
+        return given_form(self._fitted.spec).get("columns")
 
     def fit(
         self,
         X: TokenSequences,
-        y: Sequences,
+        y: Iterable[Any] | None = None,
         sample_weight: ArrayLike | None = None,
-        dev: tuple[TokenSequences, Sequences] | None = None,
+        dev: Iterable[Any] | None = None,
     ) -> Self:
-        """Learn from sequences and their labels. A label of None is unknown.
+        """Learn from sequences and their outputs.
 
-        `dev` is a pair (X, y), whose score chooses the pass to keep.
+        Args:
+            X: Sequences of words or of tuples of strings, or arrays with a row for each token.
+                Or strings, or data with its own labels such as a `Corpus`, as for `CRF`.
+            y: An output for each, as the structure takes it. In a chain, None is an unknown label.
+            sample_weight: A factor on each sequence's loss.
+            dev: A pair (X, y), or data with its own labels. Its score chooses the pass to keep.
+
+        Returns:
+            This estimator.
+
+        Raises:
+            ValueError: If a setting is wrong, or the data does not suit the encoder or structure.
         """
-        kind, spec = self._checked()
-        config = TrainingConfig.of(self, **ENCODER_DEFAULTS[kind]._asdict(), max_grad_norm=1.0)
+        structure, spec = self._checked()
+        defaults = defaults_for(spec["encoder"], structure)
+        config = TrainingConfig.of(self, **defaults._asdict(), max_grad_norm=1.0)
         refuse_idle(self, dev is not None)
-        dev = self._note_columns(X, y, dev)
-        given = read_tokens(X)
-        used = None if kind == "own" else given.informative()
-        tokens = given.select(used)
-        offsets, lengths = tokens.offsets, tokens.lengths
-        labels = flat_labels(y, offsets, "y")
-        classes, weights = distinct_labels(labels), sample_weights(sample_weight, len(lengths))
-        ids = label_ids(labels, classes, offsets, "y")
-        kept = np.flatnonzero((weights > 0) & (np.diff(np.r_[0, (ids >= 0).cumsum()][offsets]) > 0))
-        if not len(kept):
-            raise ValueError("there is nothing to learn from: every labelled token has weight 0")
-        if dev is None:
-            kept, held = self._split(config, kept)
-            dev_tokens, gold = tokens, labels
+        X, y, sample_weight, dev = self._training_data(X, y, sample_weight, dev, structure.task)
+        spec |= column_spec(spec["encoder"], given := read_tokens(X))
+        train = Examples.labelled(structure, as_read(given, spec, "X"), y, "y")
+        spec |= head_type(structure).learn(structure, given.inputs, train.outputs)
+        train = train.weighing(weights := sample_weights(sample_weight, len(train.outputs)))
+        if dev is not None:
+            held = Examples.of_dev(structure, dev, spec)
+        elif self._holds_out(config, len(train.chosen)):
+            train, held = (train._replace(chosen=at) for at in self._split(config, train.chosen))
         else:
-            dev_tokens, gold = _read_dev(dev, given)
-            dev_tokens = dev_tokens.select(used)
-            held = np.flatnonzero(dev_tokens.lengths)
-        config = config if self.batch_size else config.for_few_examples(len(kept))
-
-        spec |= {"classes": classes, "scheme": infer_scheme(classes, ids, offsets)}
-        spec |= {} if used is None else {"given": given.form, "used": used}
+            held = train._replace(chosen=train.chosen[:0])
+        config = config if self.batch_size else config.for_few_examples(len(train.chosen))
+        config = config if self.max_passes else config.for_short_passes(len(train.chosen))
         with config.seeded():
-            spec |= encoder_spec(kind, self.encoder, tokens, ranges(offsets[kept], lengths[kept]))
+            spec |= encoder_spec(spec["encoder"], self.encoder, train, structure)
             network = TaggerNetwork(spec).to(config.device)
-        data = network.encoder.read(tokens)
-        network.encoder.calibrate(data)
-        dev_data = data if dev is None else network.encoder.read(dev_tokens)
-        # The scale is the same for every batch, so a token counts alike in short and long ones.
-        scale = min(config.batch_size, len(kept)) * np.mean(weights[kept] * lengths[kept])
-        summed = batch_loss(network, self.loss, data, offsets, ids, weights / scale)
-        score = self._scorer(network, dev_data, dev_tokens.offsets, held, gold)
-        task = TrainingTask(
-            network, lengths[kept], lambda at, _: summed(kept[at]), score, rates(network)
-        )
-        self._train(task, config, (tokens, labels, weights, dev_tokens, gold))
+        network.head.decoder().check(self._rules())  # A misspelt name should not wait for the fit.
+        data = *train.for_checkpoint(structure), weights, *held.for_checkpoint(structure)
+        self._train(self._task(network, train, weights, held, config.batch_size), config, data)
         return self
 
-    def score(self, X: TokenSequences, y: Sequences) -> float:
-        """Token accuracy."""
-        return metrics.accuracy(y, self.predict(X))
-
-    def _checked(self) -> tuple[str, dict[str, Any]]:
+    def _checked(self) -> tuple[Structure, dict[str, Any]]:
+        """The structure, and what the settings decide of the network's spec."""
         kind = encoder_kind(self.encoder, check_switch("fine_tune", self.fine_tune))
+        head_type(structure := as_structure(self.structure))
         check_choice("loss", self.loss, ("likelihood", "margin"))
-        check_switch("tag_constraints", self.tag_constraints)
-        size = ENCODER_DEFAULTS[kind].hidden_size if self.hidden_size is None else self.hidden_size
-        dropout = ENCODER_DEFAULTS[kind].dropout if self.dropout is None else self.dropout
-        return kind, {
+        self._rules()
+        defaults = defaults_for(kind, structure)
+        size = defaults.hidden_size if self.hidden_size is None else self.hidden_size
+        dropout = defaults.dropout if self.dropout is None else self.dropout
+        return structure, {
+            "encoder": kind,
+            "structure": name_of(structure),
             "hidden_size": check_count("hidden_size", size),
+            "depth": defaults.depth,
             "dropout": check_fraction("dropout", dropout),
             "mixed_precision": check_switch("mixed_precision", self.mixed_precision),
         }
 
     def _idle_settings(self, has_dev: bool) -> dict[str, str]:
-        kind, idle = self._checked()[0], super()._idle_settings(has_dev)
-        if kind not in ("frozen", "tuned"):
+        (structure, spec), idle = self._checked(), super()._idle_settings(has_dev)
+        if (kind := spec["encoder"]) not in ("frozen", "tuned"):
             idle["mixed_precision"] = "without a pretrained transformer. Give one as the encoder"
         if kind == "tuned":
             idle["hidden_size"] = "on a transformer that is fine-tuned. Turn fine_tune off"
         if kind == "own":
             idle["hidden_size"] = "on a module of your own. Use a built-in encoder"
+        if spec["structure"] != "chain":
+            idle["tag_constraints"] = 'without a sequence of tags. Set structure to "chain"'
+        if structure.task == "trees":
+            idle |= dict.fromkeys(RULES, idle["tag_constraints"])
         return idle
 
-    def _score(self, X: Any) -> tuple[Decoder, list[Scored], Inputs]:
-        with self._predicting() as network:
-            tokens = read_tokens(for_model(X, self))
-            tokens.check_form(network.form, "X")
-            tokens = tokens.select(network.spec.get("used"))
-            offsets = tokens.offsets
-            data = network.encoder.read(tokens) if offsets[-1] else None
-            scored = network.scored(data, offsets, np.arange(len(offsets) - 1))
-        is_finite = np.isfinite(scored.scores[:, : len(network.classes)]).all(axis=1)
-        for row in np.flatnonzero(~is_finite)[:1]:
-            raise ValueError(f"{locate(offsets, row)}: the network's scores are not finite")
-        return network.decoder(), [scored], scored.inputs
+    def _as_sequences(self, X: Any) -> list[Any]:
+        return words_or_arrays(X)
 
-    def _scorer(
-        self, network: TaggerNetwork, data: Any, offsets: Ints, held: Ints, labels: list[Any]
-    ) -> Callable[[], Record] | None:
-        gold = [labels[offsets[i] : offsets[i + 1]] for i in held]
+    def _holds_out(self, config: TrainingConfig, n_sequences: int) -> bool:
+        is_asked = is_changed(self, "validation_fraction") or is_changed(self, "patience")
+        return is_asked or n_sequences >= _SMALL_CORPUS or resumes_with_scores(config)
+
+    def _task(
+        self, network: TaggerNetwork, train: Examples, weights: Any, held: Examples, batch_size: int
+    ) -> TrainingTask:
+        """The encoder reads the data just once, which is all that a frozen transformer does."""
+        tokens, kept = train.tokens, train.chosen
+        losses = network.head.losses(tokens.inputs, train.outputs, self.loss == "margin")
+        data = network.encoder.read(tokens)
+        network.encoder.calibrate(data)
+        held_data = data if held.tokens is tokens else network.encoder.read(held.tokens)
+        # The scale is the same for every batch, so a token counts alike in short and long ones.
+        scale = min(batch_size, len(kept)) * np.mean(weights[kept] * train.lengths)
+        summed = batch_loss(network, losses, data, tokens.offsets, weights / scale)
+        score = self._scorer(network, held_data, held) if len(held.chosen) else None
+        return TrainingTask(
+            network, train.lengths, lambda at, _: summed(kept[at]), score, rates(network)
+        )
+
+    def _scorer(self, network: TaggerNetwork, data: Any, held: Examples) -> Callable[[], Record]:
+        head, inputs = network.head, held.tokens.inputs
+        gold, chosen = [held.outputs[i] for i in held.chosen], inputs.take(held.chosen)
 
         def score() -> Record:
-            scored = network.scored(data, offsets, held)
-            predicted = self._answer(network.decoder(), [scored], scored.inputs, None, "outputs")
-            scores = metrics.evaluate(gold, predicted).as_dict()
-            return {f"dev_{name}": scores[name] for name in ("f1", "accuracy") if name in scores}
+            scored = network.scored(data, inputs, held.chosen)
+            predicted = self._answer(head.decoder(), scored, chosen, None, "outputs")
+            return {f"dev_{name}": value for name, value in head.evaluate(gold, predicted).items()}
 
-        return score if gold else None
+        return score
+
+    def _score(self, X: Any) -> tuple[Decoder, Iterable[Scored], Inputs]:
+        with self._predicting() as network:
+            tokens = as_read(read_tokens(for_model(X, self)), network.spec, "X")
+            network.head.admit(inputs := tokens.inputs)
+            data = network.encoder.read(tokens) if inputs.offsets[-1] else None
+        scored = network.scored(data, inputs, np.arange(len(inputs.items)))
+        return network.head.decoder(), finite(scored), inputs
 
     def _settings(self) -> dict[str, Any]:
         is_own = self._fitted.spec["encoder"] == "own"
-        return super()._settings() | {"encoder": USER_CODE if is_own else str(self.encoder)}
+        encoder = USER_CODE if is_own else str(self.encoder)
+        return super()._settings() | {"encoder": encoder} | self._rules().saved()
 
     @classmethod
     def _restore(cls, stored: StoredModel, code: dict[str, Any]) -> Self:
@@ -235,13 +267,3 @@ class NeuralTagger(NeuralEstimator[TaggerNetwork], Probabilities):
         except ValueError as error:
             problem = f"the encoder is not built like the one that was trained ({error})"
             raise InputError(problem, stored.name) from error
-
-
-def _read_dev(dev: Any, training: InputTokens) -> tuple[InputTokens, list[Any]]:
-    X, y = dev_pair(dev)
-    tokens = read_tokens(X)
-    tokens.check_form(training.form, "dev")
-    gold = flat_labels(y, tokens.offsets, "dev's y")
-    if all(label is None for label in gold):
-        raise ValueError("dev has no labelled token")
-    return tokens, gold

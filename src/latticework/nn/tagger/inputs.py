@@ -14,6 +14,7 @@ from latticework.arrays import Ints, locate, offsets_from_lengths, offsets_of, r
 from latticework.data.corpora.columns import informative_columns
 from latticework.features.sequences import as_sequences, show
 from latticework.nn.training.batches import length_mask
+from latticework.structures.parts import Inputs
 
 # Each sequence is words, tuples of strings, or an array whose first axis is the steps.
 TokenSequences: TypeAlias = Iterable[Sequence[str] | Sequence[tuple[str, ...]] | ArrayLike]
@@ -37,23 +38,26 @@ class InputTokens(NamedTuple):
             return {"columns": len(self.columns)}
         return {"shape": list(self.values.shape[1:])}
 
+    @property
+    def inputs(self) -> Inputs:
+        """As a structure knows them. None of those that have a head looks at the tokens."""
+        return Inputs(range(len(self.offsets) - 1), self.offsets)
+
+    @property
+    def sequences(self) -> list[list[tuple[str, ...]]]:
+        return split(list(zip(*self.columns or (), strict=True)), self.offsets)
+
     def informative(self) -> list[int] | None:
         """The columns that are neither constant nor a running number. None stands for all."""
         if len(self.columns or ()) < 2:
             return None
-        used = informative_columns(split(list(zip(*self.columns or (), strict=True)), self.offsets))
+        used = informative_columns(self.sequences)
         return used if len(used) < len(self.columns or ()) else None
 
     def select(self, used: list[int] | None) -> "InputTokens":
         if used is None or not self.columns:
             return self
         return self._replace(columns=[self.columns[j] for j in used])
-
-    def check_form(self, form: Mapping[str, Any], name: str) -> None:
-        if self.offsets[-1] and self.form != form:
-            raise ValueError(
-                f"the model reads {describe(form)}, but {name} has {describe(self.form)}"
-            )
 
 
 class Batch(NamedTuple):
@@ -75,12 +79,22 @@ def describe(form: Mapping[str, Any]) -> str:
 
 def read_tokens(X: Any) -> InputTokens:
     """From `TokenSequences`. Anything else is a ValueError."""
+    sequences = words_or_arrays(X)
+    return (_read_arrays if _are_numeric(sequences) else _read_words)(sequences)
+
+
+def words_or_arrays(X: Any) -> list[Any]:
+    """A list of tokens for each sequence, or for each an array whose first axis is the steps."""
     if np.iterable(X) and not isinstance(X, str | Mapping | set) and not issparse(X):
         X = [item.toarray() if hasattr(item, "toarray") else item for item in X]
-        first = next((item for item in X if _has_items(item)), None)
-        if first is not None and _is_numeric(first):
-            return _read_arrays(X)
-    return _read_words(as_sequences(X))
+        if _are_numeric(X):
+            return [_as_array(item, i) for i, item in enumerate(X)]
+    return as_sequences(X)
+
+
+def _are_numeric(sequences: list[Any]) -> bool:
+    first = next((item for item in sequences if _has_items(item)), None)
+    return first is not None and _is_numeric(first)
 
 
 def _has_items(item: Any) -> bool:
@@ -96,8 +110,7 @@ def _is_numeric(sequence: Any) -> bool:
         return False
 
 
-def _read_arrays(sequences: list[Any]) -> InputTokens:
-    arrays = [_as_array(item, i) for i, item in enumerate(sequences)]
+def _read_arrays(arrays: list[Any]) -> InputTokens:
     filled = [array for array in arrays if len(array)]
     for i, array in enumerate(arrays):
         if len(array) and array.shape[1:] != filled[0].shape[1:]:

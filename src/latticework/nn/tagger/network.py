@@ -1,5 +1,7 @@
-"""An encoder under a chain."""
+"""An encoder under a structure's head."""
 
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -7,21 +9,24 @@ import torch
 from torch import Tensor, nn
 
 from latticework._pickles import pickled_model
-from latticework.arrays import Ints, offsets_from_lengths, ranges
-from latticework.nn.layers.chain.crf import ChainCRF
+from latticework.arrays import Ints, ranges
 from latticework.nn.layers.elementwise import Dropout
 from latticework.nn.tagger.encoders import Encoder, ImageEncoder, OwnEncoder, Spec, VectorEncoder
+from latticework.nn.tagger.heads.base import Head
+from latticework.nn.tagger.heads.choice import head_type
 from latticework.nn.tagger.inputs import Batch
 from latticework.nn.tagger.word_encoder import WordEncoder
 from latticework.nn.training.batches import sorted_batches
 from latticework.nn.training.network import Network, check_symbols, to_arrays
 from latticework.settings import check_count
-from latticework.structures.chain.batch import padded_scores
-from latticework.structures.chain.structure import Chain
-from latticework.structures.decoder import Decoder, Scored
+from latticework.structures.decoder import Scored
+from latticework.structures.labels import Label
+from latticework.structures.names import as_structure
 from latticework.structures.parts import Inputs
+from latticework.threads import even_parts
 
-_PREDICTED_AT_ONCE = 32
+_PREDICTED_AT_ONCE = 32  # sequences
+_TOKENS_AT_ONCE = 20_000  # whose vectors are held while a prediction decodes them
 
 
 class TaggerNetwork(Network):
@@ -29,11 +34,27 @@ class TaggerNetwork(Network):
 
     def __init__(self, spec: Spec) -> None:
         super().__init__({key: value for key, value in spec.items() if key != "module"})
-        self.classes = list(spec["classes"])
         self.encoder = _encoder(spec)
         self.dropout = Dropout(spec["dropout"])
-        self.output = nn.Linear(self.encoder.width, len(self.classes))
-        self.chain = ChainCRF(len(self.classes))
+        layers = head_type(self.structure).layers(self.structure, self.encoder.width, spec)
+        for name, layer in layers.items():
+            self.add_module(name, layer)
+
+    @cached_property
+    def structure(self) -> Any:
+        """Fitted."""
+        structure = as_structure(self.spec.get("structure", "chain"))
+        return head_type(structure).fitted(structure, self.spec)
+
+    @property
+    def classes(self) -> list[Label]:
+        return list(self.structure.classes)
+
+    @property
+    def head(self) -> Head:
+        layers = {k: v for k, v in self.named_children() if k not in ("encoder", "dropout")}
+        head: Head = head_type(self.structure)(self.structure, **layers)
+        return head
 
     @classmethod
     def _check_stored(cls, spec: Spec) -> None:
@@ -58,30 +79,36 @@ class TaggerNetwork(Network):
         self.encoder = OwnEncoder(module, self.encoder.width)
         return self
 
-    @property
-    def form(self) -> dict[str, Any]:
-        """Of the tokens that it is given, of which the encoder may read only some columns."""
-        return dict(self.spec.get("given", self.spec["form"]))
-
     def forward(self, data: Any, batch: Batch) -> Tensor:
-        """The labels' scores: (len(batch.rows), labels)."""
-        return torch.as_tensor(self.output(self.dropout(self.encoder(data, batch).float())))
+        """The tokens' vectors, for the head: (len(batch.rows), width)."""
+        return torch.as_tensor(self.dropout(self.encoder(data, batch).float()))
 
-    def scored(self, data: Any, offsets: Ints, sequences: Ints) -> Scored:
-        """These sequences, scored, for the `decoder`."""
-        lengths = np.diff(offsets)[sequences]
-        filled, starts = np.flatnonzero(lengths), offsets_from_lengths(lengths)
-        scores = np.empty((starts[-1], len(self.classes)))
-        for group in sorted_batches(lengths[filled], _PREDICTED_AT_ONCE):
-            at = filled[group]
-            found = self(data, Batch.of(offsets, sequences[at], self.device))
-            scores[ranges(starts[at], lengths[at])] = found.numpy(force=True)
-        return Scored(padded_scores(scores), Inputs(range(len(sequences)), starts))
+    @torch.no_grad()
+    def scored(self, data: Any, inputs: Inputs, sequences: Ints) -> Iterator[Scored]:
+        """These sequences in order, as batches for the head's decoder."""
+        offsets = inputs.take(sequences).offsets
+        for first, last in even_parts(offsets, int(offsets[-1]) // _TOKENS_AT_ONCE + 1):
+            own = sequences[first:last]
+            part = inputs.take(own)
+            lengths = np.diff(part.offsets)
+            vectors = torch.empty(int(part.offsets[-1]), self.encoder.width, device=self.device)
+            filled = np.flatnonzero(lengths)
+            for group in sorted_batches(lengths[filled], _PREDICTED_AT_ONCE):
+                at = filled[group]
+                batch = Batch.of(inputs.offsets, own[at], self.device)
+                vectors[ranges(part.offsets[at], lengths[at])] = self(data, batch)
+            yield from self.head.scored(vectors, part)
 
-    def decoder(self) -> Decoder:
-        """The inference that the linear taggers use."""
-        chain = Chain().with_classes(self.classes, scheme=self.spec["scheme"])
-        return chain.decoder(self.chain.transitions.numpy(force=True).astype(np.float64))
+
+def finite(batches: Iterable[Scored]) -> Iterator[Scored]:
+    """The same batches. Raises ValueError where the network has overflowed."""
+    for batch in batches:
+        offsets = batch.inputs.offsets
+        for row in np.flatnonzero(~np.isfinite(batch.scores.max(axis=1, initial=-np.inf)))[:1]:
+            i = int(offsets.searchsorted(row, side="right")) - 1
+            place = f"sequence {batch.inputs.number(i)}, token {row - offsets[i]}"
+            raise ValueError(f"{place}: the network's scores are not finite")
+        yield batch
 
 
 def _encoder(spec: Spec) -> Encoder:

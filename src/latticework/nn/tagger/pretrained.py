@@ -67,7 +67,7 @@ class Pretrained(nn.Module):
         self.tokenizer.no_padding()
 
     @classmethod
-    def named(cls, name: str | os.PathLike[str]) -> Self:
+    def named(cls, name: str | os.PathLike[str], for_syntax: bool = False) -> Self:
         """From a model hub or a folder."""
         source = os.fspath(name)
         try:
@@ -77,7 +77,8 @@ class Pretrained(nn.Module):
                 source, config=_plain_config(entries), trust_remote_code=False
             )
             tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-            return cls({"config": entries} | _tokenizer_spec(tokenizer, model), model)
+            spec = {"config": entries, "for_syntax": for_syntax}
+            return cls(spec | _tokenizer_spec(tokenizer, model), model)
         except (OSError, ValueError) as error:
             reason = str(error).partition("\n")[0]
             raise ValueError(
@@ -144,9 +145,11 @@ class Pretrained(nn.Module):
         )
         if tuning:
             return torch.as_tensor(output.last_hidden_state)
-        # The last layer is specialised to pretraining, so average the top third of the layers.
-        layers = output.hidden_states[-max(len(output.hidden_states) // 3, 1) :]
-        return torch.stack(layers).float().mean(0)
+        # The last layer is specialised to pretraining, so average a third of the layers: the top
+        # ones, or for syntax those a quarter of the way down.
+        states = output.hidden_states
+        stop = len(states) - (len(states) // 4 if self.spec.get("for_syntax") else 0)
+        return torch.stack(states[stop - max(len(states) // 3, 1) : stop]).float().mean(0)
 
 
 class FrozenEncoder(VectorEncoder):

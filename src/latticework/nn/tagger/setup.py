@@ -11,11 +11,13 @@ from torch import Tensor, nn
 
 from latticework.arrays import Floats, Ints
 from latticework.nn.tagger.encoders import OwnEncoder, check_input
+from latticework.nn.tagger.examples import Examples
+from latticework.nn.tagger.heads.base import Losses
 from latticework.nn.tagger.inputs import Batch, InputTokens
 from latticework.nn.tagger.network import TaggerNetwork
 from latticework.nn.tagger.word_encoder import vocabularies
-from latticework.nn.training.batches import padded
 from latticework.nn.training.network import evaluating
+from latticework.structures.base import Structure
 
 
 class EncoderDefaults(NamedTuple):
@@ -26,16 +28,23 @@ class EncoderDefaults(NamedTuple):
     learning_rate: float
     max_passes: int
     batch_size: int
+    depth: int = 1  # of a BiLSTM
 
 
-ENCODER_DEFAULTS = {
+_DEFAULTS = {
     "mlp": EncoderDefaults(512, 0.3, 2e-3, 30, 32),
     "cnn": EncoderDefaults(256, 0.3, 3e-3, 30, 32),
     "bilstm": EncoderDefaults(128, 0.3, 3e-3, 12, 32),
     "own": EncoderDefaults(1, 0.0, 2e-3, 30, 32),
     "tuned": EncoderDefaults(1, 0.1, 5e-5, 4, 16),
 }
-ENCODER_DEFAULTS["frozen"] = ENCODER_DEFAULTS["bilstm"]
+_DEFAULTS["frozen"] = _DEFAULTS["bilstm"]
+# A word's head depends on more of the sentence than its tag does.
+_PARSER_DEFAULTS = dict.fromkeys(["bilstm", "frozen"], EncoderDefaults(128, 0.3, 3e-3, 12, 32, 2))
+
+
+def defaults_for(kind: str, structure: Structure) -> EncoderDefaults:
+    return (_DEFAULTS | (_PARSER_DEFAULTS if structure.task == "trees" else {}))[kind]
 
 
 def encoder_kind(encoder: object, fine_tune: bool) -> str:
@@ -51,21 +60,21 @@ def encoder_kind(encoder: object, fine_tune: bool) -> str:
     )
 
 
-def encoder_spec(kind: str, encoder: Any, tokens: InputTokens, rows: Ints) -> dict[str, Any]:
-    """What the encoder is built from. `rows` are the tokens that it will be trained on."""
+def encoder_spec(kind: str, encoder: Any, train: Examples, structure: Structure) -> dict[str, Any]:
+    """What the encoder is built from."""
+    tokens, rows = train.tokens, train.rows
     check_input(kind, tokens.form)
-    spec: dict[str, Any] = {"encoder": kind, "form": tokens.form}
     if kind == "own":
         module = copy.deepcopy(encoder).cpu()
-        return spec | {"module": module, "width": _width(OwnEncoder(module), tokens)}
+        return {"module": module, "width": _width(OwnEncoder(module), tokens)}
     if kind in ("frozen", "tuned"):
         from latticework.nn.tagger.pretrained import Pretrained
 
-        pretrained = Pretrained.named(encoder)
-        return spec | {"module": pretrained, "pretrained": pretrained.spec}
+        pretrained = Pretrained.named(encoder, for_syntax=structure.task == "trees")
+        return {"module": pretrained, "pretrained": pretrained.spec}
     if tokens.columns is not None:
-        return spec | vocabularies([[column[i] for i in rows] for column in tokens.columns])
-    return spec
+        return vocabularies([[column[i] for i in rows] for column in tokens.columns])
+    return {}
 
 
 def rates(network: TaggerNetwork) -> list[tuple[nn.Module, float]]:
@@ -74,25 +83,18 @@ def rates(network: TaggerNetwork) -> list[tuple[nn.Module, float]]:
     So does the new layer on top of a transformer, whose own rate is tiny.
     """
     new = 20.0 if network.spec["encoder"] == "tuned" else 1.0
-    return [(network.output, new), (network.chain, 10 * new)]
+    return [(network.head.output, new), (network.head.shared_weights(), 10 * new)]
 
 
 def batch_loss(
-    network: TaggerNetwork, loss: str, data: Any, offsets: Ints, ids: Ints, weights: Floats
+    network: TaggerNetwork, losses: Losses, data: Any, offsets: Ints, weights: Floats
 ) -> Callable[[Ints], Tensor]:
-    """The weighted sum of some sequences' losses. `ids` is -1 where a label is unknown."""
-    function = network.chain.loss if loss == "likelihood" else network.chain.margin_loss
+    """The weighted sum of some sequences' losses."""
 
     def summed(sequences: Ints) -> Tensor:
         batch = Batch.of(offsets, sequences, network.device)
-        emissions = padded(network(data, batch), batch.mask)
-        labels = torch.from_numpy(ids[batch.rows]).to(network.device, torch.int64)
-        labels = padded(labels, batch.mask)
-        if (ids[batch.rows] < 0).any():
-            every = torch.arange(len(network.classes), device=network.device)
-            labels = (labels[..., None] == every) | (labels[..., None] < 0)
-        losses = function(emissions, labels, batch.mask, reduction="none")
-        return losses @ torch.from_numpy(weights[sequences]).to(losses)
+        each = losses(network(data, batch), batch)
+        return each @ torch.from_numpy(weights[sequences]).to(each)
 
     return summed
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from latticework.arrays import Ints, offsets_from_lengths, offsets_of, ranges
 from latticework.nn.layers.elementwise import Dropout
-from latticework.nn.tagger.encoders import BiLSTM, Encoder, Spec
+from latticework.nn.tagger.encoders import Encoder, Spec, bilstm
 from latticework.nn.tagger.inputs import Batch, InputTokens, distinct
 
 _WORD, _COLUMN, _CHARACTER, _FILTERS = 100, 32, 32, 48  # widths
@@ -50,7 +50,7 @@ class WordEncoder(Encoder):
         self.filters, self.affixes = (nn.Linear(n * _CHARACTER, _FILTERS) for n in (4, 8))
         nn.init.constant_(self.filters.bias, -0.6)  # so that the max-pooled values start near zero
         self.dropout = Dropout(spec["dropout"])
-        self.context = BiLSTM(sum(widths) + 2 * _FILTERS, spec["hidden_size"])
+        self.context = bilstm(sum(widths) + 2 * _FILTERS, spec)
         self.width = 2 * spec["hidden_size"]
 
     def read(self, tokens: InputTokens) -> WordIds:

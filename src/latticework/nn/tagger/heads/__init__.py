@@ -1,0 +1,1 @@
+"""What lies above a tagger's encoder: for each structure, its scores, its loss and its decoder."""
