@@ -102,6 +102,7 @@ SEQ2SEQ = Kind(
         "state_fraction": flag(float, "X", "The share of the steps at which SEARNN rolls out."),
         "max_actions": flag(int, "N", "The symbols that SEARNN tries at a step."),
         "action_sampling": flag(str, "NAME", "How it picks them: policy, top or uniform."),
+        **flags.WARM_START,
         **_LOOP,
     },
     task=lambda model: Transducing(),
