@@ -61,6 +61,11 @@ def test_new_symbols_leave_the_old_ones_as_they_were(same_length):
     assert lw.load(saved(model)).predict(["ab", "ba"]) == ["wx", "xw"]
 
 
+def test_searnns_limit_is_on_the_new_outputs():
+    model = Seq2Seq(**TINY, max_passes=1).fit(["a"], ["b" * 201])
+    assert model.set_params(**STILL, training="searnn").fit(["a"], ["b"]).converged_
+
+
 def test_own_modules_go_on_from_their_trained_weights():
     model = lw.load(saved(modules.fitted("seq2seq")), **modules.own_modules("seq2seq"))
     model.set_params(**STILL).fit(["a"], ["a"])

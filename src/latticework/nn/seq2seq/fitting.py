@@ -109,8 +109,9 @@ def network_spec(settings: Mapping[str, Any], X: list[Any], y: list[Any]) -> dic
 
 
 def batch_loss(
-    settings: Mapping[str, Any], network: Transducer
+    settings: Mapping[str, Any], network: Transducer, longest: int
 ) -> Callable[[Memory, Tensor, float], Tensor]:
+    """`longest` is the length of the longest output to train on."""
     smoothing = check_fraction("label_smoothing", settings["label_smoothing"])
     fraction = check_number("state_fraction", settings["state_fraction"], positive=True)
     if fraction > 1:
@@ -130,7 +131,7 @@ def batch_loss(
     )
     if check_choice("training", settings["training"], ("mle", "searnn")) == "mle":
         return lambda memory, gold, done: teacher_forcing(network, memory, gold, smoothing)
-    if (longest := network.spec["longest_output"]) > MAX_SEARNN_STEPS:
+    if longest > MAX_SEARNN_STEPS:
         raise ValueError(
             f"an output has {longest:,} symbols, and SEARNN's limit is {MAX_SEARNN_STEPS}. "
             'Split the pair, or set training to "mle"'
@@ -144,7 +145,7 @@ def training_task(
     pairs: SequencePairs,
     dev: SequencePairs | None,
 ) -> TrainingTask:
-    loss_of, spec = batch_loss(settings, network), network.spec
+    loss_of, spec = batch_loss(settings, network, max(map(len, pairs.outputs))), network.spec
     outputs, unseen = Ragged.numbered(pairs.outputs, spec["outputs"]), len(spec["inputs"])
     is_rare = None
     if spec["row_size"] is None:
