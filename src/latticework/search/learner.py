@@ -73,6 +73,20 @@ class SearchLearner(SearchEstimator[TaskModel]):
         gap_, converged_: None, and True unless the fit was interrupted. There is no tolerance.
         n_passes_, seconds_, history_: What the fit took, and a dict for each pass.
         metadata_: A dict of JSON values that is saved with the model.
+
+    Examples:
+        >>> import latticework as lw
+        >>> class Sign:  # One decision. A state is the number, and the answer once it is given.
+        ...     def start(self, x): return x, None
+        ...     def is_final(self, state): return state[1] is not None
+        ...     def actions(self, state): return ["-", "+"]
+        ...     def features(self, state): return {"x": state[0]}
+        ...     def advance(self, state, action): return state[0], action
+        ...     def output(self, state): return state[1]
+        ...     def reference(self, state, y): return y
+        ...     def loss(self, state, y): return state[1] != y
+        >>> lw.SearchLearner(Sign()).fit([-1, 2], ["-", "+"]).predict([5, -3])
+        ['+', '-']
     """
 
     _model_type = TaskModel
@@ -134,11 +148,25 @@ class SearchLearner(SearchEstimator[TaskModel]):
         return self
 
     def predict(self, X: Iterable[object]) -> list[Any]:
-        """The task's output for each input."""
+        """Follow the learned policy from each input's first state to a final one.
+
+        Args:
+            X: The inputs, each of which goes to the task's `start`.
+
+        Returns:
+            The task's `output` for each.
+        """
         return self._decode(self._fitted, _listed("X", X), []).outputs
 
     def score(self, X: Iterable[object], y: Iterable[object]) -> float:
-        """Minus the mean loss, so that higher is better."""
+        """How good the predictions are, by the task's own loss.
+
+        Args:
+            X, y: Inputs and their truths, as for `fit`.
+
+        Returns:
+            Minus the mean loss, so that higher is better.
+        """
         return -self._mean_loss(self._fitted, *_paired(X, y))
 
     def _mean_loss(self, model: TaskModel, inputs: list[Any], truths: list[Any]) -> float:

@@ -22,28 +22,85 @@ class SearchTask(Protocol):
     """
 
     def start(self, x: Any, /) -> Any:
-        """The first state for the input `x`."""
+        """Begin a prediction.
+
+        Args:
+            x: One item of the learner's X.
+
+        Returns:
+            The first state. It must hold whatever later steps need of the input.
+        """
 
     def is_final(self, state: Any, /) -> bool:
-        """Whether the prediction is complete."""
+        """Tell where a prediction ends.
+
+        Args:
+            state: Any state.
+
+        Returns:
+            Whether the prediction is complete.
+        """
 
     def actions(self, state: Any, /) -> Iterable[str | int]:
-        """The actions allowed in a state that is not final. A tie goes to the earlier one."""
+        """List the choices.
+
+        Args:
+            state: A state that is not final.
+
+        Returns:
+            The actions allowed there, of which there is at least one. A tie goes to the earlier.
+        """
 
     def features(self, state: Any, /) -> Features:
-        """What the policy sees: names, a NumPy vector, or a dict of numbers, strings and vectors.
+        """Describe what the policy sees.
 
-        A vector keeps its size from state to state. One outside a dict also gets an intercept.
+        Args:
+            state: A state with several actions.
+
+        Returns:
+            Names, a NumPy vector, or a dict from names to numbers, strings and vectors. A vector
+            keeps its size from state to state. One outside a dict also gets an intercept.
         """
 
     def advance(self, state: Any, action: Any, /) -> Any:
-        """A new state, after the action."""
+        """Take a step.
+
+        Args:
+            state: It must stay as it is, since other actions are tried from it too.
+            action: One of its actions.
+
+        Returns:
+            A new state.
+        """
 
     def output(self, state: Any, /) -> Any:
-        """The prediction that a final state stands for."""
+        """Finish a prediction.
+
+        Args:
+            state: A final state.
+
+        Returns:
+            What `predict` gives for it.
+        """
 
     def reference(self, state: Any, y: Any, /) -> str | int:
-        """A good action, in any state that mistakes can lead to. It need not be the best."""
+        """Choose with sight of the truth.
+
+        Args:
+            state: Any state that mistakes can lead to.
+            y: The example's truth.
+
+        Returns:
+            A good action. It need not be the best.
+        """
 
     def loss(self, state: Any, y: Any, /) -> float:
-        """How bad a final state is. With a `horizon`, it gets unfinished states too."""
+        """Judge a prediction.
+
+        Args:
+            state: A final state. With a `horizon`, it may be unfinished.
+            y: The example's truth.
+
+        Returns:
+            A finite number, where lower is better.
+        """

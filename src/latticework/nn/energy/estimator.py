@@ -66,6 +66,14 @@ class EnergyNetwork(HostEstimator[Energy]):
         n_passes_, seconds_, history_: What the fit took, and a dict for each pass.
         converged_: False if Ctrl-C or a loss that is not finite stopped the fit. `gap_` is None.
         metadata_: A dict of JSON values that is saved with the model.
+
+    Examples:
+        >>> import latticework as lw
+        >>> X = [[0.1, 0.9, 0.8], [0.9, 0.2]] * 4  # one value at each step
+        >>> y = [["off", "on", "on"], ["on", "off"]] * 4
+        >>> model = lw.nn.EnergyNetwork(output="sequence", max_passes=4).fit(X, y)
+        >>> model.predict([[0.9, 0.1]])
+        [['on', 'off']]
     """
 
     _model_type = Energy
@@ -167,7 +175,10 @@ class EnergyNetwork(HostEstimator[Energy]):
         return self
 
     def predict(self, X: Examples) -> Any:
-        """The labels for inputs like those of `fit`.
+        """The labels that the descent leads to.
+
+        Args:
+            X: Inputs like those of `fit`.
 
         Returns:
             For sets, a 0/1 matrix with a row per example and a column per label. Else a list of
@@ -176,7 +187,10 @@ class EnergyNetwork(HostEstimator[Energy]):
         return outputs_of(self._fitted.spec).decide(self.predict_relaxed(X))
 
     def predict_relaxed(self, X: Examples) -> Any:
-        """The values in [0, 1] at which the descent ends, for inputs like those of `fit`.
+        """The values in [0, 1] at which the descent ends, before any label is chosen.
+
+        Args:
+            X: Inputs like those of `fit`.
 
         Returns:
             For sets, a matrix (examples, labels). Else an array (*positions, labels) for each
@@ -185,13 +199,21 @@ class EnergyNetwork(HostEstimator[Energy]):
         with self._predicting() as network:
             outputs = outputs_of(network.spec)
             relaxed = outputs.relaxed(network, outputs.read_inputs(as_in_training(self, X)))
-        for example, values in enumerate(relaxed):
-            if np.isnan(values).any():
-                raise ValueError(f"example {example}: the network's scores are not finite")
+        totals = relaxed.sum(axis=1) if network.is_set else [each.sum() for each in relaxed]
+        for example in np.flatnonzero(np.isnan(totals))[:1]:
+            raise ValueError(f"example {example}: the network's scores are not finite")
         return relaxed
 
     def score(self, X: Examples, y: Examples) -> float:
-        """On examples like those of `fit`: the mean F1 of sets, or the accuracy of positions."""
+        """How well the labels are predicted.
+
+        Args:
+            X, y: Examples like those of `fit`.
+
+        Returns:
+            For sets, the mean of the examples' F1. Else the share of the labelled positions that
+            are right.
+        """
         return outputs_of(self._fitted.spec).score(y, self.predict(X))
 
     def _learnt(self, key: str, owner: str) -> Any:

@@ -1,5 +1,6 @@
 """Sets of labels: X is a matrix, and y a 0/1 matrix, each with a row for an example."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -50,7 +51,7 @@ class LabelSets(Outputs):
         return y.sum(axis=0), len(y)
 
     def groups(self, X: Any, examples: Ints) -> Iterator[tuple[Ints, Any]]:
-        size = _ROWS_AT_ONCE if X.ndim == 2 else max(_VALUES_AT_ONCE // X[:1].size, 1)
+        size = _ROWS_AT_ONCE if X.ndim == 2 else _VALUES_AT_ONCE // (math.prod(X.shape[1:]) + 1) + 1
         for start in range(0, len(examples), size):
             yield (group := examples[start : start + size]), X[group]
 
@@ -59,7 +60,7 @@ class LabelSets(Outputs):
 
     def relaxed(self, network: Energy, X: Any) -> Floats:
         result = np.empty((X.shape[0], self.spec["n_labels"]), np.float32)
-        for group, rows in self.groups(X, np.arange(len(result))) if len(result) else ():
+        for group, rows in self.groups(X, np.arange(len(result))):
             result[group] = network.relaxed(rows)
         return result
 

@@ -96,6 +96,13 @@ class Seq2Seq(HostEstimator[Transducer]):
         n_passes_, seconds_, history_: What the fit took, and a dict for each pass.
         converged_: False if Ctrl-C or a loss that is not finite stopped the fit. `gap_` is None.
         metadata_: A dict of JSON values that is saved with the model.
+
+    Examples:
+        >>> import latticework as lw
+        >>> X, y = ["ab", "ba", "b"], ["AB", "BA", "B"]
+        >>> model = lw.nn.Seq2Seq(hidden_size=32, learning_rate=0.02).fit(X, y)
+        >>> model.set_params(training="searnn", warm_start=True, max_passes=2).fit(X, y).predict(X)
+        ['AB', 'BA', 'B']
     """
 
     _model_type = Transducer
@@ -178,12 +185,26 @@ class Seq2Seq(HostEstimator[Transducer]):
         return self
 
     def predict(self, X: Inputs) -> list[Symbols]:
-        """The best output for each input: a string if those in training were, else a list."""
+        """The best output that beam search finds.
+
+        Args:
+            X: Inputs like those of `fit`.
+
+        Returns:
+            An output for each: a string if those in training were, else a list of symbols.
+        """
         return [best.output for (best,) in self.predict_kbest(X, 1)]
 
     def predict_kbest(self, X: Inputs, k: int = 5) -> list[list[Hypothesis]]:
-        """For each input, up to `k` different outputs, best first. Each is a named tuple of
-        `output`, `score`, `log_probability` and `finished`. A beam narrower than `k` is widened.
+        """Several different outputs for each input.
+
+        Args:
+            X: Inputs like those of `fit`.
+            k: The most outputs for one input. A beam narrower than this is widened.
+
+        Returns:
+            A list for each input, best first, of named tuples of `output`, `score`,
+            `log_probability` and `finished`.
         """
         beam_size, penalty = self._check_decoding()
         width = max(beam_size, check_count("k", k))
@@ -200,7 +221,14 @@ class Seq2Seq(HostEstimator[Transducer]):
         return results
 
     def log_probability(self, X: Inputs, y: Outputs) -> Floats:
-        """Of each output given its input. It is minus infinity if the model cannot write it."""
+        """How likely each output is, given its input.
+
+        Args:
+            X, y: Pairs like those of `fit`.
+
+        Returns:
+            A natural logarithm for each, which is minus infinity if the model cannot write it.
+        """
         with self._predicting() as network:
             inputs, outputs = self._numbered(X, y)
             result = np.empty(len(inputs.lengths))
@@ -214,9 +242,18 @@ class Seq2Seq(HostEstimator[Transducer]):
         return result
 
     def attention_weights(self, X: Inputs, y: Outputs) -> list[Floats]:
-        """For each pair, a row per output symbol and a column per step of the normalised input.
+        """Where the decoder looks while it writes the given outputs.
 
-        A last column is for the input's end, and unless `same_length` a last row for the output's.
+        Args:
+            X, y: Pairs like those of `fit`.
+
+        Returns:
+            For each pair, a row per output symbol and a column per step of the normalised input. A
+            last column is for the input's end, and unless `same_length` a last row for the
+            output's.
+
+        Raises:
+            ValueError: If the model has no attention.
         """
         with self._predicting() as network:
             if network.attention is None:
@@ -232,7 +269,14 @@ class Seq2Seq(HostEstimator[Transducer]):
         return result
 
     def score(self, X: Inputs, y: Outputs) -> float:
-        """The fraction of distinct inputs whose output is one of those that `y` lists for it."""
+        """The accuracy of whole outputs.
+
+        Args:
+            X, y: Pairs like those of `fit`. An input may be listed with several outputs.
+
+        Returns:
+            The fraction of distinct inputs whose output is one of those that `y` lists for it.
+        """
         X = as_list(X, "X")
         return 1 - float(edit_scores(as_list(y, "y"), self.predict(X), inputs=X)["wer"])
 

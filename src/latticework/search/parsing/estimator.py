@@ -111,14 +111,22 @@ class ParserModel(PolicyModel):
 class DependencyParser(SearchEstimator[ParserModel]):
     """A labelled arc-hybrid parser. Tokens are (word, tag), and labels are (head, relation).
 
-    Heads count from 1, and the root's is 0. Every prediction is one projective tree.
+    Heads count from 1, and the root's is 0. Every prediction is one projective tree. The
+    arguments govern the moves, whose loss is the number of wrong heads, and a linear classifier
+    then names each arc. The attributes are those of `SearchLearner`.
 
     Args:
         reference: "optimal" is the dynamic oracle. "suboptimal" follows it only where one move
             alone is best, and otherwise moves at random, as "bad" always does.
+        algorithm, roll_in, roll_out, beta: As for `SearchLearner`.
+        horizon, state_fraction, max_actions, regressor: As for `SearchLearner`.
+        beam_size, max_passes, random_state, verbose: As for `SearchLearner`.
 
-    The other arguments, and the attributes, are those of `SearchLearner`. They govern the moves,
-    whose loss is the number of wrong heads. A linear classifier then names each arc.
+    Examples:
+        >>> import latticework as lw
+        >>> X, y = [[("Ada", "PROPN"), ("left", "VERB")]], [[(2, "nsubj"), (0, "root")]]
+        >>> lw.DependencyParser().fit(X, y).predict([[("Bo", "PROPN"), ("ran", "VERB")]])
+        [[(2, 'nsubj'), (0, 'root')]]
     """
 
     _model_type = ParserModel
@@ -145,7 +153,17 @@ class DependencyParser(SearchEstimator[ParserModel]):
     ) -> Self:
         """Learn from tagged sentences and their trees, which need not be projective.
 
-        `dev` is a pair (X, y). The pass with the best LAS on it is kept.
+        Args:
+            X: Sentences, each a list of (word, tag).
+            y: For each sentence, every word's (head, relation).
+            sample_weight: A weight for each sentence.
+            dev: A pair (X, y). The pass with the best LAS on it is kept.
+
+        Returns:
+            The estimator.
+
+        Raises:
+            ValueError: For a bad setting, or a sentence whose heads form no tree.
         """
         algorithm, rng = self._setup(dev)
         reference = check_choice("reference", self.reference, REFERENCES)
@@ -171,13 +189,27 @@ class DependencyParser(SearchEstimator[ParserModel]):
         return self
 
     def predict(self, X: Tagged) -> list[list[Arc]]:
-        """For each sentence, every word's (head, relation)."""
+        """Parse sentences.
+
+        Args:
+            X: Lists of (word, tag), with tags of the set that training had.
+
+        Returns:
+            For each sentence, every word's (head, relation).
+        """
         model, sentences = self._fitted, read_sentences(X)
         warn_of_unseen_tags(sentences.tags, model.tags)
         return model.parse(sentences, self._beam_size)
 
     def score(self, X: Tagged, y: Trees) -> float:
-        """The labelled attachment score, which ignores subtypes as the UD scorer does."""
+        """How many words get both the right head and the right relation.
+
+        Args:
+            X, y: Sentences and their trees, as for `fit`.
+
+        Returns:
+            The labelled attachment score, which ignores subtypes as the UD scorer does.
+        """
         return float(metrics.attachment_scores(y, self.predict(X))["las"])
 
     @property
