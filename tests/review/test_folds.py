@@ -19,7 +19,7 @@ def test_folds_hold_each_example_out_once_and_never_train_on_a_copy(seed):
     words = rng.zipf(1.3, size) % 50
     X = [[f"w{word}" if rng.random() < 0.5 else f"W{word}"] for word in words]
     groups = np.arange(size) // 5 if seed % 2 else None
-    folds = make_folds(Examples.of(lw.CRF(), X, [["O"]] * size), n_folds, groups)
+    folds = list(make_folds(Examples.of(lw.CRF(), X, [["O"]] * size), n_folds, groups))
     assert sorted(i for fold in folds for i in fold.held_out) == list(range(size))
     for _, training, held_out in folds:
         assert len(held_out)
@@ -114,6 +114,8 @@ def test_a_setting_may_name_a_label_that_one_fold_lacks_but_not_one_that_all_lac
         ({"groups": [1]}, "groups has 1"),
         ({"y": None}, "y is missing"),
         ({"y": [["O"]]}, "X has 3 examples, but y has 1"),
+        ({"y": [["O"], ["O"], []]}, "^sequence 2 has 1 tokens, but 0 labels"),
+        ({"X": [[("a", "b")], [("b", "b")], [("c",)]]}, "^sequence 2, token 0"),
         ({"estimator": "crf"}, "needs an estimator"),
         ({"estimator": lw.CRF(checkpoint="a.lw")}, "a checkpoint follows one fit"),
     ],

@@ -36,7 +36,8 @@ def cross_validate(
     examples = Examples.of(blank, **as_given(data))
     is_audited = watcher.wants_confidences and not refusal(blank, examples.task)
     auditor = Auditor(examples) if is_audited else None
-    found = validated(blank, examples, n_folds, None, not quiet, auditor and auditor.check)
+    watch = auditor.check if auditor else None
+    found = validated(blank, examples, n_folds, None, not quiet, watch)
     _show_to(watcher, data, examples.task, found.predictions)
     return Scores(found.as_dict(), str(found)), auditor and auditor.result().of_file(source.name)
 

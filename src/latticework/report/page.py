@@ -64,7 +64,12 @@ def write_page(
         lstrip_blocks=True,
     )
     template = resources.files(__package__).joinpath("page.html").read_text("utf-8")
-    values = {"model": model, "evaluation": evaluation, "audited": audited, "most": _LABELS}
+    values: dict[str, Any] = {
+        "model": model,
+        "evaluation": evaluation,
+        "audited": audited,
+        "most": _LABELS,
+    }
     values |= {} if model is None else _of_model(model)
     values |= {} if evaluation is None else _of_evaluation(evaluation)
     values |= {} if audited is None else {"suspects": audited.audit[: audited.top or _SUSPECTS]}

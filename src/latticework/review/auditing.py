@@ -44,6 +44,13 @@ def audit(
 
     Raises:
         ValueError: If the estimator has no probabilities for single labels.
+
+    Examples:
+        >>> import latticework as lw
+        >>> X = [[str(n), "cups"] for n in range(20)]
+        >>> y = [["B-QTY", "B-UNIT"]] * 19 + [["B-QTY", "B-QTY"]]
+        >>> [(s.example, s.given, s.proposed) for s in lw.audit(lw.CRF(), X, y)]
+        [(19, 'QTY', 'UNIT')]
     """
     blank = blank_copy(estimator, "an audit")
     examples = Examples.of(blank, X, y, sample_weight)
@@ -86,27 +93,23 @@ class Auditor:
         return Audit(list(map(self._suspect, sorted(self._found, key=rank))), len(self._examples))
 
     def _suspect(self, found: Disagreement) -> Suspect:
-        (i, given, proposed, *probabilities), corpus = found, self._examples.corpus
+        (i, given, proposed), corpus = found[:3], self._examples.corpus
         start, stop = extent = extent_of(given + proposed)
         if corpus is None:
-            names = str(given[0][2]), str(proposed[0][2])
             node = ("", f"node {start}", "") if self._examples.task == "graphs" else None
-            return Suspect(i, start, stop, *names, *probabilities, node, given, proposed)
+            names = str(given[0][2]), str(proposed[0][2])
+            return Suspect(i, start, stop, *names, *found[3:], node, given, proposed)
         words, line = Words(self._examples.X[i], self._column), None
         if corpus.texts and corpus.offsets:
             words = words._replace(text=corpus.texts[i], offsets=corpus.offsets[i])
         if corpus.places:
             first, rows = corpus.places[i]
             line = first + rows[min(start, len(rows) - 1)]  # A record is one row.
+        names = self._named(given, extent, words), self._named(proposed, extent, words)
+        given, proposed = ([(*words.place(a, b), x) for a, b, x in side] for side in found[1:3])
+        context, file = words.context(start, stop), getattr(corpus.tokens, "source", None)
         return Suspect(
-            i,
-            *words.place(start, stop),
-            *(self._named(side, extent, words) for side in (given, proposed)),
-            *probabilities,
-            words.context(start, stop),
-            *([(*words.place(a, b), label) for a, b, label in side] for side in (given, proposed)),
-            getattr(corpus.tokens, "source", None),
-            line,
+            i, *words.place(start, stop), *names, *found[3:], context, given, proposed, file, line
         )
 
     def _named(self, spans: list[Triple], extent: tuple[int, int], words: Words) -> str:

@@ -1,7 +1,6 @@
 """Inputs that are the same, or nearly so."""
 
 import re
-from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from hashlib import blake2b
 from itertools import chain, pairwise
@@ -25,19 +24,26 @@ def first_copies(X: Sequence[Any]) -> Ints:
 
 def first_distinct(X: Iterable[Any], n: int, column: int = 0) -> list[int]:
     """The positions of the first n inputs that are not near-duplicates of an earlier choice."""
-    sizes: dict[int, int] = {}
-    holders: dict[Hashable, list[int]] = defaultdict(list)  # the choices that have each bigram
+    chosen: dict[int, set[Hashable]] = {}
+    holders: dict[Hashable, list[int]] = {}  # the choices that have each bigram
     for i, x in enumerate(X):
         own = _bigrams(x, column)
-        shared = Counter(chain.from_iterable(holders.get(bigram, ()) for bigram in own))
-        if any(both >= _ALIKE * (len(own) + sizes[j] - both) for j, both in shared.items()):
+        # A near-duplicate lacks few of these bigrams, so it has one of the rarest (prefix filter).
+        lists = sorted((holders.get(bigram, ()) for bigram in own), key=len)
+        likely = set(chain.from_iterable(lists[: int((1 - _ALIKE) * len(own)) + 1]))
+        if any(_are_alike(own, chosen[j]) for j in likely):
             continue
-        sizes[i] = len(own)
-        if len(sizes) == n:
+        chosen[i] = own
+        if len(chosen) == n:
             break
         for bigram in own:
-            holders[bigram].append(i)
-    return list(sizes)
+            holders.setdefault(bigram, []).append(i)
+    return list(chosen)
+
+
+def _are_alike(first: set[Hashable], second: set[Hashable]) -> bool:
+    both = len(first & second)
+    return both >= _ALIKE * (len(first) + len(second) - both)
 
 
 def _bigrams(x: Any, column: int) -> set[Hashable]:

@@ -12,7 +12,8 @@ from latticework.data.corpora.container import Corpus, collect
 from latticework.data.corpora.corpus import read_corpus
 from latticework.data.corpora.in_memory import holds_its_labels
 from latticework.data.corpora.strings import character_triples, labelled_blocks
-from latticework.features.sequences import as_sequences
+from latticework.features.sequences import as_sequences, kind_of
+from latticework.features.token_cells import read_columns
 from latticework.features.tokenising import CuttingRule
 from latticework.metrics.label_names import all_named, checked_names
 from latticework.metrics.tags import TagSet
@@ -64,6 +65,8 @@ class Examples:
             X, y = items_of(X, "X"), items_of(y, "y")
         if (size := _length(X)) != _length(y):
             raise ValueError(f"X has {size} examples, but y has {_length(y)}")
+        if corpus is not None:
+            _check_sequences(X, y, has_tags=task != "spans")
         weights = None if sample_weight is None else sample_weights(sample_weight, size)
         uncut = None
         if corpus and corpus.texts and corpus.offsets:
@@ -130,6 +133,7 @@ def _as_corpus(X: Any, y: Any, names: Any, is_nested: bool) -> Corpus:
     if holds_its_labels(X):  # Then y may name the column of the labels.
         column, y = (y, None) if isinstance(y, str) else (None, y)
         X = read_corpus(X, label_column=column, has_labels=y is None, nested=is_nested)
+        X = replace(X, tokens=list(X.tokens), places=None)  # It has no file and no lines.
     if isinstance(X, Corpus):
         return X if y is None else replace(X, labels=items_of(y, "y"))
     X, is_text = listed(X, y)
@@ -138,6 +142,15 @@ def _as_corpus(X: Any, y: Any, names: Any, is_nested: bool) -> Corpus:
     gold = character_triples(texts := as_strings(X), y, names)
     blocks = labelled_blocks(texts, CuttingRule().cut(texts), gold, is_nested, may_cross=False)
     return replace(collect(blocks), places=None)
+
+
+def _check_sequences(X: list[Any], y: list[Any], has_tags: bool) -> None:
+    """A fit would say the same, but it counts the sequences of its own fold."""
+    if kind_of(X) == "columns":
+        read_columns(X)
+    for i, (tokens, labels) in enumerate(zip(X, y, strict=True) if has_tags else ()):
+        if (n := _length(tokens)) != len(labels):
+            raise ValueError(f"sequence {i} has {n} tokens, but {len(labels)} labels in y")
 
 
 def _length(collection: Any) -> int:

@@ -1,7 +1,7 @@
 """Dealing examples into folds, such that no model is tested on an input that it has seen."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -33,7 +33,7 @@ class Fold(NamedTuple):
             raise ValueError(f"in {self.name}, counting its own examples: {error}") from error
 
 
-def make_folds(examples: Examples, n_folds: int, groups: Any = None) -> list[Fold]:
+def make_folds(examples: Examples, n_folds: int, groups: Any = None) -> Iterator[Fold]:
     """Copies of a sequence share a fold. In a table, equal rows are separate observations."""
     n_folds, size = check_count("folds", n_folds, 2), len(examples)
     copies = np.arange(size) if examples.task in ON_ROWS else first_copies(examples.X)
@@ -41,19 +41,20 @@ def make_folds(examples: Examples, n_folds: int, groups: Any = None) -> list[Fol
     if (n_units := len(np.unique(units))) < n_folds:
         found = count(n_units, "distinct example" if groups is None else "group")
         raise ValueError(f"the data has {found}, which is too few for {n_folds} folds")
+    folds: Ints
     if examples.task == "classes" and groups is None:
         folds = _first_alike(examples.y, size).argsort(kind="stable").argsort() % n_folds
     else:
         folds = _dealt_in_runs(units, n_folds)
     # Where groups keep copies apart, training does without those of the held-out examples.
-    return [
+    return (
         Fold(f"fold {k + 1} of {n_folds}", np.flatnonzero(~np.isin(copies, copies[held])), held)
         for k, held in enumerate(np.flatnonzero(folds == k) for k in range(n_folds))
-    ]
+    )
 
 
 def fitted_folds(
-    estimator: Any, examples: Examples, folds: list[Fold], verbose: bool
+    estimator: Any, examples: Examples, folds: Iterable[Fold], verbose: bool
 ) -> Iterator[tuple[Any, Ints]]:
     """A model for each fold, one at a time, with the positions of the examples that it lacks."""
     for fold in folds:

@@ -115,7 +115,9 @@ def _own(pick: Pick, shown: Shown | None, key: str) -> Record:
     if isinstance(pick.input, str):
         return {"text": shown.text, "spans": list(map(_span, shown.spans))} | notes
     rows = [(token,) if isinstance(token, str) else token for token in pick.input]
-    words, *columns = (list(cells) for cells in zip(*rows, strict=True))
+    words, *columns = (
+        list(cells) for cells in zip(*rows, strict=True) if isinstance(cells[0], str)
+    )
     tokens = {"tokens": words} | ({"columns": columns} if columns else {})
     return {"text": shown.text, **tokens, key: pick.prediction} | notes
 

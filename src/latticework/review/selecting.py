@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,6 +48,12 @@ def least_sure(model: Any, X: Any, n: int) -> Selection:
 
     Raises:
         ValueError: If the model has no probabilities.
+
+    Examples:
+        >>> import latticework as lw
+        >>> crf = lw.CRF().fit(["Ada left", "we left"], [[(0, 3, "PER")], []])
+        >>> [pick.input for pick in lw.least_sure(crf, ["we left", "Zoe met Max"], 1)]
+        ['Zoe met Max']
     """
     leaders = Leaders(model, n)
     if task_of(model) in ON_ROWS:
@@ -71,6 +76,7 @@ class Leaders:
 
     @property
     def chosen(self) -> list[Candidate]:
+        self._thin_out()
         return self._kept[: self._n]
 
     def offer(self, candidates: list[Candidate]) -> None:
@@ -78,17 +84,23 @@ class Leaders:
             return
         logs = _log_probabilities(self._model, [each.x for each in filled]).tolist()
         rated = (each._replace(log_probability=log) for each, log in zip(filled, logs, strict=True))
-        ranked = sorted(chain(self._kept, rated), key=lambda each: each.log_probability)
+        self._kept += rated
+        if len(self._kept) > 8 * self._n:
+            self._thin_out()
+
+    def _thin_out(self) -> None:
+        ranked = sorted(self._kept, key=lambda each: each.log_probability)
         kept = first_distinct((each.x for each in ranked), 2 * self._n, self._column)
         self._kept = [ranked[i] for i in kept]
 
     def selection(self) -> Selection:
-        model, found, X = self._model, Selection(), [each.x for each in self.chosen]
+        model, found, chosen = self._model, Selection(), self.chosen
+        X = [each.x for each in chosen]
         found._labels_key, shown = _LABELS_KEYS.get(task_of(model) or ""), {}
         if found._labels_key and X:
-            shown = dict(_shown(self.chosen, token_spans(model, X), self._column))
+            shown = dict(_shown(chosen, token_spans(model, X), self._column))
         found._shown = {example: tuple(each) for example, each in shown.items()}
-        for each, prediction in zip(self.chosen, model.predict(X) if X else (), strict=True):
+        for each, prediction in zip(chosen, model.predict(X) if X else (), strict=True):
             sides = each.x, prediction
             if each.text is not None:
                 sides = each.text, shown[each.example].spans

@@ -25,12 +25,20 @@ _MUCH_SMALLER = 4  # times fewer weights, for a model to be pointed out
 
 
 class Trial(NamedTuple):
-    """One setting's result. By folds, `score` and `n_weights` are means, and `passes` a sum."""
+    """One setting that `tune` tried.
+
+    Attributes:
+        l1, l2: The penalties, as they would be on all the training data.
+        score: On the held-out data. By folds, their mean.
+        n_weights: Those that are not zero. By folds, their mean.
+        passes: Over the data. By folds, their sum.
+        converged: Whether each fit met its tolerance.
+    """
 
     l1: float
     l2: float
     score: float
-    n_weights: int  # that are not zero
+    n_weights: int
     passes: int
     converged: bool
 
@@ -43,8 +51,7 @@ class Tuning:
         l1, l2: The choice.
         model: A copy of the estimator with those, fitted on all the training data if `refit`.
         metric: What the scores are, as in `CrossValidation`.
-        trials: For each setting that was tried, its `l1`, `l2`, `score`, `n_weights`, `passes`
-            and `converged`.
+        trials: A `Trial` for each setting.
         folds: Their number, or None if the scores are on `dev`.
     """
 
@@ -70,7 +77,8 @@ class Tuning:
             rows.append((f"{t.l1:g}", f"{t.l2:g}", *figures, note))
         lines = [text_table(rows, ">>>>><"), f"chose {_named(self._point)}"]
         if max(trial.score for trial in self.trials) > chosen.score:
-            lines[-1] += ", as before: the best score is higher by less than its standard error"
+            reason = "since the best score is higher by less than a standard error"
+            lines[-1] = f"kept {_named(self._point)}, {reason}"
         small = min((t for t in self.trials if t.score >= chosen.score), key=lambda t: t.n_weights)
         if _MUCH_SMALLER * small.n_weights < chosen.n_weights:
             share = f"{small.n_weights / chosen.n_weights:.1%}"
@@ -106,7 +114,8 @@ def tune(
             with the other settings. It is not changed.
         X, y: Labelled data, in any form that its `fit` takes.
         dev: The data to score on, as for its `fit`.
-        folds: In place of `dev`, the number of folds of the training data. By default 3.
+        folds: In place of `dev`, the number of folds of the training data. By default 3. Memory
+            holds the encoded data of them all.
         l1, l2: The values to try, or one to hold fixed. By default they are round values about
             the estimator's l2. A structured SVM keeps its own l1, which slows its solver.
         groups: For folds, as in `cross_validate`.
@@ -119,12 +128,18 @@ def tune(
 
     Raises:
         ValueError: If the estimator has no l1 and l2, or has a penalty object or a constraint.
+
+    Examples:
+        >>> import latticework as lw
+        >>> X, y = [[str(n), "cups"] for n in range(9)], [["B-QTY", "B-UNIT"]] * 9
+        >>> lw.tune(lw.CRF(), X, y, l1=[0.1, 100], l2=1)
+        Tuning(l1=0.1, l2=1.0, metric='f1', folds=3)
     """
     blank = blank_copy(estimator, "tuning")
     if not (hasattr(blank, "l1") and hasattr(blank, "l2")):
         name = type(blank).__name__
         raise ValueError(f"a {name} has no l1 and l2 to tune. Compare settings by cross_validate")
-    if blank.penalty is not None or blank.constraint is not None or getattr(blank, "l0", 0):
+    if blank.penalty is not None or blank.constraint is not None or vars(blank).get("l0"):
         raise ValueError("tuning chooses l1 and l2. Leave out l0, the penalty and the constraint")
     if dev is not None and (folds is not None or groups is not None):
         raise ValueError("tuning scores either on dev or by folds. Give only one of the two")

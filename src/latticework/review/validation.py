@@ -84,6 +84,12 @@ def cross_validate(
 
     Raises:
         ValueError: If the data has fewer distinct examples or groups than folds.
+
+    Examples:
+        >>> import latticework as lw
+        >>> X, y = [[str(n), "cups"] for n in range(9)], [["B-QTY", "B-UNIT"]] * 9
+        >>> lw.cross_validate(lw.CRF(), X, y, folds=3)
+        CrossValidation(metric='f1', score=1.0, scores=[1.0, 1.0, 1.0])
     """
     blank = blank_copy(estimator, "cross-validation")
     examples = Examples.of(blank, X, y, sample_weight)

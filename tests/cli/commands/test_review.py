@@ -26,7 +26,7 @@ def test_tune_prints_the_table_and_saves_the_chosen_model(run, train, write):
     assert (model.l1, model.l2, model.converged_) == (0.5, tuning["l2"], True)
     assert "dev_f1" in model.history_[-1]
     out = train("--tune", "--folds", 2, file=file).out
-    assert all(part in out for part in ("F1 in 2 folds", "chose l1=0, l2=0.3", "wrote model.lw"))
+    assert all(part in out for part in ("F1 in 2 folds", " l1=0, l2=0.3", "wrote model.lw"))
 
 
 @pytest.mark.parametrize("case", ["crf", "svm-sets", "parser", "classifier", "regressor", "neural"])
