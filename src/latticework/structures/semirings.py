@@ -13,11 +13,11 @@ from latticework._jit.simd import (
     LANES,
     exp,
     full,
-    lane_sum,
     load,
     maximum,
     minimum,
     padded,
+    spread,
     store,
 )
 from latticework.arrays import Floats
@@ -87,39 +87,63 @@ def copy(source: Floats, size: int, out: Floats) -> None:
         out[j] = source[j]
 
 
-@inline
-def dot(ring: int, a: Floats, b: Floats, size: int) -> Any:
-    """One of the two must be zero from `size` to the end of its vector."""
-    if ring != PLAIN:
-        return _log_dot(a, b, size)
-    total = full(a, 0)
-    for j in range(0, size, LANES):
-        total += load(a, j) * load(b, j)
-    return lane_sum(total)
-
-
 @inner
-def _log_dot(a: Floats, b: Floats, size: int) -> float:
-    total = -np.inf
-    for j in range(size):
+def dot(ring: int, a: Floats, b: Floats, size: int) -> float:
+    total = zero(ring)
+    if ring == PLAIN:
+        for j in range(np.uint64(size)):
+            total += a[j] * b[j]
+        return total
+    for j in range(np.uint64(size)):
         total = plus(LOG, total, a[j] + b[j])
     return total
 
 
 @inline
-def add_scaled(ring: int, out: Floats, factor: float, row: Floats, size: int) -> None:
-    """`row` must be zero from `size` to the end of its vector."""
-    if ring != PLAIN:
-        _log_add_scaled(out, factor, row, size)
+def add_rows(
+    ring: int,
+    out: Floats,
+    size: int,
+    factors: Floats,
+    step: int,
+    rows: Floats,
+    stride: int,
+    count: int,
+) -> None:
+    """Add to out[:size] the sum over k < count of factors[k * step] times row k."""
+    if ring == LOG:
+        _log_add_rows(out, size, factors, step, rows, stride, count)
         return
     for j in range(0, size, LANES):
-        store(out, j, load(out, j) + full(out, factor) * load(row, j))
+        even, odd = load(out, j), full(out, 0)  # Each sum has to wait for the one before it.
+        if count & 1:
+            odd = spread(factors, 0) * load(rows, j)
+        for k in range(count & 1, count, 2):
+            even += spread(factors, k * step) * load(rows, j + k * stride)
+            odd += spread(factors, (k + 1) * step) * load(rows, j + (k + 1) * stride)
+        store(out, j, even + odd)
 
 
 @inner
-def _log_add_scaled(out: Floats, factor: float, row: Floats, size: int) -> None:
-    for j in range(size):
-        out[j] = plus(LOG, out[j], factor + row[j])
+def _log_add_rows(
+    out: Floats, size: int, factors: Floats, step: int, rows: Floats, stride: int, count: int
+) -> None:
+    for j in range(0, size, LANES):
+        before = top = load(out, j)
+        for k in range(count):
+            top = maximum(top, spread(factors, k * step) + load(rows, j + k * stride))
+        total = exp(before - top)
+        for k in range(count):
+            total += exp(spread(factors, k * step) + load(rows, j + k * stride) - top)
+        _store_log(out, j, total, top)
+
+
+@inner
+def _store_log(out: Floats, at: int, total: Any, top: Any) -> None:
+    store(out, at, total)
+    for j in range(at, at + LANES):
+        out[j] = np.log(out[j])
+    store(out, at, load(out, at) + top)
 
 
 @inline
@@ -150,7 +174,4 @@ def _log_add_products(
     total = exp(before - top)
     for k in range(count):
         total += exp(load(table, a + k * a_step) + load(table, b + k * b_step) - top)
-    store(table, out, total)
-    for j in range(out, out + LANES):
-        table[j] = np.log(table[j])
-    store(table, out, load(table, out) + top)
+    _store_log(table, out, total, top)

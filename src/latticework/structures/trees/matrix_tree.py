@@ -12,12 +12,12 @@ import numpy as np
 
 from latticework._jit import inline, inner
 from latticework._jit.rows import copy_rows
-from latticework._jit.simd import LANES, load, store
+from latticework._jit.simd import LANES, full, load, store
 from latticework.arrays import Floats, Ints, aligned_zeros
 from latticework.structures.semirings import (
     LOG,
     PLAIN,
-    add_scaled,
+    add_rows,
     as_log,
     as_probabilities,
     clear,
@@ -39,18 +39,19 @@ _SWAMPING = 100.0  # The log of a slope beside which a count of paths is nothing
 class MatrixTree(NamedTuple):
     """Buffers for sentences up to some length.
 
-    A matrix is flat (longest + 3, stride). Its row 0 is the root, and word k has the row k + 1 and
-    the column k. The first word is never eliminated, so no pivot is zero if it reaches all others.
+    A matrix is flat (longest + 3, stride). As a head, the root is number 0 and word k is k + 1. As
+    a dependent, word k is k. Words are eliminated from the last, and the first never is, so no
+    pivot is zero if it reaches all others. A weight sums the paths through eliminated words.
     """
 
     best: Edmonds
     stride: int
     heads: Ints  # (longest,)
-    arcs: Floats
-    weights: Floats  # [h, d] sums the paths from h to d through eliminated words
-    slopes: Floats  # of the log-partition in those
-    steps: Floats  # [k, h]: the weight from row h into word k as it is eliminated, over the pivot
-    entering: Floats  # (longest + 1,): for each head, the slope of its paths through one word
+    arcs: Floats  # [head, dependent]
+    steps: Floats  # [k, head]: the weights into word k as it is eliminated, over their pivot
+    onward: Floats  # [k, dependent]: and those out of it
+    slopes: Floats  # [head, dependent]: of the log-partition in the weights
+    mirror: Floats  # [dependent, head]: the same, so that both products run along rows
     pivots: Floats  # (longest,)
 
     @inner
@@ -69,7 +70,7 @@ class MatrixTree(NamedTuple):
             first = _best_root(self, scores, n) if attempt == 1 else first
             shift = _arrange(self, ring, scores, n, first)
             pivots = _eliminate(self, ring, n)
-            total = pivots + as_log(ring, self.weights[0])
+            total = pivots + as_log(ring, self.steps[0])
             if pivots > LEAST_PLAIN and total > LEAST_PLAIN:
                 break
         _restore(self, ring, n)
@@ -79,8 +80,8 @@ class MatrixTree(NamedTuple):
 
 def matrix_tree(longest: int) -> MatrixTree:
     stride, heads = row_stride(longest), np.zeros(longest, np.int64)
-    matrices = aligned_zeros(4 * (longest + 3) * stride, np.float64).reshape(4, -1)
-    return MatrixTree(edmonds(longest), stride, heads, *matrices, *np.zeros((2, longest + 1)))
+    matrices = aligned_zeros(5 * (longest + 3) * stride, np.float64).reshape(5, -1)
+    return MatrixTree(edmonds(longest), stride, heads, *matrices, np.zeros(longest))  # type: ignore[call-arg]
 
 
 @inner
@@ -103,13 +104,12 @@ def _swap_with_first(matrix: Floats, stride: int, n: int, word: int) -> None:
 
 @inner
 def _arrange(work: MatrixTree, ring: int, scores: Floats, n: int, first: int) -> float:
-    """Fill `arcs` and `weights`, and return what was taken out of the log-partition."""
+    """Fill `arcs`, and return what was taken out of the log-partition."""
     arcs, stride = work.arcs, work.stride
     shift = normalise(ring, scores, n, arcs[stride:], stride)
     for d in range(n):
         arcs[d], arcs[(d + 1) * stride + d] = arcs[(d + 1) * stride + d], zero(ring)
     _swap_with_first(arcs, stride, n, first)
-    copy_rows(arcs, (n + 1) * stride, work.weights)
     return shift
 
 
@@ -119,45 +119,54 @@ def _eliminate(work: MatrixTree, ring: int, n: int) -> float:
 
     A pivot leaves the root's arc out, which is the limit in which a second root is infinitely rare.
     """
-    weights, stride, total = work.weights, work.stride, 0.0
-    for k in range(n - 1, 0, -1):
-        column, onward, pivot = weights[k:], weights[(k + 1) * stride :], zero(ring)
-        for h in range(1, k + 1):
-            pivot = plus(ring, pivot, column[np.uint64(h * stride)])
-        work.pivots[k], total = pivot, total + as_log(ring, pivot)
-        clear(ring, onward, k, k + LANES)
-        inverse, steps = over(ring, one(ring), pivot), work.steps[k * stride :]
+    stride, total = work.stride, 0.0
+    for k in range(n - 1, -1, -1):
+        steps, onward = work.steps[k * stride :], work.onward[k * stride :]
+        later_steps, later_onward = steps[stride:], onward[stride:]
         for h in range(k + 1):
-            steps[np.uint64(h)] = step = times(ring, column[np.uint64(h * stride)], inverse)
-            add_scaled(ring, weights[h * stride :], step, onward, k)
+            steps[np.uint64(h)] = work.arcs[np.uint64(h * stride + k)]
+        add_rows(ring, steps, k + 1, later_onward[k:], stride, later_steps, stride, n - 1 - k)
+        if k == 0:
+            break
+        copy_rows(work.arcs[(k + 1) * stride :], k, onward)
+        add_rows(ring, onward, k, later_steps[k + 1 :], stride, later_onward, stride, n - 1 - k)
+        work.pivots[k] = pivot = _sum(ring, steps[1:], k)
+        total, inverse = total + as_log(ring, pivot), full(steps, over(ring, one(ring), pivot))
+        for h in range(0, k + 1, LANES):
+            store(steps, h, times(ring, load(steps, h), inverse))
+    return total
+
+
+@inline
+def _sum(ring: int, terms: Floats, size: int) -> float:
+    total = zero(ring)
+    for j in range(np.uint64(size)):
+        total = plus(ring, total, terms[j])
     return total
 
 
 @inner
 def _restore(work: MatrixTree, ring: int, n: int) -> None:
     """Put the words back in turn. A slope times its weight is a probability."""
-    weights, slopes, stride = work.weights, work.slopes, work.stride
-    clear(ring, slopes, 0, (n + 1) * stride)
-    slopes[0] = over(ring, one(ring), weights[0])
+    slopes, mirror, stride = work.slopes, work.mirror, work.stride
+    slopes[0] = mirror[0] = over(ring, one(ring), work.steps[0])
+    slopes[stride] = mirror[1] = zero(ring)
     for k in range(1, n):
-        onward, leaving = weights[(k + 1) * stride :], slopes[(k + 1) * stride :]
-        inverse, entering = over(ring, one(ring), work.pivots[k]), work.entering
-        for h in range(k + 1):
-            row, step = slopes[h * stride :], work.steps[np.uint64(k * stride + h)]
-            entering[np.uint64(h)] = dot(ring, row, onward, k)
-            add_scaled(ring, leaving, step, row, k)
+        steps, onward = work.steps[k * stride :], work.onward[k * stride :]
+        leaving, entering = slopes[(k + 1) * stride :], mirror[k * stride :]
+        clear(ring, leaving, 0, k)
+        clear(ring, entering, 0, k + 1)
+        add_rows(ring, leaving, k, steps, 1, slopes, stride, k + 1)
+        add_rows(ring, entering, k + 1, onward, 1, mirror, stride, k)
         # Word k has one head, however many paths go through it.
-        surplus, column = _count_paths(ring, leaving, onward, k) - 1, slopes[k:]
-        column[0] = times(ring, entering[0], inverse)
-        for h in range(1, k + 1):
-            slope = _less(ring, entering[np.uint64(h)], surplus)
-            column[np.uint64(h * stride)] = times(ring, slope, inverse)
-
-
-@inline
-def _count_paths(ring: int, leaving: Floats, onward: Floats, k: int) -> float:
-    paths = dot(ring, leaving, onward, k)
-    return float(paths if ring == PLAIN else min(np.exp(paths), k))
+        n_paths, inverse = dot(ring, leaving, onward, k), over(ring, one(ring), work.pivots[k])
+        surplus = (n_paths if ring == PLAIN else min(np.exp(n_paths), k)) - 1
+        slopes[k] = entering[0] = times(ring, entering[0], inverse)
+        for d in range(k):
+            slope = times(ring, _less(ring, entering[np.uint64(d + 1)], surplus), inverse)
+            slopes[np.uint64((d + 1) * stride + k)] = entering[np.uint64(d + 1)] = slope
+            mirror[np.uint64(d * stride + k + 1)] = leaving[np.uint64(d)]
+        leaving[k] = entering[k + 1] = zero(ring)
 
 
 @inline
