@@ -8,6 +8,7 @@ from latticework.arrays import Bools, Floats, Ints, aligned_zeros, offsets_from_
 from latticework.nn.layers.chain.numba_kernels import masked_expectations, masked_viterbi
 from latticework.nn.layers.chain.on_torch import ChainBatch, TensorPair
 from latticework.nn.layers.conventions import MASKED
+from latticework.nn.layers.threads import over_rows
 from latticework.structures.chain.batch import Chains
 from latticework.structures.chain.forward_backward import ChainWork, chain_work
 
@@ -23,25 +24,40 @@ def _buffers(emissions: Floats) -> tuple[ChainWork, Floats, Ints]:
     return work, aligned_zeros(length * work.width, emissions.dtype), np.empty(length, np.int64)
 
 
+def _nanoseconds(emissions: Floats) -> Ints:
+    batch, length, n_labels = emissions.shape
+    return np.full(batch, length * (40 + n_labels**2 // 8))
+
+
 def expectations(chain: ChainBatch, labels: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
     emissions, mask, weights = _arrays(chain)
-    work, scores, places = _buffers(emissions)
     gold = np.empty((0, 0), np.int64) if labels is None else labels.contiguous().numpy()
     values = chain.emissions.new_zeros(len(emissions))
     tokens = values.new_zeros(emissions.shape)
     pairs = values.new_zeros(len(emissions), *weights.shape)
     results = values.numpy(), tokens.numpy(), pairs.numpy()
-    masked_expectations(work, emissions, mask, weights, gold, scores, places, *results)
+
+    def run(rows: slice) -> None:
+        work, scores, places = _buffers(emissions)
+        given = emissions[rows], mask[rows], weights, gold[rows]
+        masked_expectations(work, *given, scores, places, *(each[rows] for each in results))
+
+    over_rows(run, _nanoseconds(emissions))
     return values, tokens, pairs
 
 
 def viterbi(chain: ChainBatch) -> TensorPair:
     emissions, mask, weights = _arrays(chain)
-    work, scores, places = _buffers(emissions)
     paths = chain.mask.new_full(mask.shape, MASKED, dtype=torch.int64)
     values = chain.emissions.new_zeros(len(emissions))
     results = paths.numpy(), values.numpy()
-    masked_viterbi(work, emissions, mask, weights, scores, places, np.empty_like(places), *results)
+
+    def run(rows: slice) -> None:
+        work, scores, places = _buffers(emissions)
+        given, scratch = (emissions[rows], mask[rows], weights), (scores, places, places.copy())
+        masked_viterbi(work, *given, *scratch, results[0][rows], results[1][rows])
+
+    over_rows(run, _nanoseconds(emissions) // 2)
     return paths, values
 
 
