@@ -46,7 +46,7 @@ def check_same(ours, theirs):
         torch.testing.assert_close(ours, theirs, rtol=5e-3, atol=5e-3)
 
 
-def milliseconds(calls, device):
+def milliseconds(calls, device, n_rounds=ROUNDS):
     """The median time of each call. They take turns, so that a slow spell falls on all alike."""
 
     def repeat(call, count):
@@ -59,7 +59,7 @@ def milliseconds(calls, device):
         return timed(partial(repeat, call, count))[0] / count
 
     counts = [max(1, int(0.03 / seconds(call, 2))) for call in calls]
-    rounds = [list(map(seconds, calls, counts)) for _ in range(ROUNDS)]
+    rounds = [list(map(seconds, calls, counts)) for _ in range(n_rounds)]
     return [1e3 * median(times) for times in zip(*rounds, strict=True)]
 
 

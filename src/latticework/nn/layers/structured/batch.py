@@ -26,7 +26,7 @@ from latticework.nn.layers.structured.inference import (
     plain_totals,
     widest,
 )
-from latticework.nn.layers.structured.inputs import check_shape, padded_rows
+from latticework.nn.layers.structured.inputs import as_marks, check_shape, padded_rows
 from latticework.structures.parts import NO_PART
 
 
@@ -104,7 +104,8 @@ class PartBatch:
 
     def margin_loss(self, target: Any, cost: float) -> Tensor:
         known = self.known(target)
-        gold, reachable = known.parts, np.zeros(len(self.flat))
+        gold = known.parts
+        reachable: Floats = np.zeros(len(self.flat))
         if known.allowed is not None:
             reachable, completion = self.best(self._within(known.allowed).detach())
             gold = np.hstack([gold, completion])
@@ -142,9 +143,8 @@ class PartBatch:
     # Targets and outputs.
 
     def known(self, target: Any) -> Known:
-        if isinstance(target, Tensor) and target.dtype == torch.bool:
-            return self.allowing(self.as_local(target.to(self.flat.device)))
-        return self.read(target)
+        marks = as_marks(target, self.flat)
+        return self.read(target) if marks is None else self.allowing(self.as_local(marks))
 
     def allowing(self, allowed: Tensor | Bools) -> Known:
         """A target of which no part is certain."""

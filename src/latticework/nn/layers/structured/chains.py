@@ -10,6 +10,7 @@ from latticework.nn.layers.chain.inputs import checked_chain, joined
 from latticework.nn.layers.conventions import MASKED
 from latticework.nn.layers.structured.inference import beside
 from latticework.nn.layers.structured.inputs import (
+    as_marks,
     candidates,
     check_shape,
     checked_ids,
@@ -54,9 +55,8 @@ class Chains:
     def _labels(self, target: Any) -> Tensor:
         """Unlike in `ChainCRF`, a token without a label stays in the chain."""
         emissions = self._chain.emissions
-        if isinstance(target, Tensor) and target.dtype == torch.bool:
-            check_shape(target.shape == self.shape, "a target of bools", target, tuple(self.shape))
-            labels = target.to(emissions.device)
+        if (labels := as_marks(target, emissions)) is not None:
+            check_shape(labels.shape == self.shape, "a target of bools", labels, tuple(self.shape))
         else:
             ids = checked_ids(target, self._tokens, self.shape[2], "label")
             is_partial = (ids[self._tokens] == MASKED).any()

@@ -6,7 +6,8 @@ marginals, so backward only has to scale those.
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from inspect import signature
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import torch
@@ -14,6 +15,8 @@ from torch import Tensor
 
 from latticework.arrays import Bools, Floats, Ints
 from latticework.nn.layers.log_space import log_sum_exp
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 # How a recursion joins alternatives along an axis: by `log_sum_exp`, or by `highest`.
 Join: TypeAlias = Callable[[Tensor, int], Tensor]
@@ -92,8 +95,15 @@ def plain_marginals(
         return found[0], found[1](torch.ones_like(found[0]))[0]
 
 
+def _with_signature(forward: F) -> F:
+    """torch asks for it at every call, and working it out takes as long as a short sentence."""
+    forward.__signature__ = signature(forward)  # type: ignore[attr-defined]
+    return forward
+
+
 class _LogPartition(torch.autograd.Function):
     @staticmethod
+    @_with_signature
     def forward(scores: Tensor, inference: Inference) -> tuple[Tensor, Tensor]:
         totals, found = inference.marginals(as_doubles(scores))
         return beside(scores, totals, widest(scores)), beside(scores, found, scores.dtype)

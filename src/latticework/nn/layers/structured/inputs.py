@@ -39,7 +39,17 @@ def expanded(
     return found.expand(shape)
 
 
+def as_marks(target: Any, scores: Tensor) -> Tensor | None:
+    """A target of bools on the scores' device, or None for any other target."""
+    if isinstance(target, np.ndarray) and target.dtype == bool:
+        target = torch.from_numpy(target.copy())
+    is_marks = isinstance(target, Tensor) and target.dtype == torch.bool
+    return target.to(scores.device) if is_marks else None
+
+
 def whole_numbers(name: str, given: Any) -> Ints:
+    if isinstance(given, Tensor) and given.is_floating_point() and given.numel():
+        raise TypeError(f"{name} must be whole numbers, not {given.dtype}")
     try:
         numbers = as_array(given) if isinstance(given, Tensor) else np.asarray(given)
     except ValueError:

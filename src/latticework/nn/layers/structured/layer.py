@@ -59,8 +59,10 @@ class StructuredLayer(nn.Module):
     Raises:
         ValueError: For an unknown structure or backend, or a chain of order 2.
 
-    Example:
-        >>> layer = StructuredLayer("projective")
+    Examples:
+        >>> import latticework as lw
+        >>> import torch
+        >>> layer = lw.nn.StructuredLayer("projective")
         >>> scores = torch.tensor([[[0.0, 0.0], [5.0, 5.0]]])
         >>> layer.decode(scores).tolist()
         [[2, 0]]
@@ -70,7 +72,7 @@ class StructuredLayer(nn.Module):
         super().__init__()
         self.structure = as_structure(structure)
         self.backend = check_choice("backend", backend, ("auto", "numba", "torch"))
-        if _reader(type(self.structure)) is Chains and getattr(self.structure, "order", 1) > 1:
+        if _reader(self.structure) is Chains and getattr(self.structure, "order", 1) > 1:
             raise ValueError("the layer takes chains of order 1 only")
 
     def extra_repr(self) -> str:
@@ -206,7 +208,7 @@ class StructuredLayer(nn.Module):
             raise RuntimeError("StructuredLayer cannot be traced or exported. Export the scores")
         if torch.compiler.is_compiling():
             return torch.compiler.disable(self._run)(work, scores, lengths, more)  # type: ignore[no-untyped-call]
-        read = _reader(type(self.structure))
+        read = _reader(self.structure)
         for name in more.keys() - _further_arguments(read):
             taken = " and ".join(_further_arguments(read)) or "no further scores"
             raise TypeError(f"{self.extra_repr()} takes {taken}, not {name}")
@@ -215,10 +217,10 @@ class StructuredLayer(nn.Module):
         return work(batch)
 
 
-@cache
-def _reader(kind: type) -> Callable[..., Any]:
-    built_in = (each for each in kind.__mro__ if each.__module__ == "latticework.structures")
-    return next((_READERS[each.__name__] for each in built_in), OwnBatch)
+def _reader(structure: Structure) -> Callable[..., Any]:
+    kinds = type(structure).__mro__
+    names = (each.__name__ for each in kinds if each.__module__ == "latticework.structures")
+    return next((_READERS[name] for name in names if name in _READERS), OwnBatch)
 
 
 @cache

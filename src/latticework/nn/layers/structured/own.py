@@ -37,6 +37,8 @@ class OwnBatch(PartBatch):
         name, n_labels, n_shared = type(structure).__name__, structure.n_labels, structure.n_shared
         is_right = scores.dim() > 1 and (scores.shape[2:] or (1,)) == (n_labels,)
         check_shape(is_right, f"the scores of {name}", scores, f"(batch, rows, {n_labels})")
+        if structure.blocks:
+            raise ValueError(f"{name} has further blocks of parts, which the layer does not take")
         if shared is None and n_shared:
             raise ValueError(f"{name} has {n_shared} shared parts. Give their scores as shared=")
         others = [] if shared is None else [expanded("shared", shared, scores, (n_shared,), 1)]

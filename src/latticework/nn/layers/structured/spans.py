@@ -82,8 +82,8 @@ class Spans(PartBatch):
         self._is_square = is_square
 
     def as_local(self, given: Tensor) -> Tensor:
-        super().as_local(given)
-        return (_as_band(given) if self._is_square else given).flatten(1)
+        is_square = self._is_square and given.dim() == 4 and given.shape[1] == given.shape[2]
+        return super().as_local(_as_band(given) if is_square else given)
 
     def as_given(self, local: Tensor) -> Tensor:
         band = local.reshape(self.shape)
@@ -161,12 +161,14 @@ def nested_batch(structure: Any, scores: Tensor, lengths: Any) -> PartBatch:
 
 
 def _checked_band(structure: Any, scores: Tensor, lengths: Any) -> tuple[Tensor, bool, Ints]:
-    is_right = scores.dim() == 4 and scores.shape[2] > 0 and scores.shape[3] > 0
+    is_right = scores.dim() == 4 and scores.shape[3] > 0
     if is_square := structure.max_length is None:
         is_right = is_right and scores.shape[1] == scores.shape[2]
         wanted = "(batch, first, last, types), or with max_length (batch, start, max_length, types)"
     else:
-        is_right = is_right and scores.shape[2] <= check_count("max_length", structure.max_length)
+        is_right = is_right and 0 < scores.shape[2] <= check_count(
+            "max_length", structure.max_length
+        )
         wanted = f"(batch, start, {structure.max_length} or fewer widths, types)"
     check_shape(is_right, "the scores of spans", scores, wanted)
     lengths = checked_lengths(lengths, *scores.shape[:2])
@@ -176,8 +178,10 @@ def _checked_band(structure: Any, scores: Tensor, lengths: Any) -> tuple[Tensor,
 def _as_band(square: Tensor) -> Tensor:
     """From [first, last] to [start, width]: rows that are one longer shift each by its number."""
     batch, n, _, n_types = square.shape
-    return pad(square.flatten(1, 2), (0, 0, 0, n)).reshape(batch, n, n + 1, n_types)[:, :, :n]
+    shifted = pad(square.flatten(1, 2), (0, 0, 0, n)).reshape(batch, n, n + 1, n_types)
+    return shifted[:, :, : max(n, 1)]  # Even with no token, a band has a width.
 
 
 def _as_square(band: Tensor) -> Tensor:
-    return pad(band, (0, 0, 0, 1)).flatten(1, 2)[:, : band.shape[1] ** 2].reshape(band.shape)
+    batch, n, _, n_types = band.shape
+    return pad(band, (0, 0, 0, 1)).flatten(1, 2)[:, : n * n].reshape(batch, n, n, n_types)

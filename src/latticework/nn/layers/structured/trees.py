@@ -153,13 +153,24 @@ def tree_batch(structure: Any, scores: Tensor, lengths: Any) -> PartBatch:
     return (Trees if scores.dim() == 3 else LabelledTrees)(scores, lengths, inference)
 
 
+def _are_trees(heads: Ints, words: Bools) -> Bools:
+    """Whether a row has no second root, and its words reach the root by doubling their steps."""
+    batch, n = heads.shape
+    above = np.zeros((batch, n + 1), np.int64)
+    above[:, 1:] = heads
+    above += (roots := (n + 1) * np.arange(batch)[:, None])
+    for _ in range(n.bit_length()):
+        above = above.take(above)
+    return np.asarray((above == roots).all(1) & (((heads == 0) & words).sum(1) < 2))
+
+
 def _check_trees(heads: Ints, lengths: Ints, is_projective: bool) -> None:
-    for row, (own, length) in enumerate(zip(heads.tolist(), lengths.tolist(), strict=True)):
-        if fault := tree_fault(own[:length]):
-            raise ValueError(f"the target's row {row} is no tree: {fault[1]}")
+    words = within(lengths, heads.shape[1])
+    for row in np.flatnonzero(~_are_trees(np.where(words, heads, 0), words))[:1]:
+        fault: Any = tree_fault(heads[row, : lengths[row]].tolist())
+        raise ValueError(f"the target's row {row} is no tree: {fault[1]}")
     if not is_projective:
         return
-    words = within(lengths, heads.shape[1])
     lift_arcs(offsets_from_lengths(lengths), lifted := heads[words].astype(np.int32))
     for row, word in np.argwhere(words)[lifted != heads[words]][:1]:
         raise ValueError(

@@ -38,7 +38,7 @@ class VectorInference(Inference):
     def marginals(self, scores: Floats) -> tuple[Floats, Floats]:
         local, is_faulty = self._packed(scores)
         floored = np.zeros(0, int) if self.takes_forbidden else self._floor(local)
-        totals, found = np.empty(len(scores)), np.zeros_like(scores)
+        totals, found = np.empty(len(scores)), np.zeros(scores.shape)
 
         def run(oracle: Any, vectors: PartVectors, rows: slice) -> None:
             marginals_each(oracle, vectors, np.empty_like(vectors.buffer), totals[rows])
