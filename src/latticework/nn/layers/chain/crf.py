@@ -40,6 +40,13 @@ class ChainCRF(nn.Module):
 
     Attributes:
         transitions: Pair scores (num_labels, num_labels), indexed [previous, current].
+
+    Examples:
+        >>> import latticework as lw
+        >>> import torch
+        >>> crf = lw.nn.ChainCRF(2, forbidden=[(1, 1)])
+        >>> crf.decode(torch.tensor([[[0.0, 3.0], [0.0, 1.0]]])).tolist()
+        [[1, 0]]
     """
 
     def __init__(
@@ -89,9 +96,17 @@ class ChainCRF(nn.Module):
         """The negative log-likelihood, to be minimised.
 
         Args:
+            emissions: The score of each token's labels, (batch, length, num_labels).
             labels: Ids (batch, length). For partial labels, bools (batch, length, num_labels) that
                 mark each token's candidates; the likelihood sums over them.
+            mask: (batch, length): true or 1 for a token, and false or 0 for padding.
             reduction: "sum", "mean" over rows, "token_mean" over live tokens, or "none".
+
+        Returns:
+            The loss. A row whose labels are forbidden has infinite loss, and no gradient.
+
+        Raises:
+            ValueError: For shapes that disagree, or on the CPU for a label out of range.
         """
         chain, labels = self._labelled(emissions, labels, mask)
         return reduced(losses.log_loss(chain, labels, self.backend), chain.mask, reduction)
@@ -104,7 +119,14 @@ class ChainCRF(nn.Module):
         *,
         reduction: str = "sum",
     ) -> Tensor:
-        """The same as `loss`."""
+        """The same as `loss`.
+
+        Args:
+            emissions, labels, mask, reduction: As for `loss`.
+
+        Returns:
+            The negative log-likelihood.
+        """
         return self.loss(emissions, labels, mask, reduction=reduction)
 
     def margin_loss(
@@ -116,37 +138,67 @@ class ChainCRF(nn.Module):
         cost: float = 1.0,
         reduction: str = "sum",
     ) -> Tensor:
-        """The structured hinge loss, with a margin of `cost` for each wrong label.
+        """The structured hinge loss. Partial labels are completed by their best labelling.
 
-        Partial labels are completed by their best labelling. Other arguments are as for `loss`.
+        Args:
+            emissions, labels, mask, reduction: As for `loss`.
+            cost: The margin for each wrong label.
+
+        Returns:
+            The loss, as from `loss`.
         """
         chain, labels = self._labelled(emissions, labels, mask)
         found = losses.hinge(chain, labels, checked_cost(cost), self.backend)
         return reduced(found, chain.mask, reduction)
 
     def log_partition(self, emissions: Tensor, mask: Tensor | None = None) -> Tensor:
-        """The log of the summed exp(score) of each row's allowed labellings: (batch,)."""
+        """The log of the summed exp(score) of each row's allowed labellings.
+
+        Args:
+            emissions, mask: As for `loss`.
+
+        Returns:
+            (batch,). It is minus infinity for a row with no allowed labelling.
+        """
         return backends.values(self._chain(emissions, mask), None, self.backend)
 
     def decode(self, emissions: Tensor, mask: Tensor | None = None) -> Tensor:
-        """The best labels (batch, length), -100 under the mask.
+        """Each row's best labelling.
 
-        A row is -100 throughout if it has no allowed labelling, or a score that is NaN or +inf.
+        Args:
+            emissions, mask: As for `loss`.
+
+        Returns:
+            Labels (batch, length), -100 under the mask. A row is -100 throughout if it has no
+            allowed labelling, or a score that is NaN or plus infinity.
         """
         paths, _ = backends.viterbi(self._chain(emissions, mask), self.backend)
         return paths[:, : emissions.shape[1]]
 
     def marginals(self, emissions: Tensor, mask: Tensor | None = None) -> Tensor:
-        """Each label's probability (batch, length, num_labels), 0 under the mask."""
+        """Each label's probability, which is differentiable.
+
+        Args:
+            emissions, mask: As for `loss`.
+
+        Returns:
+            (batch, length, num_labels), 0 under the mask.
+        """
         found = backends.marginals(self._chain(emissions, mask), self.backend)
         return found[:, : emissions.shape[1]]
 
     def kbest(
         self, emissions: Tensor, mask: Tensor | None = None, *, k: int
     ) -> tuple[Tensor, Tensor]:
-        """The k best labellings (batch, k, length), and their log-probabilities (batch, k).
+        """Each row's k best labellings.
 
-        Where a row has fewer than k, the rest are -100 with log-probability minus infinity.
+        Args:
+            emissions, mask: As for `loss`.
+            k: The number of labellings for each row.
+
+        Returns:
+            Labels (batch, k, length), and their log-probabilities (batch, k). Where a row has
+            fewer than k, the rest are -100 with log-probability minus infinity.
         """
         chain = backends.detached(self._chain(emissions, mask))
         paths, scores = backends.kbest(chain, check_count("k", k), self.backend)
@@ -162,7 +214,16 @@ class ChainCRF(nn.Module):
         n: int = 1,
         generator: torch.Generator | None = None,
     ) -> Tensor:
-        """n exact draws of each row's labels: (batch, n, length), -100 under the mask."""
+        """Exact draws of each row's labels.
+
+        Args:
+            emissions, mask: As for `loss`.
+            n: The number of draws for each row.
+            generator: The source of randomness, by default torch's own.
+
+        Returns:
+            (batch, n, length), -100 under the mask.
+        """
         chain = backends.detached(self._chain(emissions, mask))
         return on_torch.sample(chain, check_count("n", n), generator)[:, :, : emissions.shape[1]]
 

@@ -96,8 +96,7 @@ class StructuredLayer(nn.Module):
         """Each part's probability, which is differentiable.
 
         Args:
-            scores: As for `log_partition`.
-            lengths: Likewise.
+            scores, lengths: As for `log_partition`.
             **more: Likewise.
 
         Returns:
@@ -110,8 +109,7 @@ class StructuredLayer(nn.Module):
         """Each row's best output.
 
         Args:
-            scores: As for `log_partition`.
-            lengths: Likewise.
+            scores, lengths: As for `log_partition`.
             **more: Likewise.
 
         Returns:
@@ -156,7 +154,15 @@ class StructuredLayer(nn.Module):
         reduction: str = "sum",
         **more: Any,
     ) -> Tensor:
-        """The same as `loss`."""
+        """The same as `loss`.
+
+        Args:
+            scores, target, lengths, reduction: As for `loss`.
+            **more: Likewise.
+
+        Returns:
+            The negative log-likelihood.
+        """
         return self.loss(scores, target, lengths, reduction=reduction, **more)
 
     def margin_loss(
