@@ -59,3 +59,14 @@ def test_a_long_pair_is_learnt_once_it_is_split_or_the_limit_is_raised(learn, wr
     monkeypatch.setenv("LATTICEWORK_MAX_SEQ2SEQ_STEPS", "4")
     assert learn(whole).status == 0
     assert lw.load("m.lw").log_probability(["abcd"], ["wxyz"])[0] > -20
+
+
+def test_searnn_starts_from_a_model_and_reads_the_file_as_that_did(run, write):
+    flags = "--hidden-size", 16, "--dropout", 0, "--learning-rate", 0.05, "--max-passes", 20
+    first = write("a.tsv", "a\tAH\nab\tAH B\n")
+    run("train", "seq2seq", first, "-o", "a.lw", "--symbols", "output", *flags)
+    command = "train", "seq2seq", write("b.tsv", "a\tAH\n"), "--warm-start", "a.lw", "-o", "b.lw"
+    tuning = "--training", "searnn", "--learning-rate", 1e-4, "--max-passes", 1
+    assert "outputs split at spaces" in run(*command, *tuning).err
+    assert run("predict", "b.lw", write("words", "ab\n")).out == "ab\tAH B\n"
+    assert "has hidden_size=16, not 8" in run(*command, "--hidden-size", 8).error()
