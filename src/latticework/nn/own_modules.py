@@ -144,6 +144,8 @@ def copies(modules: Mapping[str, Any]) -> dict[str, nn.Module]:
     for name, module in modules.items():
         if not isinstance(module, nn.Module):
             raise ValueError(f"{name} must be an instance of torch.nn.Module, not {module!r:.60}")
+        if isinstance(module, torch.jit.ScriptModule):
+            raise ValueError(f"{name} is TorchScript. Give the module that it was made from")
         for key, value in module.state_dict().items():
             if not isinstance(value, Tensor):
                 raise ValueError(f"{name} has the state {key}, but a model file holds only tensors")
