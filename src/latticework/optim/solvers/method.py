@@ -88,7 +88,7 @@ class Run:
     def __init__(self, problem: Subproblem) -> None:
         self.problem, self.objective = problem, problem.objective
         self._waited, self._wait = 0, 1
-        self._last_excess = math.inf
+        self._last_excess = self._last_best = math.inf
         self._failures = 0
 
     def __call__(self, weights: Floats) -> Floats:
@@ -117,12 +117,13 @@ class Run:
         self._waited, self._last_excess = 0, math.inf if excess is None else excess
 
     def is_failing(self, weights: Floats, value: float) -> bool:
-        """Whether the steps seem too long: the value is far above the best, or stays above it."""
+        """Whether the steps seem too long: the value is far above the best, or that stays put."""
         objective, proximal = self.objective, self.problem.proximal_term
         best, rise = objective.best_value, value - objective.best_value
         if self.problem.kappa:  # momentum may lift the objective, but not the subproblem's value
             rise += min(proximal(weights) - proximal(objective.best_weights), 0.0)
-        self._failures = self._failures + 1 if rise > 1e-3 * objective.tol * abs(best) else 0
+        is_stuck = best >= self._last_best and rise > 1e-3 * objective.tol * abs(best)
+        self._failures, self._last_best = self._failures + 1 if is_stuck else 0, best
         if self._failures < 3 and rise <= 0.2 * abs(best):
             return False
         self._failures = 0
