@@ -57,7 +57,18 @@ class Solver(ABC):
 
 @dataclass(frozen=True)
 class Result:
-    """The best weights found. `gap` bounds `objective` minus the optimum, where it is not None."""
+    """What a solver found.
+
+    Attributes:
+        weights: The best weights that it measured.
+        objective: Their value, with the penalty.
+        gap: An upper bound on `objective` minus the optimum, or None where there is none.
+        passes: The gradients of the whole function that it took, or their worth in examples.
+        seconds: The time that it took, without compiling.
+        status: "converged", "out of passes", "stalled", "diverged" or "interrupted".
+        history: A dict for each measurement, with passes, seconds, objective, gap and solver.
+        reason: Why the last solver ran, where that was not the user's choice.
+    """
 
     weights: Floats
     objective: float
@@ -66,10 +77,11 @@ class Result:
     seconds: float
     status: Status
     history: list[Record] = field(repr=False)
-    reason: str = ""  # why the last solver ran, where that was not the user's choice
+    reason: str = ""
 
     @property
     def converged(self) -> bool:
+        """Whether the solver met its tolerance."""
         return self.status == "converged"
 
 

@@ -56,6 +56,9 @@ def minimize(
             object with `n_examples` and `example(weights, i)`, which returns one term's value
             and gradient. Its `smoothness`, if present, bounds each term's curvature.
         start: The first weights, as a vector.
+        penalty: A `Penalty`, or a sum of them such as `L1(1) + GroupLasso(1, 3)`.
+        constraint: A `Constraint`, or a sum of them for their intersection.
+        solver: A name such as "fista", or an object such as `Catalyst(SAGA())`.
         tol: Stop when gap <= tol * |objective|. Where there is no gap, stop when ten
             measurements in a row lie within tol * max(|objective|, 1).
         max_passes: The most gradients of the whole function.
@@ -63,7 +66,23 @@ def minimize(
         smooth: False if the function has kinks, where the gradient is any subgradient.
         floor: A value that the function never falls below, such as 0 for a loss. A penalty with
             no squared term needs it for a gap.
+        random_state: The seed for the order of the terms.
         callback: Called with each record of the history, and the best weights so far.
+
+    Returns:
+        The best weights, with their objective and gap. Stopping short of `tol` also warns.
+
+    Raises:
+        ValueError: If the solver cannot take this problem, or the function contradicts `convex`
+            or `floor`.
+
+    Examples:
+        >>> import latticework as lw
+        >>> def distance(w):
+        ...     return ((w - [3, -2, 0.2]) ** 2).sum(), 2 * (w - [3, -2, 0.2])
+        >>> terms = {"penalty": lw.optim.L1(1), "constraint": lw.optim.Box(-1, 9)}
+        >>> lw.optim.minimize(distance, [0, 0, 0], **terms).weights.round(3).tolist()
+        [2.5, -1.0, 0.0]
     """
     weights = _checked_start(start)
     if not (isinstance(floor, Real) and floor < math.inf):
@@ -104,8 +123,20 @@ def cccp(
     """Descend on f(w) - g(w) + penalty(w), where f and g are convex, to a stationary point.
 
     Each round replaces g by its tangent and solves what is left, so the objective never rises.
-    Both functions return (value, gradient), and g may have kinks. `smooth` refers to f, and the
-    other arguments are those of `minimize`. The history has a record for each round.
+
+    Args:
+        f, g: Functions from weights to (value, gradient). g may have kinks.
+        smooth: False if f has kinks too.
+        start, penalty, constraint, solver, random_state: As for `minimize`.
+        tol: Stop when a round lowers the objective by at most this fraction.
+        max_passes: The most gradients of f, in all rounds together.
+        callback: Called after each round, with its record and the weights.
+
+    Returns:
+        The last weights, with no gap. The history has a record for each round.
+
+    Raises:
+        ValueError: If the solver cannot take this problem, or f or g is found not to be convex.
     """
     weights = _checked_start(start)
     claims = True, check_switch("smooth", smooth), -math.inf

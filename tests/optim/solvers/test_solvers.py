@@ -134,3 +134,28 @@ def test_the_same_seed_gives_the_same_weights():
     )
     assert (first.weights == again.weights).all()
     assert (first.weights != other.weights).any()
+
+
+def test_momentum_speeds_up_mcp_and_ends_at_the_unshrunk_fit_on_its_support():
+    problem, penalty = LeastSquares(spread=10), optim.MCP(2, gamma=0.05)
+    fast, plain = (
+        minimize(problem, problem.start, penalty=penalty, solver=solver, tol=1e-12)
+        for solver in ("auto", "ista")
+    )
+    kept = fast.weights != 0
+    assert (fast.gap, 0 < kept.sum() < 8) == (None, True)
+    expected = np.linalg.lstsq(problem.X[:, kept], problem.y, rcond=None)[0]
+    assert fast.weights[kept] == pytest.approx(expected, abs=1e-4)
+    assert np.abs(problem.value_and_gradient(fast.weights)[1]).max() <= 2
+    assert fast.passes < plain.passes / 2
+
+
+@short
+def test_svrg_keeps_its_step_under_catalysts_momentum():
+    """Its snapshots lie above the best point there, which is no sign of a step too long."""
+    problem = LeastSquares(rows=12, spread=1000)
+    plain, fast = (
+        minimize(problem, problem.start, solver=solver, tol=0, max_passes=400).objective
+        for solver in ("svrg", "catalyst-svrg")
+    )
+    assert fast < plain

@@ -31,14 +31,36 @@ class Penalty(ABC):
 
     @abstractmethod
     def value(self, weights: Floats) -> float:
-        """The penalty of these weights, which may be infinite."""
+        """Evaluate the penalty.
+
+        Args:
+            weights: In the shape that the class describes. Leave them unchanged.
+
+        Returns:
+            A number, which is infinite for weights that the penalty forbids.
+        """
 
     @abstractmethod
     def prox(self, point: Floats, step: float) -> Floats:
-        """The w that minimises value(w) + |w - point|^2 / (2 step), as a new array."""
+        """Apply the proximal operator.
+
+        Args:
+            point: An array shaped like the weights.
+            step: A number of at least 0. At 0 the result is the nearest point of finite value.
+
+        Returns:
+            The w that minimises value(w) + |w - point|^2 / (2 step), as a new array.
+        """
 
     def dual_norm(self, vector: Floats) -> float | None:
-        """If the penalty is a norm: the largest vector . w with value(w) <= 1. It gives a gap."""
+        """Define this if the penalty is a norm. It gives a gap without l2.
+
+        Args:
+            vector: An array shaped like the weights.
+
+        Returns:
+            The largest sum(vector * w) with value(w) <= 1, or None if there is no such bound.
+        """
         return None
 
     @property

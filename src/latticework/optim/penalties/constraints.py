@@ -21,13 +21,23 @@ class Constraint(Penalty):
 
     A subclass defines `project`, `linear_oracle` or both. Frank-Wolfe needs the oracle alone, and
     starts from one of its points. The other solvers project, and have a gap from the oracle or l2.
+
+    Attributes:
+        polytope: Set it to True if the oracle has finitely many answers, as away steps need.
     """
 
-    polytope = False  # away steps need finitely many vertices
+    polytope = False
     least_value = 0.0
 
     def project(self, point: Floats) -> Floats:
-        """The nearest point of the set, as a new array."""
+        """Project on the set.
+
+        Args:
+            point: An array shaped like the weights.
+
+        Returns:
+            The nearest point of the set, as a new array.
+        """
         raise NotImplementedError
 
     @property
@@ -35,7 +45,14 @@ class Constraint(Penalty):
         return type(self).project is not Constraint.project
 
     def linear_oracle(self, gradient: Floats) -> Floats | None:
-        """A point of the set that minimises gradient . w. None if the set offers none."""
+        """Minimise a linear function over the set.
+
+        Args:
+            gradient: An array shaped like the weights.
+
+        Returns:
+            A point of the set that minimises sum(gradient * w), or None if the set offers none.
+        """
         return None
 
     def prox(self, point: Floats, step: float) -> Floats:
@@ -68,7 +85,11 @@ def _corner(size: int, axis: np.intp, value: float) -> Floats:
 
 
 class L1Ball(_Ball):
-    """sum|w| <= radius"""
+    """sum|w| <= radius
+
+    Args:
+        radius: A number above 0. The smaller it is, the fewer weights leave zero.
+    """
 
     polytope = True
 
@@ -81,7 +102,11 @@ class L1Ball(_Ball):
 
 
 class L2Ball(_Ball):
-    """sqrt(sum(w^2)) <= radius"""
+    """sqrt(sum(w^2)) <= radius
+
+    Args:
+        radius: A number above 0.
+    """
 
     def linear_oracle(self, gradient: Floats) -> Floats:
         return np.asarray(gradient) * (-self.radius / (float(np.linalg.norm(gradient)) or 1.0))
@@ -92,7 +117,11 @@ class L2Ball(_Ball):
 
 @dataclass
 class Simplex(_BuiltIn):
-    """w >= 0, and sum(w) = total"""
+    """w >= 0, and sum(w) = total
+
+    Args:
+        total: A number above 0.
+    """
 
     total: float = 1.0
     polytope = True
@@ -109,7 +138,11 @@ class Simplex(_BuiltIn):
 
 @dataclass
 class Box(_BuiltIn):
-    """lower <= w <= upper. A bound is one number or one for each feature, and may be infinite."""
+    """lower <= w <= upper
+
+    Args:
+        lower, upper: One number, or one for each feature. They may be infinite.
+    """
 
     lower: ArrayLike = -math.inf
     upper: ArrayLike = math.inf

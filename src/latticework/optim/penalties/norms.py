@@ -22,7 +22,11 @@ def soft_threshold(point: Floats, level: float) -> Floats:
 
 @dataclass
 class ElasticNet(Penalty):
-    """l1 * sum|w| + l2 * sum(w^2)"""
+    """l1 * sum|w| + l2 * sum(w^2)
+
+    Args:
+        l1, l2: The factors, as an estimator's arguments of those names.
+    """
 
     l1: float
     l2: float
@@ -50,14 +54,22 @@ class _NetPart(Scaled):
 
 
 class L1(_NetPart):
-    """strength * sum|w|"""
+    """strength * sum|w|
+
+    Args:
+        strength: The factor, as an estimator's `l1`.
+    """
 
     def _net(self) -> ElasticNet:
         return ElasticNet(self.strength, 0.0)
 
 
 class SquaredL2(_NetPart):
-    """strength * sum(w^2)"""
+    """strength * sum(w^2)
+
+    Args:
+        strength: The factor, as an estimator's `l2`.
+    """
 
     def _net(self) -> ElasticNet:
         return ElasticNet(0.0, self.strength)
@@ -71,7 +83,11 @@ def as_elastic_net(penalty: Penalty) -> ElasticNet | None:
 
 
 class L2Norm(Scaled, Compiled):
-    """strength * sqrt(sum(w^2))"""
+    """strength * sqrt(sum(w^2))
+
+    Args:
+        strength: The factor. Above some value, all weights vanish together.
+    """
 
     def value(self, weights: Floats) -> float:
         return self.strength * float(np.linalg.norm(weights))
@@ -84,7 +100,11 @@ class L2Norm(Scaled, Compiled):
 
 
 class L0(Scaled, Compiled):
-    """strength * count(w != 0). It is not convex, so a fit has no gap."""
+    """strength * count(w != 0). It is not convex, so a fit has no gap.
+
+    Args:
+        strength: How much a weight must lower the loss to be kept.
+    """
 
     convex = False
 
@@ -99,9 +119,11 @@ class L0(Scaled, Compiled):
 class GroupLasso(Scaled, Compiled):
     """strength * the sum over groups of the L2 norm of the group's weights.
 
-    `groups` is a group name for each feature, or lists of feature numbers that cover each feature
-    once, or the size of consecutive groups. By default each feature is a group. A feature brings
-    its weights for all labels.
+    Args:
+        strength: The factor, which is the same for groups of every size.
+        groups: A group name for each feature, or lists of feature numbers that cover each feature
+            once, or the size of consecutive groups. By default each feature is a group. A feature
+            brings its weights for all labels.
     """
 
     groups: int | Sequence[Any] | Ints | None = None

@@ -129,11 +129,8 @@ class _State:
     """The duals' weights are centre - slope / kappa, where slope is that of their lower bound."""
 
     def __init__(self, objective: Objective, kappa: float) -> None:
-        self._objective, self._regulariser, problem = (
-            objective,
-            objective.regulariser,
-            objective.problem,
-        )
+        self._objective, self._regulariser = objective, objective.regulariser
+        problem = objective.problem
         self.duals: _ExactDuals = (
             _BlockDuals(problem, kappa / 2)
             if isinstance(problem, MaxLoss)

@@ -104,7 +104,10 @@ class QuietCatalyst(Catalyst):
 class ProximalPoint(Catalyst):
     """The proximal point method: Catalyst without momentum. Its step size is 1 / kappa.
 
-    The arguments are those of `Catalyst`, and by default it certifies each subproblem.
+    Args:
+        inner, mu, inner_steps: As for `Catalyst`.
+        kappa: As there, and by default a hundredth of that.
+        rule: As there. By default each subproblem is certified.
     """
 
     rule: str = field(default="relative", kw_only=True)

@@ -24,9 +24,11 @@ _PATIENCE = 200  # steps that lower neither the objective nor the gradient, befo
 
 @dataclass(kw_only=True)
 class LBFGS(Solver):
-    """Quasi-Newton steps on the full gradient, from the last `memory` steps.
+    """Quasi-Newton steps on the full gradient.
 
-    By default that is 10 for a large model, and up to 100 for a small one, where it costs little.
+    Args:
+        memory: How many past steps estimate the curvature. By default that is 10 for a large
+            model, and up to 100 for a small one, where it costs little.
     """
 
     memory: int | None = None

@@ -24,6 +24,8 @@ class Subproblem:
     last two terms, so a method that uses it need not know which.
 
     Attributes:
+        objective: The record of the search, which belongs to the driver.
+        kappa, centre: Those of the last term.
         n_examples: The terms of the loss. It is 1 for a plain function, and on a cluster.
     """
 
@@ -34,14 +36,26 @@ class Subproblem:
         self.examples_taken = 0
 
     def value_and_gradient(self, weights: Floats) -> tuple[float, Floats]:
-        """Of the loss alone. It counts as a pass."""
+        """Evaluate the loss alone, which counts as a pass.
+
+        Args:
+            weights: A vector of all the weights.
+
+        Returns:
+            The value, and a new array of the gradient.
+        """
         found = self.objective.evaluate(np.ascontiguousarray(weights, np.float64))
         return found.loss, found.gradient.copy()
 
     def example(self, weights: Floats, i: int) -> tuple[float, Floats]:
-        """The value and gradient of term i, with its sample weight. The terms add up to the loss.
+        """Evaluate one term of the loss. Every `n_examples` calls count as a pass.
 
-        Every `n_examples` calls count as a pass.
+        Args:
+            weights: A vector of all the weights.
+            i: The term's number, from 0 to `n_examples - 1`.
+
+        Returns:
+            Its value and a new array of its gradient, both times the example's sample weight.
         """
         problem, weights = self.objective.problem, np.array(weights, np.float64)
         if not (isinstance(i, Integral) and 0 <= i < self.n_examples):
@@ -57,7 +71,15 @@ class Subproblem:
         return self._examples.value_and_gradient(weights, i)
 
     def prox(self, point: Floats, step: float) -> Floats:
-        """The w that minimises the last two terms plus |w - point|^2 / (2 step)."""
+        """Apply the proximal operator of everything but the loss.
+
+        Args:
+            point: A vector of all the weights.
+            step: The size of the gradient step that led there, on the summed loss.
+
+        Returns:
+            The w that minimises those terms plus |w - point|^2 / (2 step).
+        """
         if self.kappa:
             point = (point + step * self.kappa * self.centre) / (1 + step * self.kappa)
         return self.objective.regulariser.prox(point, step / (1 + step * self.kappa))
@@ -168,7 +190,15 @@ class Method(Solver):
 
     @abstractmethod
     def start(self, problem: Subproblem, rng: np.random.Generator) -> Step:
-        """Set up a run. Returns a function that takes weights and returns better ones."""
+        """Set up a run.
+
+        Args:
+            problem: What to minimise.
+            rng: The fit's random numbers.
+
+        Returns:
+            A function that takes a vector of weights and returns a better one.
+        """
 
     def catalyst_kappa(self, objective: Objective, mu: float, rng: np.random.Generator) -> float:
         """Catalyst's best weight for this method. The default is that of a batch method."""

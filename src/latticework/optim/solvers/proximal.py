@@ -13,6 +13,7 @@ from latticework._jit.vectors import dot
 from latticework.arrays import Floats
 from latticework.optim.driver import Diverged, Solver
 from latticework.optim.objective import Objective
+from latticework.optim.penalties.norms import L0
 from latticework.optim.problem import Problem
 from latticework.optim.regulariser import Regulariser
 from latticework.optim.solvers.method import Method, Run, Subproblem
@@ -49,7 +50,7 @@ class ISTA(_ProximalGradient, Method):
 
 @dataclass(kw_only=True)
 class FISTA(_ProximalGradient):
-    """ISTA with Nesterov's momentum.
+    """ISTA with Nesterov's momentum. Under a penalty such as MCP, a step that fails is undone.
 
     Args:
         step_size: As for `ISTA`.
@@ -63,7 +64,8 @@ class FISTA(_ProximalGradient):
         check_switch("restart", self.restart)
 
     def refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
-        return super().refusal(problem, regulariser) or regulariser.prox_refusal()
+        jumps = isinstance(regulariser.other, L0)  # momentum would undo each threshold
+        return super().refusal(problem, regulariser) or regulariser.prox_refusal(convex=jumps)
 
     def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
         # A growing step would void the guarantee that momentum has without restarts.
@@ -71,8 +73,14 @@ class FISTA(_ProximalGradient):
         ahead = weights = objective.best_weights
         t = 1.0
         while True:
+            best = objective.best_value
             new = search.step(ahead, lambda trial: objective.measure(trial)[0])
             yield self.name
+            if t > 1 and not objective.regulariser.convex and objective.best_value >= best:
+                # Without convexity only descent is safe (Li and Lin 2015), so the momentum goes.
+                ahead = weights = objective.best_weights
+                t = 1.0
+                continue
             if np.array_equal(new, ahead):
                 return
             move = new - weights

@@ -82,7 +82,12 @@ class Subgradient(Solver):
 
 @dataclass(kw_only=True)
 class SGD(Subgradient):
-    """`Subgradient` with one example to a step by default. The arguments are the same."""
+    """`Subgradient` with one example to a step.
+
+    Args:
+        batch_size: The examples in a step.
+        step_size, schedule, average, sampling, check_every: As for `Subgradient`.
+    """
 
     batch_size: int | None = 1
 
