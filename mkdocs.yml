@@ -22,6 +22,7 @@ nav:
       - neural.md
       - torch-layer.md
       - seq2seq.md
+      - energy.md
       - solvers.md
       - extending-solvers.md
       - tuning.md

@@ -34,8 +34,10 @@ def load(
         path: The file's path, its bytes, or a binary file.
         structure: Your own structure.
         task: The task of a `SearchLearner`.
-        encoder: Your own module in a `NeuralTagger`.
+        encoder: Your own module in a `NeuralTagger` or a `Seq2Seq`.
         loss: The `LinearLoss` of a linear model.
+        **modules: Your `decoder_cell` of a `Seq2Seq`, or `feature_network` and `energy` of an
+            `EnergyNetwork`. A copy of each module gets the trained weights.
 
     Raises:
         InputError: The file is no model, or it needs other code than was given.
