@@ -70,8 +70,8 @@ def test_the_code_of_a_page_runs_and_prints_the_output_below_it(page, capsys):
 
 
 def pieces(text):
-    """Words and fractions. The last digits of those, and all seconds, depend on the machine."""
-    found = re.split(r"(\d+\.\d+(?:e-?\d+)?)", re.sub(r"[\d.]+ s\b", "", text))
+    """Words and fractions. The last digits of those, seconds and passes depend on the machine."""
+    found = re.split(r"(\d+\.\d+(?:e-?\d+)?)", re.sub(r"[\d.]+ (s|passes)\b", "", text))
     return [piece.split() for piece in found[::2]], list(map(float, found[1::2]))
 
 

@@ -1,4 +1,4 @@
-"""A hook for MkDocs that generates the reference: a page for each public module, and the commands."""
+"""A hook for MkDocs that generates the reference: a page for each module, and the commands."""
 
 import inspect
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import latticework as lw
-from tests.models.text.test_neighbours import NAMES, NUMBERS, WORDS
+from tests.models.text.test_neighbours import NAMES, NUMBERS, TAGS, WORDS
 from tests.models.text.test_strings import PLACES
 from tests.models.text.test_strings import WORDS as CHINESE
 
@@ -53,3 +53,13 @@ def test_label_names_are_remembered_for_later_files(run):
     assert run("score", "out.conll", "--label-names", ",".join(NAMES), "--json").json()["f1"] == 1
     failure = run("train", "crf", "numbers.conll", "--label-names", "O,B-PER", "-o", "m.lw")
     assert "line 1: label_names has no name for the label 2" in failure.error()
+
+
+def test_highlight_shows_the_spans_of_texts_and_of_tokens(run):
+    write("words.conll", WORDS, TAGS)
+    run("train", "crf", "words.conll", "-o", "m.lw")
+    Path("new.txt").write_text("Ada  Byron left Rome\n\n")
+    shown = run("predict", "m.lw", "new.txt", "--format", "text", "--highlight").out
+    assert shown == "[Ada  Byron PER] left [Rome LOC]\n\n"
+    lines = run("predict", "m.lw", "words.conll", "--highlight").out.splitlines()
+    assert lines[:2] == ["[Ada Byron PER] left [Rome LOC]", "[Rome LOC] met [Ada PER]"]

@@ -9,7 +9,7 @@ from latticework.cli import options
 from latticework.cli.files import Source
 from latticework.cli.kind import LabelledData, Scores, Task, Wanted, Watcher
 from latticework.cli.tasks.scores import LabelBatch, tagging_scores
-from latticework.cli.tasks.tagged import Tagged, annotations, located, tagged
+from latticework.cli.tasks.tagged import Tagged, annotations, highlighted, located, tagged
 from latticework.data.corpora.blocks import Block, CorpusReader, Layout, chunks
 from latticework.data.corpora.conll.format import Conll
 from latticework.data.corpora.container import Corpus, collect, describe_corpus, distinct_labels
@@ -58,6 +58,9 @@ class Tagging(Task):
         reader, pieces = self.unlabelled(model, source)
         for chunk in pieces:
             with located(source, chunk):
+                if wanted.highlight:
+                    yield highlighted(model, chunk)
+                    continue
                 results = self._annotations(model, chunk, wanted.confidences)
             yield "".join(reader.annotate(*result) for result in results)
 

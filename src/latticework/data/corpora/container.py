@@ -102,7 +102,7 @@ class Corpus:
         return self[~is_held], self[is_held]
 
 
-def marked(texts: list[str], offsets: list[Offsets], spans: Iterable[Any]) -> MarkedTexts:
+def marked(texts: Sequence[str], offsets: Sequence[Offsets], spans: Iterable[Any]) -> MarkedTexts:
     """From each text's (label, start, stop, probability), counted in tokens."""
     found = MarkedTexts()
     for text, own, each in zip(texts, offsets, spans, strict=True):

@@ -153,7 +153,8 @@ class PlainText(CorpusReader):
 
     def read(self) -> Iterator[Block]:
         for number, line in enumerate(read_lines(self._path, self._encoding), 1):
-            yield text_block(number, line, line, self._layout.cut(line.rstrip("\r\n")))
+            text = line.rstrip("\r\n")
+            yield text_block(number, line, text, self._layout.cut(text))
 
     def annotate(
         self, block: Block, predicted: Sequence[Any], confidences: Sequence[float] | None = None
