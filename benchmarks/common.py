@@ -29,7 +29,7 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).
 
 def data_file(name):
     if not (DATA / name).exists():
-        sys.exit(f"{DATA / name} is missing; docs/benchmarks.md says where to get it")
+        sys.exit(f"{DATA / name} is missing; docs/data.md says where to get it")
     return DATA / name
 
 
