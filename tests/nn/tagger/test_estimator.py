@@ -156,7 +156,9 @@ def noise(n):
 
 def test_without_dev_all_of_a_small_corpus_is_learned():
     X, y = noise(200)
-    model = NeuralTagger(torch.nn.Identity(), max_passes=4, batch_size=50, learning_rate=0.1).fit(X, y)
+    model = NeuralTagger(torch.nn.Identity(), max_passes=4, batch_size=50, learning_rate=0.1).fit(
+        X, y
+    )
     assert model.predict(X) == y
     assert "dev_accuracy" in model.set_params(patience=1, max_passes=1).fit(X, y).history_[0]
 
@@ -200,6 +202,7 @@ def test_a_users_module_is_copied_trained_and_handed_back():
     model = NeuralTagger(module, **LOOP).fit(X, X)
     assert model.predict(X) == X
     assert torch.equal(module.table.weight, before)
+    assert not torch.equal(model.modules_["encoder"].table.weight, before)
     again = reloaded(model, encoder=Masked())
     assert np.array_equal(probabilities(again, X), probabilities(model, X))
     with pytest.raises(lw.InputError, match=r"load\(path, encoder=...\)"):
@@ -208,6 +211,10 @@ def test_a_users_module_is_copied_trained_and_handed_back():
         reloaded(model, encoder=Masked(4))
     with pytest.raises(ValueError, match="must return a tensor of shape"):
         NeuralTagger(torch.nn.Flatten()).fit(*cycles(3, 0))
+    with pytest.raises(ValueError, match="batch_first=True"):
+        NeuralTagger(torch.nn.TransformerEncoderLayer(4, 1, 4)).fit(*cycles(3, 0))
+    with pytest.raises(lw.InputError, match="encoder must be an instance of torch"):
+        reloaded(model, encoder="bilstm")
     with pytest.raises(ValueError, match="hidden_size has no effect on a module of your own"):
         NeuralTagger(module, hidden_size=8).fit(X, X)
 

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from latticework.nn.layers.elementwise import Dropout, Standardise
+from latticework.nn.own_modules import OwnModule
 from latticework.nn.tagger.inputs import Batch, InputTokens, describe
 from latticework.nn.training.batches import padded
 from latticework.nn.training.network import check_depth
@@ -134,13 +135,15 @@ class ImageEncoder(Encoder):
         return torch.as_tensor(self.layers(images))
 
 
-class OwnEncoder(Encoder):
+class OwnEncoder(OwnModule, Encoder):
     """A user's module, from (batch, steps, ...) or lists of tokens to (batch, steps, width)."""
 
-    def __init__(self, module: nn.Module, width: int = 0) -> None:
-        super().__init__()
-        self.module, self.width = module, width
-        self.takes_mask = "mask" in inspect.signature(module.forward).parameters
+    argument = "encoder"
+
+    def __init__(self, modules: Mapping[str, nn.Module], width: int = 0) -> None:
+        super().__init__(self.argument, modules)
+        self.width = width
+        self.takes_mask = "mask" in inspect.signature(self.module.forward).parameters
 
     def read(self, tokens: InputTokens) -> Any:
         if tokens.columns is None:
@@ -155,12 +158,15 @@ class OwnEncoder(Encoder):
         else:
             rows = np.split(batch.rows, mask.sum(1).cumsum(0).tolist()[:-1])
             inputs = [data[row[0] : row[-1] + 1] for row in rows]
-        output = self.module(inputs, mask=mask) if self.takes_mask else self.module(inputs)
+        return self.encode(inputs, mask)[mask]
+
+    def encode(self, inputs: Any, mask: Tensor) -> Tensor:
+        output = self.call(inputs, mask=mask) if self.takes_mask else self.call(inputs)
         if not (isinstance(output, Tensor) and output.shape[:-1] == mask.shape):
             found = tuple(output.shape) if isinstance(output, Tensor) else type(output).__name__
             expected = f"a tensor of shape ({mask.shape[0]}, {mask.shape[1]}, width)"
             raise ValueError(f"the encoder must return {expected}, but it returned {found}")
-        return output[mask]
+        return output
 
 
 def check_input(encoder: str, form: Spec) -> None:

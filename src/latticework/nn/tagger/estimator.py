@@ -1,6 +1,5 @@
 """A tagger whose encoder and structure are trained together (Do and Artières 2010)."""
 
-import copy
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
@@ -12,10 +11,9 @@ from torch import nn
 from latticework.data.corpora.matching import for_model
 from latticework.data.io.output import StrPath
 from latticework.data.modelfile.container import StoredModel
-from latticework.errors import InputError
-from latticework.models.base import USER_CODE
 from latticework.models.fitted.prediction import Probabilities
 from latticework.models.tagger import TaggerEstimator
+from latticework.nn.own_modules import HostEstimator
 from latticework.nn.tagger.columns import as_read, column_spec, given_form
 from latticework.nn.tagger.examples import Examples
 from latticework.nn.tagger.heads.choice import head_type
@@ -30,7 +28,6 @@ from latticework.nn.tagger.setup import (
 )
 from latticework.nn.training.checkpoint import resumes_with_scores
 from latticework.nn.training.config import TrainingConfig, check_fraction
-from latticework.nn.training.estimator import NeuralEstimator
 from latticework.nn.training.loop import TrainingTask
 from latticework.optim.driver import Record
 from latticework.settings import check_choice, check_count, check_switch, is_changed, refuse_idle
@@ -47,7 +44,7 @@ _SMALL_CORPUS = 5000
 
 
 @dataclass(eq=False, repr=False)
-class NeuralTagger(NeuralEstimator[TaggerNetwork], TaggerEstimator[TaggerNetwork], Probabilities):
+class NeuralTagger(HostEstimator[TaggerNetwork], TaggerEstimator[TaggerNetwork], Probabilities):
     """A network that scores the parts of a chain of labels, of spans or of a dependency tree.
 
     It predicts as `CRF` does, but only the likelihood loss calibrates the probabilities.
@@ -82,6 +79,13 @@ class NeuralTagger(NeuralEstimator[TaggerNetwork], TaggerEstimator[TaggerNetwork
         n_passes_, seconds_, history_: What the fit took, and a dict for each pass.
         converged_: False if Ctrl-C or a loss that is not finite stopped the fit. `gap_` is None.
         metadata_: A dict of JSON values that is saved with the model.
+
+    Examples:
+        >>> import latticework as lw
+        >>> X, y = [["Ada", "left"]], [[(2, "nsubj"), (0, "root")]]
+        >>> parser = lw.nn.NeuralTagger(structure="projective", hidden_size=8, max_passes=20)
+        >>> parser.fit(X, y).predict(X)
+        [[(2, 'nsubj'), (0, 'root')]]
     """
 
     _model_type = TaggerNetwork
@@ -249,21 +253,10 @@ class NeuralTagger(NeuralEstimator[TaggerNetwork], TaggerEstimator[TaggerNetwork
         return network.head.decoder(), finite(scored), inputs
 
     def _settings(self) -> dict[str, Any]:
-        is_own = self._fitted.spec["encoder"] == "own"
-        encoder = USER_CODE if is_own else str(self.encoder)
-        return super()._settings() | {"encoder": encoder} | self._rules().saved()
+        named = {} if self.modules_ else {"encoder": str(self.encoder)}
+        return super()._settings() | named | self._rules().saved()
 
-    @classmethod
-    def _restore(cls, stored: StoredModel, code: dict[str, Any]) -> Self:
-        if "encoder" not in code:
-            return super()._restore(stored, code)
-        if not isinstance(code["encoder"], nn.Module):
-            raise InputError("load's encoder must be the torch module that was used", stored.name)
-        stored.header["model"]["module"] = copy.deepcopy(code["encoder"])
-        try:
-            return super()._restore(stored, code)
-        except InputError:
-            raise
-        except ValueError as error:
-            problem = f"the encoder is not built like the one that was trained ({error})"
-            raise InputError(problem, stored.name) from error
+    def _restored_model(self, stored: StoredModel) -> Any:
+        if stored.header["model"]["encoder"] == "own":
+            return super()._restored_model(stored)
+        return TaggerNetwork.from_state(stored.header["model"], stored.arrays)

@@ -2,22 +2,22 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from latticework._pickles import pickled_model
 from latticework.arrays import Ints, ranges
 from latticework.nn.layers.elementwise import Dropout
+from latticework.nn.own_modules import HostNetwork
 from latticework.nn.tagger.encoders import Encoder, ImageEncoder, OwnEncoder, Spec, VectorEncoder
 from latticework.nn.tagger.heads.base import Head
 from latticework.nn.tagger.heads.choice import head_type
 from latticework.nn.tagger.inputs import Batch
 from latticework.nn.tagger.word_encoder import WordEncoder
 from latticework.nn.training.batches import sorted_batches
-from latticework.nn.training.network import Network, check_symbols, to_arrays
+from latticework.nn.training.network import check_symbols
 from latticework.settings import check_count
 from latticework.structures.decoder import Scored
 from latticework.structures.labels import Label
@@ -29,11 +29,13 @@ _PREDICTED_AT_ONCE = 32  # sequences
 _TOKENS_AT_ONCE = 20_000  # whose vectors are held while a prediction decodes them
 
 
-class TaggerNetwork(Network):
-    """`spec["module"]` is a user's module or a loaded transformer. It is not kept in `spec`."""
+class TaggerNetwork(HostNetwork):
+    """`spec["modules"]` may have as the "encoder" a user's module, or a loaded transformer."""
+
+    places: ClassVar = {"encoder": "encoder"}
 
     def __init__(self, spec: Spec) -> None:
-        super().__init__({key: value for key, value in spec.items() if key != "module"})
+        super().__init__(spec)
         self.encoder = _encoder(spec)
         self.dropout = Dropout(spec["dropout"])
         layers = head_type(self.structure).layers(self.structure, self.encoder.width, spec)
@@ -66,18 +68,6 @@ class TaggerNetwork(Network):
             are_valid = [type(j) is int and j in every for j in spec["used"]]
             if not all(are_valid) or len(are_valid) != spec["form"]["columns"]:
                 raise ValueError("the columns that are read do not fit the input")
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        if not isinstance(self.encoder, OwnEncoder):
-            return pickled_model(self)
-        # The user's module is pickled whole, so the state is that of the layers above it.
-        above = {k: v for k, v in self.state_dict().items() if not k.startswith("encoder.")}
-        state = self.spec | {"module": nn.Identity()}, to_arrays(above)
-        return pickled_model(self, state, module=self.encoder.module)
-
-    def with_objects(self, module: nn.Module) -> Self:
-        self.encoder = OwnEncoder(module, self.encoder.width)
-        return self
 
     def forward(self, data: Any, batch: Batch) -> Tensor:
         """The tokens' vectors, for the head: (len(batch.rows), width)."""
@@ -114,11 +104,11 @@ def finite(batches: Iterable[Scored]) -> Iterator[Scored]:
 def _encoder(spec: Spec) -> Encoder:
     kind = spec["encoder"]
     if kind == "own":
-        return OwnEncoder(spec["module"], spec["width"])
+        return OwnEncoder(spec["modules"], spec["width"])
     if kind in ("frozen", "tuned"):
         from latticework.nn.tagger.pretrained import FrozenEncoder, Pretrained, TunedEncoder
 
-        pretrained = spec.get("module") or Pretrained(spec["pretrained"])
+        pretrained = spec.get("modules", {}).get("encoder") or Pretrained(spec["pretrained"])
         return (FrozenEncoder if kind == "frozen" else TunedEncoder)(spec, pretrained)
     if kind == "cnn":
         return ImageEncoder(spec)

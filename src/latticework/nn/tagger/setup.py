@@ -1,6 +1,5 @@
 """From a tagger's settings and data to an untrained network and its loss."""
 
-import copy
 import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -10,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from latticework.arrays import Floats, Ints
+from latticework.nn.own_modules import copies
 from latticework.nn.tagger.encoders import OwnEncoder, check_input
 from latticework.nn.tagger.examples import Examples
 from latticework.nn.tagger.heads.base import Losses
@@ -40,7 +40,10 @@ _DEFAULTS = {
 }
 _DEFAULTS["frozen"] = _DEFAULTS["bilstm"]
 # A word's head depends on more of the sentence than its tag does.
-_PARSER_DEFAULTS = dict.fromkeys(["bilstm", "frozen"], EncoderDefaults(128, 0.3, 3e-3, 12, 32, 2))
+_PARSER_DEFAULTS = {
+    "bilstm": _DEFAULTS["bilstm"]._replace(depth=2, max_passes=30),
+    "frozen": _DEFAULTS["frozen"]._replace(depth=2),
+}
 
 
 def defaults_for(kind: str, structure: Structure) -> EncoderDefaults:
@@ -65,13 +68,13 @@ def encoder_spec(kind: str, encoder: Any, train: Examples, structure: Structure)
     tokens, rows = train.tokens, train.rows
     check_input(kind, tokens.form)
     if kind == "own":
-        module = copy.deepcopy(encoder).cpu()
-        return {"module": module, "width": _width(OwnEncoder(module), tokens)}
+        modules = copies({"encoder": encoder})
+        return {"modules": modules, "width": _width(OwnEncoder(modules), tokens)}
     if kind in ("frozen", "tuned"):
         from latticework.nn.tagger.pretrained import Pretrained
 
         pretrained = Pretrained.named(encoder, for_syntax=structure.task == "trees")
-        return {"module": pretrained, "pretrained": pretrained.spec}
+        return {"modules": {"encoder": pretrained}, "pretrained": pretrained.spec}
     if tokens.columns is not None:
         return vocabularies([[column[i] for i in rows] for column in tokens.columns])
     return {}
@@ -100,6 +103,11 @@ def batch_loss(
 
 
 def _width(encoder: OwnEncoder, tokens: InputTokens) -> int:
+    """Also refuses a module that takes the steps of an array for its batch."""
     batch = Batch.of(tokens.offsets, np.flatnonzero(tokens.lengths)[:2], torch.device("cpu"))
     with evaluating(encoder):
-        return int(encoder(encoder.read(tokens), batch).shape[1])
+        width = int(encoder(data := encoder.read(tokens), batch).shape[1])
+    if isinstance(data, Tensor):
+        first = data[: int(batch.mask[0].sum())]
+        encoder.probe(lambda x: encoder.encode(x, torch.ones(x.shape[:2], dtype=torch.bool)), first)
+    return width

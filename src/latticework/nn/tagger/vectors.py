@@ -20,15 +20,21 @@ def token_vectors(
     mixed_precision: bool = False,
     device: str = "cpu",
 ) -> list[Floats]:
-    """For each sequence of words, a float32 array with a row per word, which `CRF` takes as it is.
+    """Dense features from a frozen transformer, which `CRF` takes as they are.
 
-    A row is the mean over the word's sub-words and the top third of the encoder's layers.
+    A word's vector is the mean over the word's sub-words and the top third of the encoder's layers.
 
     Args:
         X: Sequences of words, or of tuples whose first column is the word.
         encoder: A transformer's name on the Hugging Face hub, or its folder.
         mixed_precision: Compute in bfloat16, which is faster on hardware that has it.
         device: Where to compute, such as "cuda".
+
+    Returns:
+        For each sequence, a float32 array with a row for each word.
+
+    Raises:
+        ValueError: If X holds no words, or the encoder cannot be found or is no text encoder.
     """
     mixed, place = check_switch("mixed_precision", mixed_precision), local_device(device)
     tokens = read_tokens(X)

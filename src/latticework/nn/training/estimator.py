@@ -49,6 +49,9 @@ class NeuralEstimator(Estimator[N]):
         """Write the model to one file, which `latticework.load` reads. It holds no pickle.
 
         Of the processes that train together, only the first writes to a path.
+
+        Args:
+            path: A file's name, or a binary file. An existing file is replaced in one step.
         """
         if Ranks.current().rank == 0 or not isinstance(path, str | os.PathLike):
             super().save(path)
