@@ -43,6 +43,12 @@ def _tagger_task(model: Any) -> Task:
     return Parsing(limits_length=True, needs_tags=needs_tags)
 
 
+def _energy_task(model: Any) -> Task:
+    if model.output != "set":
+        raise ValueError(f"no command can run an energy network on a {model.output}. Use Python")
+    return MultiLabel()
+
+
 NEURAL = Kind(
     "neural",
     "A network for tags, spans or trees. Needs the neural extra.",
@@ -74,7 +80,7 @@ ENERGY = Kind(
         **_LOOP,
         **_HELD_OUT,
     },
-    task=lambda model: MultiLabel(),
+    task=_energy_task,
 )
 SEQ2SEQ = Kind(
     "seq2seq",
