@@ -44,4 +44,5 @@ def as_read(tokens: InputTokens, spec: Spec, name: str) -> InputTokens:
 
 def reads_tags(spec: Spec) -> bool:
     """For a parser: whether it learned from (word, tag), and so cannot do without the tags."""
-    return spec["encoder"] == "bilstm" and given_form(spec) == spec["form"] == {"columns": 2}
+    has_pairs = given_form(spec) == spec["form"] == {"columns": 2}
+    return bool(has_pairs and spec["encoder"] == "bilstm")

@@ -148,8 +148,8 @@ class Pretrained(nn.Module):
         # The last layer is specialised to pretraining, so average a third of the layers: the top
         # ones, or for syntax those a quarter of the way down.
         states = output.hidden_states
-        stop = len(states) - (len(states) // 4 if self.spec.get("for_syntax") else 0)
-        return torch.stack(states[stop - max(len(states) // 3, 1) : stop]).float().mean(0)
+        top = len(states) - (len(states) // 4 if self.spec.get("for_syntax") else 0)
+        return torch.stack(states[top - max(len(states) // 3, 1) : top]).float().mean(0)
 
 
 class FrozenEncoder(VectorEncoder):

@@ -37,7 +37,7 @@ class Biaffine(nn.Module):
     def relations(self, roles: Tensor, heads: Tensor) -> Tensor:
         """(words, candidates, relations), given the rows (words, candidates) of possible heads."""
         as_head, as_dependent = roles[:, 2 * _ARC_WIDTH :].chunk(2, dim=1)
-        maps = self.relation(as_dependent).unflatten(1, (_RELATION_WIDTH + 1, -1))
+        maps: Tensor = self.relation(as_dependent).unflatten(1, (_RELATION_WIDTH + 1, -1))
         return nn.functional.embedding(heads, nn.functional.pad(as_head, (0, 1), value=1.0)) @ maps
 
 
