@@ -61,6 +61,7 @@ PUBLIC_NAMES = {
     ".nn": {
         ".nn.energy.estimator": "EnergyNetwork",
         ".nn.layers.chain.crf": "ChainCRF",
+        ".nn.layers.structured.layer": "StructuredLayer",
         ".nn.seq2seq.estimator": "Seq2Seq",
         ".nn.tagger.estimator": "NeuralTagger",
         ".nn.tagger.vectors": "token_vectors",

@@ -136,6 +136,9 @@ def layers():
         layer, emissions = lw.nn.ChainCRF(3).to(dtype), torch.zeros(2, 4, 3, dtype=dtype)
         layer.loss(emissions, torch.zeros(2, 4, dtype=torch.long))
         layer.decode(emissions), layer.marginals(emissions)
+    for structure in "projective", "spanning-tree", "segments", "nested":
+        layer, scores = lw.nn.StructuredLayer(structure), torch.zeros(2, 3, 3, 2)
+        layer.loss(scores, layer.decode(scores))
     lw.nn.Seq2Seq(training="searnn", hidden_size=4, max_passes=1).fit(["ab", "b"], ["AB", "B"])
 
 
