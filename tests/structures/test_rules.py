@@ -12,6 +12,7 @@ import pytest
 from scipy.special import logsumexp
 
 import latticework as lw
+from latticework.structures.rules import Rules
 from tests.structures.spans.test_segments import TAGS, spans_of, tags_of
 
 WORDS = [list("abcdefg"), list("gdb"), list("abgg")]
@@ -268,3 +269,18 @@ def test_a_search_tagger_finds_a_labelling_whenever_the_forbidden_pairs_leave_on
         else:
             with pytest.raises(ValueError, match="no labelling of sequence 1"):
                 model.predict([[], WORDS[0][:length]])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_tracked_types_give_the_best_path_too(seed):
+    """From 16 subsets on, the kernel works on vectors."""
+    rng, labels = np.random.default_rng(seed), list("ABCDE")
+    scores, transitions = rng.normal(size=(7, 5)), rng.normal(size=(5, 5)) - 3 * np.eye(5)
+    paths = np.array(list(product(range(5), repeat=7)))
+    paths = paths[(np.diff(paths) != 0).sum(axis=1) == (np.diff(np.sort(paths)) != 0).sum(axis=1)]
+    totals = scores[range(7), paths].sum(axis=1) + transitions[paths[:, :-1], paths[:, 1:]].sum(1)
+    decoder = lw.structures.Chain().with_classes(labels).decoder(transitions)
+    rule = decoder._compiled(Rules(False, False, tuple(labels)))[1]
+    for n_tracked in range(6):
+        path = rule.finder.best(scores, 0, list(range(n_tracked)))
+        assert rule.states_of(path).tolist() == paths[totals.argmax()].tolist()

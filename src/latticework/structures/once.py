@@ -5,6 +5,7 @@ That path is the best of a larger set than the one asked for, so the result is e
 """
 
 import heapq
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import count
@@ -133,10 +134,11 @@ class PathFinder:
 def most_repeated(owners: Ints, types: Ints, n_types: int) -> dict[int, int]:
     """For each sequence that repeats a type, the commonest. Spans of type -1 do not count."""
     keys = np.sort((owners * n_types + types)[types >= 0])
-    if not len(again := keys[1:][keys[1:] == keys[:-1]]):
-        return {}
-    keys, counts = np.unique(again, return_counts=True)
-    return dict(sorted(dict(divmod(k, n_types) for k in keys[counts.argsort()].tolist()).items()))
+    again = keys[1:][keys[1:] == keys[:-1]]
+    found: dict[int, int] = {}
+    for key, _ in Counter(again.tolist()).most_common():
+        found.setdefault(*divmod(key, n_types))
+    return found
 
 
 def _unrolled(trail: Any, score: float) -> Path:

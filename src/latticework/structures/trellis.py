@@ -10,6 +10,7 @@ import numpy as np
 from numpy import uint64
 
 from latticework._jit import inline, inner, kernel
+from latticework._jit.simd import LANES, full, load, maximum, store
 from latticework.arrays import Floats, Ints
 
 SOURCE, TARGET, COLUMN, SECOND_COLUMN, OPENS = range(5)
@@ -41,29 +42,49 @@ class Trellis(NamedTuple):
 
 
 @inline
-def _arc_score(trellis: Trellis, row: Floats, arc: int) -> float:
-    first, second = trellis.arcs[arc, COLUMN], trellis.arcs[arc, SECOND_COLUMN]
-    score: float = trellis.weights[arc] + (row[uint64(first)] if first >= 0 else 0.0)
+def _arc_score(arcs: Ints, weights: Floats, row: Floats, arc: int) -> float:
+    first, second = arcs[arc, COLUMN], arcs[arc, SECOND_COLUMN]
+    score: float = weights[arc] + (row[uint64(first)] if first >= 0 else 0.0)
     return score + row[uint64(second)] if second >= 0 else score
+
+
+@inline
+def _raise(best: Floats, at: int, score: float) -> None:
+    known = best[uint64(at)]
+    best[uint64(at)] = score if score > known else known
+
+
+@inline
+def _spread(trellis: Trellis, scores: Floats, bits: Ints, size: int, best: Floats) -> None:
+    arcs, weights, stride = trellis.arcs, trellis.weights, trellis.n_nodes * size
+    for t in range(len(scores)):
+        row, first = scores[t], (t + 1) * stride
+        for arc in range(uint64(len(arcs))):
+            score, bit = _arc_score(arcs, weights, row, arc), bits[uint64(arcs[arc, OPENS] + 1)]
+            source, target = first + arcs[arc, SOURCE] * size, first + arcs[arc, TARGET] * size
+            if bit == 0 and size >= LANES:
+                for j in range(0, size, LANES):
+                    sums = load(best, source + j) + full(best, score)
+                    store(best, target + j, maximum(load(best, target + j), sums))
+            elif bit == 0:
+                for j in range(size):
+                    _raise(best, target + j, best[uint64(source + j)] + score)
+            else:
+                for j in range(size):
+                    if j & bit:
+                        _raise(best, target + j, best[uint64(source + j - bit)] + score)
 
 
 @inner
 def _forward(trellis: Trellis, scores: Floats, bits: Ints, size: int, best: Floats) -> None:
-    arcs, stride = trellis.arcs, trellis.n_nodes * size
     for j in range(uint64(len(best))):
         best[j] = -np.inf
     for subset in range(size):
         best[trellis.start * size + subset] = 0.0
-    for t in range(len(scores)):
-        row, first = scores[t], (t + 1) * stride
-        for arc in range(uint64(len(arcs))):
-            score, bit = _arc_score(trellis, row, arc), bits[uint64(arcs[arc, OPENS] + 1)]
-            source, target = first + arcs[arc, SOURCE] * size, first + arcs[arc, TARGET] * size
-            subset = bit
-            while subset < size:  # over the subsets that have the bit
-                reached = best[uint64(source + subset - bit)] + score
-                best[uint64(target + subset)] = max(best[uint64(target + subset)], reached)
-                subset = (subset + 1) | bit
+    if size == 2:  # the usual case, for which the inner loop is unrolled
+        _spread(trellis, scores, bits, 2, best)
+    else:
+        _spread(trellis, scores, bits, size, best)
 
 
 @kernel
@@ -75,7 +96,7 @@ def best_path(
     steps: Ints,  # (2, tokens * nodes), result: the token and the arc of each step, last first
 ) -> int:
     """Returns the number of steps, which is 0 if there is no path."""
-    arcs, n_nodes = trellis.arcs, trellis.n_nodes
+    arcs, weights, n_nodes = trellis.arcs, trellis.weights, trellis.n_nodes
     size = len(best) // ((len(scores) + 1) * n_nodes)
     _forward(trellis, scores, bits, size, best)
     t, node, subset, n_steps = len(scores) - 1, trellis.final, size - 1, 0
@@ -84,7 +105,7 @@ def best_path(
         row, first, chosen, top = scores[t], (t + 1) * n_nodes, -1, -np.inf
         for k in range(trellis.entering[node], trellis.entering[node + 1]):
             arc = trellis.by_target[k]
-            score, bit = _arc_score(trellis, row, arc), bits[arcs[arc, OPENS] + 1]
+            score, bit = _arc_score(arcs, weights, row, arc), bits[arcs[arc, OPENS] + 1]
             if subset & bit == bit:
                 reached = best[(first + arcs[arc, SOURCE]) * size + subset - bit] + score
                 if reached > top:
