@@ -30,6 +30,7 @@ def written(folder, name, text):
         ("city.tsv", "name\tcount\nMálaga\t5\nWashington, D.C.\t6\n10\t1\n"),
         ("city.csv", 'Málaga\n"Washington, D.C."\n\n10\n'),
         ("city.csv", "name;count\nMálaga;5\nWashington, D.C.;6\n10;1\n"),
+        ("city.txt", '"Málaga"\n"Washington, D.C."\n"10"\n'),
         ("city.json", json.dumps(ENTRIES)),
         ("all.json", json.dumps({"city": ENTRIES})),
     ],
