@@ -48,9 +48,10 @@ def test_a_fold_gets_its_share_of_the_penalty():
 
 def searched(score, noise):
     """On a made-up surface, whose blocks differ between settings by this much."""
+    rng = np.random.default_rng(0)
 
     def measure(point):
-        signs = np.resize([1, -1], 20) * (point != (0, 0.3))
+        signs = rng.choice([1, -1], 20)
         return _Result(lw.Trial(*point, score(*point), 1, 1, True), score(*point) + noise * signs)
 
     grid = Grid(Ladder.for_l1(0.3, False), Ladder.for_l2(0.3, False), (0, 0.3), True)
@@ -59,10 +60,11 @@ def searched(score, noise):
 
 def test_the_search_climbs_to_a_distant_peak_unless_the_gain_is_chance():
     def peak(l1, l2):
-        return -abs(np.log(l2 / 0.001)) - abs(l1 - 1)
+        return -abs(np.log(l2 / 0.001)) - l1
 
-    assert searched(peak, noise=0)[1] == (1, 0.001)
-    trials, choice = searched(peak, noise=10)
+    assert searched(peak, noise=0)[1] == (0, 0.001)
+    assert searched(lambda l1, l2: -abs(l1 - 1), noise=0)[1] == (1, 0.1)
+    trials, choice = searched(peak, noise=20)
     assert (len(trials), choice) == (5, (0, 0.3))
     assert searched(lambda l1, l2: 1.0, noise=0)[1] == (0, 0.3)
 

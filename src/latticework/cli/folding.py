@@ -20,7 +20,7 @@ def settings_and_data(
 ) -> tuple[Any, LabelledData]:
     """`model` is a model's file, or a kind with its default settings."""
     if is_kind(model):
-        if structure is not None and "structure" not in (kind_named(str(model))).model_flags:
+        if structure is not None and "structure" not in kind_named(str(model)).model_flags:
             raise ValueError(f"--structure does not apply to a model of kind {model}")
         return prepare(kind_named(str(model)), [source], {"structure": structure}, quiet)
     if structure is not None:
@@ -34,6 +34,8 @@ def settings_and_data(
         raise InputError(f"{problem}. Give a kind of model, such as crf", model)
     examples = kind_named(estimator._kind).task(estimator).read(source, estimator)
     announce(source.path, examples, quiet)
+    if (names := estimator.metadata_.get("label_names")) and source.label_names is None:
+        estimator.label_names = names
     return estimator, examples
 
 

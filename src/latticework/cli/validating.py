@@ -38,19 +38,19 @@ def cross_validate(
     auditor = Auditor(examples) if is_audited else None
     watch = auditor.check if auditor else None
     found = validated(blank, examples, n_folds, None, not quiet, watch)
-    _show_to(watcher, data, examples.task, found.predictions)
-    return Scores(found.as_dict(), str(found)), auditor and auditor.result().of_file(source.name)
+    _show_to(watcher, data, examples, found.predictions)
+    return Scores(found.as_dict(), str(found)), auditor and auditor.result()._of_file(source.name)
 
 
-def _show_to(watcher: Watcher, data: LabelledData, task: str | None, predicted: list[Any]) -> None:
-    if task == "classes":
+def _show_to(watcher: Watcher, data: LabelledData, examples: Any, predicted: list[Any]) -> None:
+    if (task := examples.task) == "classes":
         watcher.classes(data.y, np.array(predicted), None)
     elif task == "sets":
         watcher.label_sets(data.y, np.array(predicted), list(data.labels))
     elif task == "numbers":
         watcher.numbers(data.y, np.array(predicted))
     elif data.corpus is not None:
-        each = zip(data.corpus.places, data.X, data.y, predicted, strict=True)
+        each = zip(data.corpus.places, examples.X, examples.y, predicted, strict=True)
         for (line, _), tokens, gold, guess in each:
             if task == "tags":
                 watcher.tags(line, tokens, gold, guess, None)

@@ -1,6 +1,6 @@
-"""The values of l1 and l2 that tuning tries: first a few around the default, then neighbours."""
+"""The values of l1 and l2 that tuning tries: a few around the default, and ways onward."""
 
-from itertools import product
+from itertools import permutations
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -37,8 +37,9 @@ class Ladder(NamedTuple):
         return cls(values, values[:8:2] if is_wide else values[:3])
 
     def beside(self, value: float) -> list[float]:
-        above = [each for each in self.values if each > value]
-        return above[:1] + [each for each in self.values if each < value][-1:]
+        """The next value below and the next above, if it has both."""
+        below, above = ([v for v in self.values if side * v > side * value] for side in (-1, 1))
+        return [below[-1], above[0]] if below and above else []
 
 
 class Grid(NamedTuple):
@@ -59,9 +60,11 @@ class Grid(NamedTuple):
         ]
         return points if self.own is None or self.own in points else [*points, self.own]
 
-    def beside(self, point: Penalties) -> list[Penalties]:
+    def steps_through(self, point: Penalties) -> list[tuple[Penalties, Penalties]]:
+        """For each direction, the neighbour behind the point and the one ahead."""
         l1, l2 = point
-        return [*product([l1], self.l2.beside(l2)), *product(self.l1.beside(l1), [l2])]
+        lines = [(l1, v) for v in self.l2.beside(l2)], [(v, l2) for v in self.l1.beside(l1)]
+        return [pair for line in lines for pair in permutations(line, 2)]
 
 
 def _around(centre: float) -> list[float]:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from latticework.arrays import Floats
+from latticework.models.learners.crf import CRF
 from latticework.models.learners.estimator import StructuredEstimator
 from latticework.optim.regulariser import Regulariser
 from latticework.review.examples import Examples
@@ -65,6 +67,8 @@ def _refitter(model: Any, training: Examples) -> Callable[[], Any]:
     if not isinstance(model, StructuredEstimator):
         return lambda: training.fit(model)
     setup = model._set_up(model._begin()[0], training.X, training.y, training.weights)
+    if isinstance(model, CRF):  # Its loss also keeps the step sizes that SDCA has found.
+        setup = setup._replace(new_loss=cache(setup.new_loss))
 
     def refit() -> None:
         fit, earlier = model._begin()

@@ -55,7 +55,11 @@ class Shown(NamedTuple):
 
 
 class Selection(list[Pick]):
-    """What `least_sure` returns: a list of `Pick`, the least sure first."""
+    """What `least_sure` returns: a list of `Pick`, the least sure first.
+
+    Args:
+        iterable: As for a list. Only the picks that `least_sure` made have records.
+    """
 
     _shown: dict[int, Any]  # by example, a `Shown` as a plain tuple, which a pickle may hold
     _labels_key: str | None = None  # in our JSON Lines of tokens, if that has a form for them
@@ -66,6 +70,9 @@ class Selection(list[Pick]):
         Args:
             tool: "doccano", "label-studio" or "prodigy". None is the JSON Lines that `read_corpus`
                 reads: a text with its spans, or tokens with their labels.
+
+        Returns:
+            The records, the least sure first.
 
         Raises:
             ValueError: Unless the model gives tags or spans, and for a tool, reads words.

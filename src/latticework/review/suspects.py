@@ -75,8 +75,7 @@ class Audit(Sequence[Suspect]):
     def __getitem__(self, which: Any) -> Any:
         return self.suspects[which]
 
-    def of_file(self, name: str) -> "Audit":
-        """The same, with this name for the `file` of each suspect."""
+    def _of_file(self, name: str) -> "Audit":
         return Audit([suspect._replace(file=name) for suspect in self.suspects], self.n_examples)
 
     def as_dict(self, top: int | None = None) -> dict[str, Any]:
@@ -84,15 +83,21 @@ class Audit(Sequence[Suspect]):
 
         Args:
             top: The most suspects to list. None is all.
+
+        Returns:
+            The numbers of "examples" and of "disagreements", and the fields of the "suspects".
         """
         listed = [suspect._asdict() for suspect in self.suspects[:top]]
         return {"examples": self.n_examples, "disagreements": len(self), "suspects": listed}
 
     def as_text(self, top: int | None = PRINTED) -> str:
-        """Two lines for each suspect, and a summary.
+        """Two lines for each suspect, and then their number.
 
         Args:
             top: The most suspects to list. None is all.
+
+        Returns:
+            Text in which control characters are escaped.
         """
         shown = self.suspects[:top]
         found = f"{count(len(self), 'disagreement')} in {count(self.n_examples, 'example')}"

@@ -63,7 +63,11 @@ class Tuning:
     folds: int | None
 
     def as_dict(self) -> dict[str, Any]:
-        """All but the model, ready for JSON."""
+        """Ready for JSON, as `train --tune --json` prints it.
+
+        Returns:
+            Every attribute but the model, with a dict for each trial.
+        """
         own = {name: getattr(self, name) for name in ("l1", "l2", "metric", "folds")}
         return own | {"trials": [trial._asdict() for trial in self.trials]}
 
@@ -106,8 +110,8 @@ def tune(
 ) -> Tuning:
     """Choose an estimator's l1 and l2 on held-out data, along a warm-started path.
 
-    The estimator's own setting stays unless the best beats it by more than a standard error.
-    While one does, the search goes on to that one's neighbours.
+    The search widens while the score clearly rises toward its edge. The estimator's own setting
+    stays unless the best beats it by more than a standard error.
 
     Args:
         estimator: A `CRF`, `StructuredSVM`, `LatentSVM`, `LinearClassifier` or `LinearRegressor`,
@@ -185,16 +189,22 @@ class _Result(NamedTuple):
 def _search(measure: Callable[[Penalties], _Result], grid: Grid) -> tuple[list[Trial], Penalties]:
     results = {point: measure(point) for point in grid.first}
 
-    def best() -> Penalties:
-        """A tie goes to the stronger penalty."""
-        return max(results, key=lambda point: (results[point].trial.score, point))
-
-    leader = grid.own
-    while leader is None or results[best()].clearly_beats(results[leader]):
-        leader = best()
-        results |= {point: measure(point) for point in grid.beside(leader) if point not in results}
+    while True:
+        # A tie goes to the stronger penalty.
+        best = max(results, key=lambda point: (results[point].trial.score, point))
+        uphill = [
+            ahead
+            for behind, ahead in grid.steps_through(best)
+            if behind in results and ahead not in results
+            if results[best].clearly_beats(results[behind])
+        ]
+        if not uphill:
+            break
+        results |= {point: measure(point) for point in uphill}
+    if grid.own is not None and not results[best].clearly_beats(results[grid.own]):
+        best = grid.own
     trials = sorted((result.trial for result in results.values()), key=lambda t: (t.l1, -t.l2))
-    return trials, leader if leader == grid.own else best()
+    return trials, best
 
 
 def _grid(blank: Any, examples: Examples, l1: Any, l2: Any, is_by_folds: bool) -> Grid:

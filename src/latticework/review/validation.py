@@ -42,7 +42,11 @@ class CrossValidation:
         return float(np.std(self.scores, ddof=1))
 
     def as_dict(self) -> dict[str, Any]:
-        """The `figures`, and under "folds" each fold's size and score, ready for JSON."""
+        """Ready for JSON, as `evaluate --folds --json` prints it.
+
+        Returns:
+            The `figures`, and under "folds" each fold's size and score.
+        """
         rows = zip(np.bincount(self.folds).tolist(), self.scores, strict=True)
         return self.figures | {"folds": [{"examples": n, self.metric: s} for n, s in rows]}
 

@@ -29,7 +29,7 @@ def test_tune_prints_the_table_and_saves_the_chosen_model(run, train, write):
     assert all(part in out for part in ("F1 in 2 folds", " l1=0, l2=0.3", "wrote model.lw"))
 
 
-@pytest.mark.parametrize("case", ["crf", "svm-sets", "parser", "classifier", "regressor", "neural"])
+@pytest.mark.parametrize("case", ["crf", "svm-sets", "parser", "classifier", "regressor", "search"])
 def test_folds_take_the_settings_of_any_model(run, write, case):
     kind, name, flags, measure = CASES[case]
     write(name, DISTINCT.get(name, FILES[name]))
@@ -46,6 +46,13 @@ def test_folds_score_as_evaluate_does_and_ignore_the_models_weights(run, train, 
     assert found.keys() - {"folds"} == seen.keys()
     assert (seen["confusions"], found["confusions"][0]["gold"]) == ([], "B-QTY")
     assert found["f1"] <= 59 / 60
+
+
+def test_folds_name_integer_labels_as_the_model_does(run, train, write):
+    file = write("numbers.conll", "".join(f"{n} 1\ncups 2\nof 0\n\n" for n in range(6)))
+    assert train("--label-names", "O,B-QTY,B-UNIT", file=file).status == 0
+    found = run("evaluate", "model.lw", file, "--folds", 2, "--json").json()
+    assert (found["f1"], sorted(found["labels"])) == (1, ["B-QTY", "B-UNIT", "O"])
 
 
 def test_audit_gives_the_file_and_the_line_and_text_stays_text(run, write):

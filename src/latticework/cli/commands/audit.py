@@ -44,7 +44,7 @@ def command(
     **values: Any,
 ) -> None:
     """Rank the labels of a file that are likely to be wrong."""
-    if len(paths) > 2:
+    if len(paths) > 2 or paths[-1].endswith(".lw"):
         raise click.UsageError("Give one labelled file, and at most one model before it.")
     model, source = ["crf", *paths][-2], Source.of(paths[-1], values)
     check_report(report, *paths)
@@ -53,7 +53,7 @@ def command(
         from latticework.review.auditing import audit
 
         found = audit(estimator, **as_given(examples), folds=folds, verbose=not quiet)
-    found = found.of_file(source.name)
+    found = found._of_file(source.name)
     show(json.dumps(found.as_dict(top)) if as_json else found.as_text(top or PRINTED))
     if report is not None:
         from latticework.report.overview import Overview
