@@ -14,8 +14,9 @@ from sklearn.utils.metaestimators import available_if
 from latticework._jit import clock
 from latticework.arrays import Floats
 from latticework.limits import check_labels, check_memory
-from latticework.linear.base import Labelled, LinearEstimator, LinearModel, Matrix
+from latticework.linear.base import Labelled, LinearEstimator, Matrix
 from latticework.linear.loss import LinearLoss
+from latticework.linear.model import LinearModel
 from latticework.linear.objective import losses
 from latticework.linear.training import Targets
 from latticework.optim.driver import Record

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
 
 from latticework.arrays import Floats
-from latticework.linear.base import LinearEstimator, LinearModel, Matrix
+from latticework.linear.base import LinearEstimator, Matrix
 from latticework.linear.loss import LinearLoss
+from latticework.linear.model import LinearModel
 from latticework.linear.objective.losses import Huber
 from latticework.linear.training import Targets
 from latticework.models.inputs.array_checks import check_values

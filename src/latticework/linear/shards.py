@@ -12,8 +12,8 @@ from latticework.arrays import Floats, Ints
 from latticework.data.tables.schema import Schema
 from latticework.distributed.cluster import Cluster
 from latticework.distributed.problem import Part, ShardedProblem, summed
-from latticework.linear.base import LinearModel
 from latticework.linear.columns import KeptColumns, kept_columns
+from latticework.linear.model import LinearModel
 from latticework.linear.objective.design import design_of
 from latticework.linear.objective.inverses import diagonal_inverse
 from latticework.linear.objective.problem import LinearProblem

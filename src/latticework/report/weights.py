@@ -10,7 +10,7 @@ from scipy.sparse import block_diag, csc_array, csr_array, vstack
 from latticework.arrays import Floats
 from latticework.data.modelfile.container import StoredModel
 from latticework.data.tables.schema import Schema, Table
-from latticework.linear.base import LinearModel
+from latticework.linear.model import LinearModel
 from latticework.models.fitted.block import BlockWeights
 from latticework.models.fitted.model import StructuredModel
 from latticework.structures.base import Structure
