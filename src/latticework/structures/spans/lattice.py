@@ -17,6 +17,9 @@ from latticework.structures.parts import NO_PART, Outputs
 SCALED, LOG, MAX = range(3)  # the semirings
 
 _SAFE_SCORE = 60.0  # A product of several larger factors could leave the range of float64.
+# A lower score gives the factor 0, though its path may be the best. Below the second for each
+# token, as a finite mask is, it cannot rival any path whose factors are in range.
+_LEAST_SCORE, _HOPELESS_SCORE = -700.0, -1e4
 
 
 class Lattice(NamedTuple):
@@ -238,9 +241,9 @@ def _forward_backward(
     paths: Paths, n_tokens: int, scores: Floats, out: Floats
 ) -> tuple[float, int]:
     """The log-partition, and the semiring in which `alpha` and `beta` are left."""
-    n_large = 0
+    n_large, hopeless = 0, _HOPELESS_SCORE * n_tokens
     for j in range(np.uint64(len(scores))):
-        n_large += scores[j] > _SAFE_SCORE
+        n_large += (scores[j] > _SAFE_SCORE) | ((scores[j] < _LEAST_SCORE) & (scores[j] > hopeless))
     for ring in range(LOG if n_large else SCALED, MAX):
         _set_factors(paths, ring, scores)
         log_partition = _forward(paths, ring, n_tokens)
