@@ -15,7 +15,7 @@ from latticework.errors import InputError
 
 _NUMBER = re.compile(r"\s*([-+]?[\d.,]+(e[-+]?\d+)?)?\s*", re.IGNORECASE)
 _JSON = re.compile(r'[\[{]\s*"')
-_QUOTED = re.compile(r'^"([^"]+)"$')  # as R writes a column of strings
+_QUOTED = re.compile(r'("[^"]+")?')
 _BITS = re.compile(r"[01]+")
 _SPACES = re.compile(" +")
 
@@ -50,7 +50,7 @@ def read_word_list(path: StrPath) -> list[Any]:
             problem = "the line is JSON. Give an entry on each line, or an array in a file .json"
             raise InputError(problem, path, number)
         if all(map(_NUMBER.fullmatch, cells[1:])):
-            entries += [_QUOTED.sub(r"\1", cell) for cell in cells[:1]]
+            entries += cells[:1]
         elif number > 1 or not _is_table(path):  # The first row of a table may be its header.
             raise InputError(
                 f"{cells[0][:40]!r} has further columns. Keep one entry on each line, "
@@ -58,7 +58,8 @@ def read_word_list(path: StrPath) -> list[Any]:
                 path,
                 number,
             )
-    return entries
+    is_quoted = all(map(_QUOTED.fullmatch, entries))  # as R writes a column of strings
+    return [entry[1:-1] for entry in entries] if is_quoted else entries
 
 
 def _is_table(path: StrPath) -> bool:
