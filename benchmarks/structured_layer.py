@@ -2,6 +2,7 @@
 
 torch-struct is needed. SuPar joins in if it is installed. Each side gets the same
 scores in its own layout, made before the clock starts, and results are compared before any timing.
+torch-struct's segments take a minute and 6 GB.
 """
 
 from benchmarks.common import print_table, timed  # isort: skip

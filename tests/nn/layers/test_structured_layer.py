@@ -249,6 +249,14 @@ def test_a_loss_is_exact_under_large_scores_and_has_its_reductions():
     assert found == pytest.approx([0.693147, 0.693147 / 2, 0.693147 / 3], abs=1e-6)
 
 
+def test_a_second_derivative_that_would_not_fit_is_refused(monkeypatch):
+    scores = randn(1, 80, 80).requires_grad_()
+    monkeypatch.setenv("LATTICEWORK_MAX_MEMORY_MB", "1")
+    marginals = StructuredLayer("spanning-tree").marginals(scores)
+    with pytest.raises(lw.InputError, match="smaller batches"):
+        marginals.square().sum().backward()
+
+
 TREE, SPANS, LABELS = (1, 4, 4), (1, 4, 4, 2), (1, 3, 2)
 PAIRS = torch.zeros(2, 2)
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from latticework.arrays import Bools, Floats, Ints, offsets_from_lengths
 from latticework.data.corpora.trees import tree_fault
-from latticework.limits import TREE_WORDS
+from latticework.limits import TREE_WORDS, check_memory
 from latticework.nn.layers.conventions import MASKED
 from latticework.nn.layers.log_space import log_sum_exp, peak_of
 from latticework.nn.layers.structured import on_torch
@@ -54,6 +54,9 @@ class TreeInference(Inference):
         return totals, np.where(heads < 0, NO_PART, heads * self.size + np.arange(self.size))
 
     def plain(self, scores: Tensor, join: Join) -> Tensor:
+        if scores.device.type == "cpu":  # A GPU refuses by itself what it cannot hold.
+            n_bytes = 2 * len(scores) * self.longest**3 * scores.element_size()
+            check_memory(n_bytes, "the plain torch path for these trees", "Use smaller batches")
         arcs = scores.reshape(len(scores), self.size, self.size)
         arcs, lengths = arcs[:, : self.longest, : self.longest], beside(scores, self.lengths)
         if self.is_projective:
