@@ -40,4 +40,8 @@ def figures_of(estimator: Any) -> dict[str, Any]:
 
 
 def summary(estimator: Any) -> str:
-    return fit_summary(figures_of(estimator), has_optimum=hasattr(estimator, "tol"))
+    text = fit_summary(figures_of(estimator), has_optimum=hasattr(estimator, "tol"))
+    if not (hasattr(estimator, "solver") and hasattr(estimator, "solver_")):
+        return text
+    reason = estimator.solver_reason_ and f", since {estimator.solver_reason_}"
+    return f"{text}\nsolver {estimator.solver_}{reason}"
