@@ -15,7 +15,7 @@ from latticework.optim.objective import Objective
 from latticework.optim.penalties.norms import L0
 from latticework.optim.problem import Duals, Problem
 from latticework.optim.regulariser import Regulariser
-from latticework.optim.solvers.choice import Fallback, while_falling
+from latticework.optim.solvers.choice import Because, Fallback, while_falling
 from latticework.optim.solvers.coordinate import CoordinateDescent
 from latticework.optim.solvers.newton import Newton
 from latticework.optim.solvers.sdca import SDCA
@@ -58,13 +58,21 @@ class LinearProblem(SummedLoss):
         second_order = CoordinateDescent() if regulariser.l1 else Newton()
         if second_order.refusal(self, regulariser):
             return None
-        if regulariser.l1 or not regulariser.l2:
-            return second_order
+        if reason := self._against_sdca(regulariser):
+            return Because(second_order, reason)
+        dual_first = Fallback(SDCA(), second_order, _PATIENCE)
+        return Because(dual_first, "the Hessian is costly, and l2 is strong enough for SDCA")
+
+    def _against_sdca(self, regulariser: Regulariser) -> str | None:
+        if regulariser.l1:
+            return "it is the quickest under l1"
+        if need := SDCA().refusal(self, regulariser):
+            return f"SDCA needs {need}"
         if min(matrix_cost(self, None, coupled=False), row_matrix_cost(self)) <= _CHEAP_HESSIAN:
-            return second_order
-        if self.stiffness(regulariser.l2) > _MOST_STIFFNESS or SDCA().refusal(self, regulariser):
-            return second_order
-        return Fallback(SDCA(), second_order, _PATIENCE)
+            return "the Hessian is cheap to factorise"
+        if self.stiffness(regulariser.l2) > _MOST_STIFFNESS:
+            return "l2 is too weak for SDCA"
+        return None
 
 
 class _AveragedPerceptron(Solver):
