@@ -12,6 +12,7 @@ from torch import nn
 from torch.nn import functional
 
 import latticework as lw
+from latticework.cli import main
 from latticework.nn import EnergyNetwork
 from latticework.nn.energy.network import Energy
 from latticework.nn.energy.windows import Window
@@ -19,6 +20,7 @@ from tests.nn.modules import GRIDS, MASKS, Contrast, answers, fitted, saved
 
 QUICK = {"max_passes": 6, "batch_size": 8, "learning_rate": 0.3}
 NOISE = 0.7
+SAMPLE = Path(__file__).parents[2] / "models" / "samples" / "energy-grid-v2.lw"
 
 
 def noisy(shapes, seed):
@@ -127,9 +129,13 @@ def test_ragged_partly_labelled_sequences_and_their_file():
 
 
 def test_a_grid_model_of_an_earlier_release_predicts_as_it_did():
-    path = Path(__file__).parents[2] / "models" / "samples" / "energy-grid-v2.lw"
-    expected = json.loads(path.with_suffix(".json").read_text())
-    assert answers(lw.load(path)) == pytest.approx(expected, abs=1e-5)
+    expected = json.loads(SAMPLE.with_suffix(".json").read_text())
+    assert answers(lw.load(SAMPLE)) == pytest.approx(expected, abs=1e-5)
+
+
+def test_the_commands_say_that_they_cannot_run_it(capsys):
+    assert main(["predict", str(SAMPLE), str(SAMPLE.with_name("energy-v2.input.arff"))]) == 1
+    assert "on a grid. Use Python" in capsys.readouterr().err
 
 
 def test_sets_from_images_and_from_sparse_rows_with_own_modules():
