@@ -112,6 +112,12 @@ def test_long_rows_agree_on_both_paths_and_alone(structure, shape):
     assert_close(layer.marginals(scores[alone]), found[alone])
 
 
+def test_a_very_low_score_may_still_be_the_best():
+    scores = torch.full((1, 8, 8, 1), -torch.inf).double()
+    scores[0, :, 0], scores[0, 0, 7] = -100, -750
+    assert StructuredLayer("segments:max_length=8").log_partition(scores) == pytest.approx(-750)
+
+
 def test_without_pairs_sets_and_classes_have_torchs_losses():
     scores, sets = randn(4, 3), randn(4, 3).flip(0) > 0
     wanted = binary_cross_entropy_with_logits(scores, sets.double(), reduction="sum")
