@@ -37,6 +37,7 @@ class Estimator(BaseEstimator, Generic[M]):  # type: ignore[misc]
     _kind = RegisteredKind()  # the name in the model file and after `latticework train`
     _model_type: Any  # whose `from_state` is the inverse of `state`
     _model: M
+    solver_reason_ = ""  # why `solver_` ran, where that was not the user's choice
     _input_metadata: Mapping[str, Any] = {}  # see `_remembering`
     _column_metadata: Mapping[str, Any] = {}  # see `_note_columns`
 
@@ -51,11 +52,18 @@ class Estimator(BaseEstimator, Generic[M]):  # type: ignore[misc]
             )
         return self._model
 
+    @property
+    def solver_(self) -> str:
+        """The name of the solver that ended the fit. Learners without a solver have none."""
+        if not (history := getattr(self, "history_", None)) or "solver" not in history[-1]:
+            raise AttributeError("solver_ needs a fit by a solver")
+        return str(history[-1]["solver"])
+
     def _finish(self, model: M, result: Result) -> None:
         self._model = model
         self.objective_, self.gap_, self.n_passes_ = result.objective, result.gap, result.passes
         self.converged_, self.seconds_ = result.status == "converged", result.seconds
-        self.history_ = result.history
+        self.history_, self.solver_reason_ = result.history, result.reason
         self.metadata_: dict[str, Any] = {**self._input_metadata, **self._column_metadata}
 
     def _note_columns(self, X: Any, y: Any, dev: Any) -> Any:
@@ -91,6 +99,7 @@ class Estimator(BaseEstimator, Generic[M]):  # type: ignore[misc]
         header = {
             "settings": {name: to_json(value) for name, value in self._settings().items()},
             "fit": {name: getattr(self, f"{name}_") for name in _FIT_RECORD},
+            "solver_reason": self.solver_reason_,
             "metadata": self.metadata_,
             "checkpoint": is_checkpoint,
         }
@@ -119,6 +128,7 @@ class Estimator(BaseEstimator, Generic[M]):  # type: ignore[misc]
         estimator._model = estimator._restored_model(stored)
         for name in _FIT_RECORD:
             setattr(estimator, f"{name}_", header["fit"][name])
+        estimator.solver_reason_ = str(header.get("solver_reason", ""))
         estimator.metadata_ = dict(header["metadata"])
         return estimator
 

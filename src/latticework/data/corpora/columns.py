@@ -5,7 +5,7 @@ Named columns go by their names. Of nameless ones a model keeps a profile, which
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any, NamedTuple, Self
 
 SAMPLE_TOKENS = 2000
@@ -133,8 +133,8 @@ class InputColumns(NamedTuple):
 
 def profiles_of(sequences: Sequence[Sequence[Any]], labels: Collection[str]) -> list[Profile]:
     """From sequences at even intervals, since the start of a file may be unlike the rest."""
-    filled = [tokens for tokens in sequences if tokens]
-    sample = filled[:: 1 + sum(map(len, filled)) // (2 * SAMPLE_TOKENS)]
+    step = 1 + sum(map(len, sequences)) // (2 * SAMPLE_TOKENS)
+    sample = islice(filter(None, sequences), 0, None, step)
     return [Profile.of(column, labels) for column in zip(*map(columns_of, sample), strict=True)]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
+from itertools import chain
 from numbers import Integral
 from typing import Any, Self, overload
 
@@ -12,6 +13,7 @@ from latticework.data.corpora.blocks import Block
 from latticework.data.corpora.marked import CharacterSpan, MarkedText, MarkedTexts
 from latticework.data.corpora.matching import has_origin
 from latticework.data.corpora.tokenising import Offsets
+from latticework.data.io.spool import Spool
 from latticework.data.io.text import count
 from latticework.metrics.tags import tagged_spans
 from latticework.settings import check_seed
@@ -120,11 +122,13 @@ def has_spans(corpus: Corpus) -> bool:
 
 
 def distinct_labels(corpus: Corpus) -> set[Any]:
-    return set().union(*corpus.labels) - {None}
+    return set(chain.from_iterable(corpus.labels)) - {None}
 
 
-def collect(blocks: Iterable[Block]) -> Corpus:
-    tokens, labels, weights, texts, offsets, places = [], [], [], [], [], []
+def collect(blocks: Iterable[Block], may_spool: bool = False) -> Corpus:
+    """With `may_spool`, a list that would take much of the memory limit is a `Spool` instead."""
+    columns: list[Any] = [Spool() if may_spool else [] for _ in range(5)]
+    (tokens, labels, texts, offsets, places), weights = columns, []
     with collector_paused():
         for block in blocks:
             if block.rows:
@@ -135,6 +139,8 @@ def collect(blocks: Iterable[Block]) -> Corpus:
                 if block.string is not None:
                     texts.append(block.string)
                     offsets.append(list(block.offsets or ()))
+    if may_spool:
+        tokens, labels, texts, offsets, places = (each.settled() for each in columns)
     of_texts = (texts, offsets) if len(texts) == len(tokens) > 0 else (None, None)
     return Corpus(tokens, labels, None if set(weights) <= {1.0} else weights, *of_texts, places)
 

@@ -5,12 +5,13 @@ from typing import Any
 
 from latticework.data.corpora.blocks import Layout
 from latticework.data.corpora.matching import has_origin, layout_like, remembered, tokens_like
+from latticework.data.io.spool import Spool
 
 
 def column_metadata(X: Any, y: Any, given: Mapping[str, Any]) -> dict[str, Any]:
     """Empty unless X comes from a file with several columns. `given` is what a command knows."""
     origin = X.origin if has_origin(X) else given
-    if "columns" not in origin or not isinstance(y, list):
+    if "columns" not in origin or not isinstance(y, list | Spool):
         return {}
     try:
         metadata = remembered(origin, X, {label for labels in y for label in labels})

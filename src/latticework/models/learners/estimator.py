@@ -117,7 +117,7 @@ class StructuredEstimator(TaggerEstimator[StructuredModel], StructuredPredictor)
         """As `fit`, on data that the workers of a `distributed.Client` read and keep.
 
         A shard is a file's path, a tuple (X, y) or (X, y, sample_weight), or a function or future
-        that gives such a tuple. The solver must be one that takes whole passes, such as "lbfgs".
+        that gives such a tuple. A CRF can run "sdca". Other solvers must take whole passes.
         """
         from latticework.distributed.cluster import Cluster
         from latticework.models.learners.sharding import sharded_setup
