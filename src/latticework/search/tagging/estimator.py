@@ -44,9 +44,17 @@ class SearchTagger(SearchEstimator[TaggerModel], TaggerEstimator[TaggerModel], S
         template, lexicons, clusters, min_count, keep_names, label_names: As for `CRF`. A template
             without a B line leaves the earlier predictions out.
         tag_constraints, constrain_ends, forbidden_transitions: As for `CRF`.
+        algorithm, roll_in, roll_out, beta, horizon, state_fraction: As for `SearchLearner`.
+        max_actions, regressor, beam_size, max_passes, random_state, verbose: Likewise.
 
-    The other arguments, and the attributes, are those of `SearchLearner`. The loss is the number of
-    wrong tags.
+    The attributes are those of `SearchLearner`. The loss is the number of wrong tags.
+
+    Examples:
+        >>> import latticework as lw
+        >>> X = [["Ada", "left", "Rome"], ["Rome", "met", "Ada"]]
+        >>> y = [["B-PER", "O", "B-LOC"], ["B-LOC", "O", "B-PER"]]
+        >>> lw.SearchTagger().fit(X, y).predict([["Ada", "met", "Rome"]])
+        [['B-PER', 'O', 'B-LOC']]
     """
 
     _model_type = TaggerModel
@@ -68,9 +76,14 @@ class SearchTagger(SearchEstimator[TaggerModel], TaggerEstimator[TaggerModel], S
         sample_weight: ArrayLike | None = None,
         dev: tuple[Tokens, Tags] | None = None,
     ) -> Self:
-        """Learn from sequences of tokens and their labels, or from any data that `CRF.fit` takes.
+        """Learn from sequences of tokens and their labels.
 
-        `dev` is a pair (X, y). The pass with the best F1 on it, or else accuracy, is kept.
+        Args:
+            X, y, sample_weight: As for `CRF.fit`.
+            dev: A pair (X, y). The pass with the best F1 on it, or else accuracy, is kept.
+
+        Returns:
+            This estimator.
         """
         X, y, sample_weight, dev = self._training_data(X, y, sample_weight, dev)
         algorithm, rng = self._setup(dev)
@@ -95,7 +108,7 @@ class SearchTagger(SearchEstimator[TaggerModel], TaggerEstimator[TaggerModel], S
             warnings.warn(f"large values drown the other features.{hint}", stacklevel=2)
         bits = (_MAX_WEIGHTS // len(classes)).bit_length() - 1
         blank = TaggerModel(encoder, classes, infer_scheme(classes, gold, offsets), bits)
-        blank.allowed(rules)  # A misspelt name should not wait for the fit to end.
+        blank.allowed_under(rules)  # A misspelt name should not wait for the fit to end.
         judge = None if dev is None else self._judge(encoder, *dev)
         passes = train(blank.workload(matrix, None, gold), blank.shape, algorithm, weights, rng)
         self._run(passes, lambda policy: replace(blank, policy=policy), judge, clock())

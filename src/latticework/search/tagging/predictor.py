@@ -41,7 +41,7 @@ class TaggerModel(PolicyModel):
         n_keys = self.encoder.n_attributes + self.encoder.n_dense + history_keys(n_labels)
         return TableShape(self.bits, n_labels, n_labels, n_keys)
 
-    def allowed(self, rules: Rules) -> AllowedTags | None:
+    def allowed_under(self, rules: Rules) -> AllowedTags | None:
         """None if the rules allow everything."""
         if rules.at_most_once:
             raise ValueError("a search tagger cannot keep at_most_once. Use a CRF")
@@ -88,7 +88,14 @@ class SearchPredictor(Predictor[TaggerModel]):
         return self
 
     def predict(self, X: Tokens) -> list[list[Label]]:
-        """The labels for each sequence."""
+        """Tag sequences, with a beam of `beam_size`.
+
+        Args:
+            X: The inputs, as `fit` took them.
+
+        Returns:
+            The labels of each sequence.
+        """
         matrix = self._fitted.encoder.transform(for_model(self._given(X), self))
         labels: list[list[Label]] = self._with_numbers(self._decode(self._fitted, matrix))
         return labels
@@ -100,7 +107,7 @@ class SearchPredictor(Predictor[TaggerModel]):
         return split(np.array(model.classes, object)[load.task.output].tolist(), matrix.offsets)
 
     def _limits(self, model: TaggerModel, offsets: Ints) -> Limits | None:
-        if (allowed := model.allowed(rules := Rules.of(self))) is None:
+        if (allowed := model.allowed_under(rules := Rules.of(self))) is None:
             return None
         limits = Limits.of_tags(allowed, offsets)
         if rules.forbidden_transitions:
