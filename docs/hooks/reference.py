@@ -66,7 +66,9 @@ def _module_page(module):
         members = public_methods(value) + [
             n for n in fitted if isinstance(getattr(value, n), property)
         ]
-        lines += [f"::: {module.__name__}.{name}", "    options:", f"      members: {members}", ""]
+        # The source is only read, and does not show where a lazy import of a structure leads.
+        path = getattr(module, "_HOMES", {}).get(name, name).replace(":", ".")
+        lines += [f"::: {module.__name__}.{path}", "    options:", f"      members: {members}", ""]
     return "\n".join(lines)
 
 

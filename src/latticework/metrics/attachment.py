@@ -11,10 +11,18 @@ Trees: TypeAlias = Iterable[Iterable[tuple[int, Label] | None]]
 
 
 def attachment_scores(gold: Trees, predicted: Trees, *, subtypes: bool = False) -> dict[str, float]:
-    """`uas` and `las`, the fractions of the `tokens` with the right head, and the right pair.
+    """How many words have the right head. As in Universal Dependencies, punctuation counts.
 
-    As in the Universal Dependencies scorer, punctuation counts, and `nmod:poss` matches `nmod`
-    unless `subtypes` is set. A token whose gold label is None is left out.
+    Args:
+        gold, predicted: For each sentence, a (head, relation) for each word. A word whose gold
+            label is None is left out.
+        subtypes: Compare relations whole. Otherwise `nmod:poss` matches `nmod`.
+
+    Returns:
+        `uas` and `las`, the fractions of the `tokens` with the right head, and the right pair.
+
+    Raises:
+        ValueError: If the two sides differ in their lengths.
     """
     gold_rows, predicted_rows, _ = matched_rows(gold, predicted)
     tokens = attached = labelled = 0

@@ -13,12 +13,20 @@ Outputs: TypeAlias = Iterable[Iterable[Hashable]]  # each a string, or a list or
 def edit_scores(
     gold: Outputs, predicted: Outputs, *, inputs: Iterable[object] | None = None
 ) -> dict[str, Any]:
-    """`wer`, the fraction of the `sequences` with any error, and `per`, the summed edit distance
-    over the number of gold `symbols`, which can exceed 1.
+    """The errors of predicted strings.
 
-    A sequence is a string of characters or a list of symbols. With no gold symbol at all, `per` is
-    the number of edits. With `inputs`, one for each sequence, an input that is listed several
-    times counts once, against the closest of its gold outputs.
+    Args:
+        gold, predicted: The outputs, each a string of characters or a list of symbols.
+        inputs: One for each output. An input that is listed several times then counts once, against
+            the closest of its gold outputs.
+
+    Returns:
+        `wer`, the fraction of the `sequences` with any error, and `per`, the summed edit distance
+        over the number of gold `symbols`. That can exceed 1, and with no gold symbol at all it is
+        the number of edits.
+
+    Raises:
+        ValueError: If the two sides differ in their lengths.
     """
     truths, guesses = _sequences(gold, "gold"), _sequences(predicted, "predicted")
     if len(truths) != len(guesses):

@@ -14,10 +14,17 @@ LabelMatrix: TypeAlias = "ArrayLike | sparray | spmatrix"
 
 
 def multilabel_scores(gold: LabelMatrix, predicted: LabelMatrix) -> dict[str, float]:
-    """`precision`, `recall` and `f1`, each a mean over the `examples`; `accuracy`, the fraction of
-    sets that are exactly right; and `hamming_loss`, the fraction of wrong cells.
+    """Scores of sets of labels. An empty set scores 1 against another, and 0 against any other set.
 
-    An empty set scores 1 against another empty set, and 0 against any other.
+    Args:
+        gold, predicted: 0/1 matrices, dense or sparse, with a row for each example.
+
+    Returns:
+        `precision`, `recall` and `f1`, each a mean over the `examples`; `accuracy`, the fraction of
+        sets that are exactly right; and `hamming_loss`, the fraction of wrong cells.
+
+    Raises:
+        ValueError: If the matrices differ in shape, or hold other values.
     """
     truth, guess = label_matrix(gold, "gold"), label_matrix(predicted, "predicted")
     if truth.shape != guess.shape:

@@ -13,8 +13,15 @@ Spans = Iterable[Iterable[Any]]  # of one sequence
 def nested_scores(gold: Iterable[Spans], predicted: Iterable[Spans]) -> dict[str, Any]:
     """Precision, recall, F1 and counts over the spans of all levels, and under "types" for each.
 
-    Each sequence has a list of (start, stop, label), or of the spans that `predict_text` and
-    `predict_spans` give. A span is correct if all three match.
+    Args:
+        gold, predicted: For each sequence, a list of (start, stop, label), or of the spans that
+            `predict_text` and `predict_spans` give. A span is correct if all three match.
+
+    Returns:
+        `precision`, `recall`, `f1` and the counts, and under `types` the same for each label.
+
+    Raises:
+        ValueError: If the two sides differ in their lengths.
     """
     return as_figures(count_by_type(zip_longest(gold, predicted)))
 

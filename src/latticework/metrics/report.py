@@ -65,7 +65,11 @@ class Report:
     _spans: SpanCounts | None
 
     def as_dict(self) -> dict[str, Any]:
-        """Scores as fractions, and counts, ready for JSON. Span keys need labels that are tags."""
+        """Scores as fractions, and counts, ready for JSON. Span keys need labels that are tags.
+
+        Returns:
+            `accuracy`, and for span tags `precision`, `recall`, `f1` and `types`.
+        """
         result: dict[str, Any] = {
             "accuracy": fraction(self._correct_tokens, self._tokens),
             "tokens": self._tokens,

@@ -14,7 +14,15 @@ class SupportsPredict(Protocol):
 
 
 def accuracy_scorer(estimator: SupportsPredict, X: Iterable[object], y: Sequences) -> float:
-    """The token accuracy of `estimator.predict(X)`."""
+    """The token accuracy of `estimator.predict(X)`.
+
+    Args:
+        estimator: A fitted tagger.
+        X, y: Sequences, and their true labels.
+
+    Returns:
+        The fraction of labelled tokens that are right.
+    """
     return accuracy(y, estimator.predict(X))
 
 
@@ -26,7 +34,16 @@ def span_f1_scorer(
     mode: str = "conlleval",
     scheme: str | None = None,
 ) -> float:
-    """The span F1 of `estimator.predict(X)`. Set the options with `functools.partial`."""
+    """The span F1 of `estimator.predict(X)`. Set the options with `functools.partial`.
+
+    Args:
+        estimator: A fitted tagger.
+        X, y: Sequences, and their true labels.
+        mode, scheme: As for `evaluate`.
+
+    Returns:
+        The F1, from 0 to 1.
+    """
     predicted = estimator.predict(X)
     if (names := getattr(estimator, "label_names", None)) is not None:
         y, predicted = (all_named(side, checked_names(names)) for side in (y, predicted))
@@ -43,8 +60,16 @@ def cross_val_predict(
 ) -> list[Any]:
     """For each sequence, what `method` gives when the sequence's fold is left out of training.
 
-    This is scikit-learn's function, which fails on sequences of several lengths. It takes the
-    `options`, such as `cv`, `groups`, `params` and `n_jobs`.
+    This is scikit-learn's function, which fails on sequences of several lengths.
+
+    Args:
+        estimator: A tagger, of which copies are fitted.
+        X, y: Sequences, and their labels.
+        method: The name of the method to call, such as "predict_marginals".
+        **options: scikit-learn's own, such as `cv`, `groups`, `params` and `n_jobs`.
+
+    Returns:
+        A result for each sequence, in their order.
     """
     from sklearn import model_selection
 

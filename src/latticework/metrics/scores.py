@@ -23,11 +23,26 @@ def evaluate(
 ) -> Report:
     """Token accuracy and, where the labels are span tags, span scores overall and per type.
 
-    `mode` is "conlleval" (a span must match exactly, however it is written), "strict" (ill-formed
-    spans are left out) or "partial" (one shared token is enough, one-to-one). `scheme`, such as
-    "IOB2", says which spans are ill-formed; by default it is the one closest to the gold tags.
-    A gold label of None is not scored, and cuts the spans of both sides. With `label_names`, a
-    list or a dict, integer labels are scored as their names.
+    Args:
+        gold, predicted: For each sequence, its labels. A gold label of None is not scored, and cuts
+            the spans of both sides.
+        mode: "conlleval", where a span must match exactly, however it is written; "strict", which
+            leaves ill-formed spans out; or "partial", where one shared token is enough, one-to-one.
+        scheme: A name such as "IOB2", which says what is ill-formed. By default it is the scheme
+            closest to the gold tags.
+        label_names: A list or a dict, by which integer labels are scored as their names.
+
+    Returns:
+        A report. It prints as a table, and `as_dict` gives its figures.
+
+    Raises:
+        ValueError: If the two sides differ in their lengths, or `mode` is given without span tags.
+
+    Examples:
+        >>> import latticework as lw
+        >>> report = lw.metrics.evaluate([["B-PER", "I-PER", "B-LOC"]], [["B-PER", "O", "B-LOC"]])
+        >>> report.as_dict()["f1"]
+        0.5
     """
     if label_names is not None:
         names = checked_names(label_names)
@@ -70,21 +85,51 @@ def _report(
 def span_precision(
     gold: Sequences, predicted: Sequences, *, mode: str = "conlleval", scheme: str | None = None
 ) -> float:
-    """The fraction of predicted spans that are correct. The options are those of `evaluate`."""
+    """The fraction of predicted spans that are correct.
+
+    Args:
+        gold, predicted, mode, scheme: As for `evaluate`.
+
+    Returns:
+        A number from 0 to 1.
+
+    Raises:
+        ValueError: If the labels are not span tags.
+    """
     return _total(gold, predicted, mode, scheme).precision
 
 
 def span_recall(
     gold: Sequences, predicted: Sequences, *, mode: str = "conlleval", scheme: str | None = None
 ) -> float:
-    """The fraction of gold spans that are found. The options are those of `evaluate`."""
+    """The fraction of gold spans that are found.
+
+    Args:
+        gold, predicted, mode, scheme: As for `evaluate`.
+
+    Returns:
+        A number from 0 to 1.
+
+    Raises:
+        ValueError: If the labels are not span tags.
+    """
     return _total(gold, predicted, mode, scheme).recall
 
 
 def span_f1(
     gold: Sequences, predicted: Sequences, *, mode: str = "conlleval", scheme: str | None = None
 ) -> float:
-    """The harmonic mean of span precision and recall. The options are those of `evaluate`."""
+    """The harmonic mean of span precision and recall.
+
+    Args:
+        gold, predicted, mode, scheme: As for `evaluate`.
+
+    Returns:
+        A number from 0 to 1.
+
+    Raises:
+        ValueError: If the labels are not span tags.
+    """
     return _total(gold, predicted, mode, scheme).f1
 
 

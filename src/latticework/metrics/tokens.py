@@ -17,13 +17,34 @@ class ConfusionMatrix(NamedTuple):
 
 
 def accuracy(gold: Sequences, predicted: Sequences) -> float:
-    """The fraction of labelled tokens that are predicted correctly."""
+    """The fraction of labelled tokens that are predicted correctly.
+
+    Args:
+        gold, predicted: For each sequence, its labels. A gold label of None is not scored.
+
+    Returns:
+        A number from 0 to 1.
+
+    Raises:
+        ValueError: If the two sides differ in their lengths.
+    """
     alignment = align(gold, predicted)
     return fraction(alignment.n_correct, alignment.n_labelled)
 
 
 def confusion_matrix(gold: Sequences, predicted: Sequences) -> ConfusionMatrix:
-    """The sorted labels, and token counts with a row per gold label and a column per prediction."""
+    """How often each label was taken for each other.
+
+    Args:
+        gold, predicted: For each sequence, its labels. A gold label of None is not scored.
+
+    Returns:
+        The sorted labels, and counts with a row for each gold label and a
+        column for each prediction.
+
+    Raises:
+        ValueError: If the two sides differ in their lengths.
+    """
     labels, gold_ids, predicted_ids, _ = align(gold, predicted)
     size = len(labels)
     cells = (gold_ids * size + predicted_ids)[gold_ids >= 0]

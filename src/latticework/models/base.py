@@ -83,7 +83,11 @@ class Estimator(BaseEstimator, Generic[M]):  # type: ignore[misc]
     def save(self, path: str | os.PathLike[str] | BinaryIO) -> None:
         """Write the model to one file, which `latticework.load` reads. It holds no pickle.
 
-        A name that ends in .crfsuite gives CRFsuite's format, as `latticework convert` does.
+        Args:
+            path: A path or a binary file. A name that ends in .crfsuite gives CRFsuite's format.
+
+        Raises:
+            OSError: If the file cannot be written. An earlier file of that name is then intact.
         """
         if isinstance(path, str | os.PathLike) and Path(path).suffix.lower() == ".crfsuite":
             from latticework.models.fitted.crfsuite import export_crfsuite

@@ -39,8 +39,17 @@ def load(
         **modules: Your `decoder_cell` of a `Seq2Seq`, or `feature_network` and `energy` of an
             `EnergyNetwork`. A copy of each module gets the trained weights.
 
+    Returns:
+        The fitted estimator, with its settings.
+
     Raises:
         InputError: The file is no model, or it needs other code than was given.
+
+    Examples:
+        >>> import latticework as lw
+        >>> lw.CRF().fit([["Ada", "left"]], [["B-PER", "O"]]).save("ner.lw")
+        >>> lw.load("ner.lw").predict([["Ada"]])
+        [['B-PER']]
     """
     given = {"structure": structure, "task": task, "encoder": encoder, "loss": loss, **modules}
     return _open(path, given, wants_estimator=True)
@@ -57,8 +66,15 @@ def load_predictor(
 ) -> Any:
     """As `load`, but for prediction alone, which starts sooner and takes less memory.
 
-    A linear tagger has its estimator's methods of prediction, and imports neither scikit-learn,
-    SciPy nor Numba. For a model of another kind, this is the estimator itself.
+    Args:
+        path, structure, task, encoder, loss, modules: As for `load`.
+
+    Returns:
+        For a linear tagger, a plain object with its estimator's methods of prediction, which
+        imports neither scikit-learn, SciPy nor Numba. For another model, the estimator itself.
+
+    Raises:
+        InputError: As for `load`.
     """
     given = {"structure": structure, "task": task, "encoder": encoder, "loss": loss, **modules}
     return _open(path, given, wants_estimator=False)

@@ -40,6 +40,10 @@ class Comparison:
 
     A distance is (objective - optimum) / |optimum|.
 
+    Args:
+        runs: The record of each fit.
+        reference: That of a fit to a much tighter tolerance.
+
     Attributes:
         optimum: The lowest objective of all runs, and of one more to a much tighter tolerance.
         optimum_gap: A certified bound on `optimum` minus the true one, or None if no run has a gap.
@@ -61,12 +65,20 @@ class Comparison:
         return [row for runs in self._runs.values() for run in runs for row in self._rows(run)]
 
     def as_dict(self) -> dict[str, Any]:
-        """The figures of the table, ready for JSON."""
+        """The figures of the table, ready for JSON.
+
+        Returns:
+            `optimum`, `optimum_gap`, and under `solvers` a row for each name.
+        """
         solvers = {name: self._summary(runs) for name, runs in self._runs.items()}
         return {"optimum": self.optimum, "optimum_gap": self.optimum_gap, "solvers": solvers}
 
     def to_csv(self, path: StrPath) -> None:
-        """Write `history`: solver, seed, passes, seconds, objective, gap and distance."""
+        """Write `history`: solver, seed, passes, seconds, objective, gap and distance.
+
+        Args:
+            path: The file to write.
+        """
         text = io.StringIO()
         writer = csv.DictWriter(text, _COLUMNS, lineterminator="\n")
         writer.writeheader()
@@ -75,7 +87,14 @@ class Comparison:
             write(text.getvalue())
 
     def plot(self, path: StrPath | None = None) -> "Figure":
-        """A Matplotlib figure of distance against passes and seconds. `path` saves it too."""
+        """Draw the distance to the optimum, against passes and against seconds.
+
+        Args:
+            path: A file to save the picture in. Its suffix gives the format.
+
+        Returns:
+            The Matplotlib figure.
+        """
         curves = {name: list(map(self._curve, runs)) for name, runs in self._runs.items()}
         figure: Figure = convergence_figure(curves, (self.optimum_gap or 0.0) / self._scale)
         if path is not None:

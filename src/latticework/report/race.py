@@ -43,6 +43,12 @@ def compare(
         solvers: Names or objects from `latticework.optim`, or a dict of them by the name to show.
         seeds: The runs of each solver. Their seeds count up from the estimator's `random_state`.
         verbose: Print a line on standard error after each fit.
+
+    Returns:
+        The runs, as a table to print, a plot or a CSV file.
+
+    Raises:
+        ValueError: Before the race, if a solver does not suit the problem.
     """
     if "solver" not in estimator.get_params(deep=False):
         raise ValueError(f"a {type(estimator).__name__} has no solver to compare")

@@ -85,6 +85,9 @@ class Corpus:
             test_size: The share of the sequences for the second, or as an integer their number.
             random_state: The seed.
 
+        Returns:
+            The larger part, and the part of `test_size`.
+
         Raises:
             ValueError: If one of the two would be empty.
         """

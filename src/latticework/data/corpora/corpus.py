@@ -78,6 +78,13 @@ def read_corpus(
 
     Raises:
         InputError: If the file has a fault.
+
+    Examples:
+        >>> import io
+        >>> import latticework as lw
+        >>> corpus = lw.read_corpus(io.StringIO("Ada B-PER\\nleft O\\n"))
+        >>> corpus.tokens, corpus.labels
+        ([['Ada', 'left']], [['B-PER', 'O']])
     """
     if hasattr(path, "read"):
         path = OpenFile.of(path)

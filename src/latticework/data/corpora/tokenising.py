@@ -35,6 +35,11 @@ def tokenize(string: str) -> list[Token]:
 
     Returns:
         Its tokens, each with its `text`, and its `start` and `stop` in characters.
+
+    Examples:
+        >>> import latticework as lw
+        >>> lw.tokenize("Rome.")
+        [Token(text='Rome', start=0, stop=4), Token(text='.', start=4, stop=5)]
     """
     return tokens_at(string, token_offsets(string))
 

@@ -51,6 +51,12 @@ def read_table(
         first_index: 0 or 1, svmlight's index of the first feature. By default `like`'s, or else
             0 only if that index occurs.
         decimal: "point" or "comma", a CSV file's decimal mark. By default its numbers decide.
+
+    Returns:
+        The rows as `X` and their labels as `y`, with the names of the columns.
+
+    Raises:
+        InputError: If the file has a fault. It gives the line and the remedy.
     """
     request = Request(
         label_column,

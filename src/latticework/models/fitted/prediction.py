@@ -70,18 +70,32 @@ class Answers(TextMethods):
     def predict(self, X: Examples, pinned: Pins | None = None) -> Any:
         """The best output for each example, in the form that `fit` takes as y.
 
-        On a chain or on segments, `pinned` has a list for each sequence, with the label that a
-        token must get, a set of labels to choose from, or None.
+        Args:
+            X: The inputs, as `fit` took them.
+            pinned: On a chain or on segments, a list for each sequence, with the label that a token
+                must get, a set of labels to choose from, or None.
+
+        Returns:
+            An output for each input.
+
+        Raises:
+            ValueError: If the inputs are unlike those of training.
         """
         return self._with_numbers(self._told(X, pinned, "outputs"))
 
 
 class Probabilities(Answers):
     def predict_marginals(self, X: Examples, pinned: Pins | None = None) -> Any:
-        """On a chain, a dict from label to probability for each token.
+        """The probability of each label, summed over all the outputs that have it.
 
-        On a table, a matrix (rows, labels). On your own structure, such a matrix for each example.
-        On trees, a matrix (words, 1 + words) for each sentence, with the probability of each head.
+        Args:
+            X: The inputs, as `fit` took them.
+            pinned: As for `predict`.
+
+        Returns:
+            On a chain, a dict from label to probability for each token. On a table, a matrix (rows,
+            labels), and on a graph or your own structure, such a matrix for each example. On trees,
+            a matrix (words, 1 + words) for each sentence, with the probability of each head.
         """
         found = self._told(X, pinned, "marginals")
         if self._names and task_of(self) == "tags":
@@ -93,21 +107,46 @@ class Probabilities(Answers):
     def predict_kbest(
         self, X: Examples, k: int = 5, pinned: Pins | None = None
     ) -> list[list[Labelling]]:
-        """For each example, its k most probable outputs in order, or all if it has fewer."""
+        """For each example, its k most probable outputs in order, or all if it has fewer.
+
+        Args:
+            X: The inputs, as `fit` took them.
+            k: The number of outputs.
+            pinned: As for `predict`.
+
+        Returns:
+            For each input, a list of pairs (`labels`, `log_probability`).
+        """
         found: list[list[Labelling]] = self._told(X, pinned, "kbest", check_count("k", k))
         if self._names:
             return [[Labelling(self._with_numbers([y])[0], p) for y, p in each] for each in found]
         return found
 
     def predict_spans(self, X: Examples, pinned: Pins | None = None) -> list[list[Span]]:
-        """The spans of the best labelling, each with the probability of its type and extent."""
+        """The spans of the best labelling, each with the probability of its type and extent.
+
+        Args:
+            X: The inputs, as `fit` took them.
+            pinned: As for `predict`.
+
+        Returns:
+            For each sequence, its (`label`, `start`, `stop`, `probability`), counted in tokens.
+
+        Raises:
+            ValueError: If the labels are not span tags.
+        """
         found: list[list[Span]] = self._told(X, pinned, "spans")
         return found
 
     def log_probability(self, X: Examples, y: Examples) -> list[float]:
         """log p(y | x) for each example, summed over the labels of tokens labelled None.
 
-        It is minus infinity for labels that the model cannot give, such as one it never saw.
+        Args:
+            X, y: Inputs and outputs, as `fit` takes them.
+
+        Returns:
+            A number for each example. It is minus infinity for labels that the model cannot give,
+            such as one that it never saw.
         """
         decoder, scored, inputs = self._score(self._given(X))
         batches = decoder.batches(scored, inputs.offsets, None, self._rules())
@@ -130,7 +169,11 @@ class StructuredPredictor(Predictor[StructuredModel], Answers):
     def attributes(self, X: Examples) -> list[list[list[str]]]:
         """For each token of words, its attributes, as this model's .crfsuite file names them.
 
-        Those that the model has no weight for are left out.
+        Args:
+            X: Sequences of words.
+
+        Returns:
+            The names for each token, without those that the model has no weight for.
         """
         encoder = self._fitted.encoder
         if encoder.kind != "columns":

@@ -16,11 +16,14 @@ _DEFAULT_L2 = 0.3
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class CRF(PenalisedEstimator, Probabilities):
-    """Minimises sum(weight * -log p(y | x)) + l1 * sum|w| + l2 * sum(w^2).
+    """A conditional random field: a model of the probability of each output.
+
+    It minimises `sum(weight * -log p(y | x)) + l1 * sum|w| + l2 * sum(w^2)`.
 
     Args:
-        structure: What y holds: "chain", "multiclass", "multilabel", or an object from
-            `latticework.structures`, which may be of your own class.
+        structure: What y holds: "chain", "segments", "nested", "projective", "spanning-tree",
+            "graph", "multiclass" or "multilabel", or an object from `latticework.structures`,
+            which may be of your own class.
         l1, l2: The penalties, equal to CRFsuite's c1 and c2. An l2 of None is 0.3, or 0 when
             `penalty` or `constraint` is given. On trees it is 1.5.
         penalty: An object from `latticework.optim`, in place of l1 and l2.
@@ -63,6 +66,13 @@ class CRF(PenalisedEstimator, Probabilities):
         converged_, n_passes_, seconds_: Whether the solver met `tol`, and what that took.
         history_: A dict for each time that the objective was measured.
         metadata_: A dict of JSON values that is saved with the model.
+
+    Examples:
+        >>> import latticework as lw
+        >>> X = [["Ada", "left", "Rome"], ["Rome", "met", "Ada"]]
+        >>> y = [["B-PER", "O", "B-LOC"], ["B-LOC", "O", "B-PER"]]
+        >>> lw.CRF().fit(X, y).predict([["Ada", "met", "Rome"]])
+        [['B-PER', 'O', 'B-LOC']]
     """
 
     _loss_type = LogLoss
@@ -72,7 +82,14 @@ class CRF(PenalisedEstimator, Probabilities):
 
     @available_if(lambda self: self._takes_rows)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Examples) -> Floats:
-        """On a table: `predict_marginals`, under scikit-learn's name."""
+        """On a table: `predict_marginals`, under scikit-learn's name.
+
+        Args:
+            X: The rows.
+
+        Returns:
+            A matrix (rows, labels), in the order of `classes_`.
+        """
         probabilities: Floats = self.predict_marginals(X)
         return probabilities
 

@@ -103,6 +103,9 @@ class StructuredEstimator(TaggerEstimator[StructuredModel], StructuredPredictor)
 
         Returns:
             This estimator.
+
+        Raises:
+            ValueError: If the data is malformed, or the settings do not go together.
         """
         fit, earlier = self._begin()
         X, y, sample_weight, dev = self._training_data(
@@ -116,8 +119,16 @@ class StructuredEstimator(TaggerEstimator[StructuredModel], StructuredPredictor)
     ) -> Self:
         """As `fit`, on data that the workers of a `distributed.Client` read and keep.
 
-        A shard is a file's path, a tuple (X, y) or (X, y, sample_weight), or a function or future
-        that gives such a tuple. A CRF can run "sdca". Other solvers must take whole passes.
+        A CRF can run "sdca" there. Other solvers must take whole passes.
+
+        Args:
+            client: A `distributed.Client`.
+            shards: Each is a file's path, a tuple (X, y) or (X, y, sample_weight), or a function or
+                a future that gives such a tuple.
+            dev: As for `fit`. It is scored in this process.
+
+        Returns:
+            This estimator.
         """
         from latticework.distributed.cluster import Cluster
         from latticework.models.learners.sharding import sharded_setup
@@ -138,7 +149,15 @@ class StructuredEstimator(TaggerEstimator[StructuredModel], StructuredPredictor)
         return self._run(fit, setup, earlier, dev)
 
     def predict_shards(self, client: Any, shards: Sequence[Any]) -> list[Any]:
-        """A future of each shard's predictions. A shard is a path, X, or a function or future."""
+        """Predict on a cluster, where the data lies.
+
+        Args:
+            client: A `distributed.Client`.
+            shards: Each is a path, an X, or a function or a future that gives an X.
+
+        Returns:
+            A future of each shard's predictions.
+        """
         from latticework.models.learners.sharding import read_tokens
         from latticework.models.shards import predict_shards, read_features
 

@@ -33,15 +33,24 @@ class LatentSVM(StructuredSVM):
         n_states: The hidden states of each label, in a structure of parts. They start as clusters
             of the label's rows. A warm start takes the place of the first run's clusters.
         n_restarts: Further runs, from other starts. The one with the lowest objective is kept.
+        cost, l1, l2, penalty, constraint, solver, standardise: As for `StructuredSVM`.
+        template, lexicons, clusters, all_pairs, min_count, keep_names: The features, as for `CRF`.
+        tag_constraints, constrain_ends, at_most_once, forbidden_transitions: The rules, likewise.
+        class_weight, label_names, warm_start, random_state, n_jobs, verbose: As for `CRF`.
         tol: The relative gap of each SVM, and the relative fall of the objective that ends a run.
         max_passes: The most passes in a run, over all its SVMs.
         checkpoint: It follows the rounds, and holds the best weights of all runs.
 
-    The other arguments are those of `StructuredSVM`.
-
     Attributes:
         gap_: None, since the optimum is a local one.
         history_: A dict for each round of the kept run, with the `objective` and the `inner_gap`.
+
+    Examples:
+        >>> import latticework as lw
+        >>> X = [["Ada", "left", "Rome"], ["Rome", "met", "Ada"]]
+        >>> y = [["B-PER", "O", "B-LOC"], ["B-LOC", "O", "B-PER"]]
+        >>> lw.LatentSVM().fit(X, y).predict([["Ada", "met", "Rome"]])
+        [['B-PER', 'O', 'B-LOC']]
     """
 
     _is_latent = True
@@ -55,6 +64,13 @@ class LatentSVM(StructuredSVM):
         On a chain or on classes it is a number below `n_states` for each label. Other structures
         give such a number for each local part, arranged as `CRF.predict_marginals` arranges its
         probabilities, and -1 for the parts that the output lacks.
+
+        Args:
+            X: The inputs, as `fit` took them.
+            y: Outputs that the hidden states must agree with. By default the best ones.
+
+        Returns:
+            For each input, its hidden states, numbered from 0 within their label.
         """
         if joint := self._joint:
             return [output.hidden[0] for output in joint.outputs(joint.encode(X), y)]

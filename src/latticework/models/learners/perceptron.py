@@ -22,12 +22,23 @@ class StructuredPerceptron(MarginEstimator):
         cost: None for the plain perceptron. With a cost as for `StructuredSVM`, the truth must
             win by that margin.
         max_passes: The passes to make, unless one of them has no mistake.
+        structure, standardise: As for `StructuredSVM`.
+        template, lexicons, clusters, all_pairs, min_count, keep_names: The features, as for `CRF`.
+        tag_constraints, constrain_ends, at_most_once, forbidden_transitions: The rules, likewise.
+        class_weight, label_names, warm_start, random_state, n_jobs, verbose: As for `CRF`.
 
-    The other arguments are those of `StructuredSVM`. An example's weight scales its updates.
+    An example's weight scales its updates.
 
     Attributes:
         objective_: The loss met during the last pass. There is no optimum, so `gap_` is None.
         converged_: Whether a pass had no mistake. Real data seldom allows one, so nothing warns.
+
+    Examples:
+        >>> import latticework as lw
+        >>> X = [["Ada", "left", "Rome"], ["Rome", "met", "Ada"]]
+        >>> y = [["B-PER", "O", "B-LOC"], ["B-LOC", "O", "B-PER"]]
+        >>> lw.StructuredPerceptron().fit(X, y).predict([["Ada", "met", "Rome"]])
+        [['B-PER', 'O', 'B-LOC']]
     """
 
     average: bool = True

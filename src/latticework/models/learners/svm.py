@@ -16,7 +16,9 @@ _DEFAULT_L2 = 2.0  # chosen on development data for chunking and handwriting
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class StructuredSVM(MarginEstimator, PenalisedEstimator):
-    """Minimises sum(weight * max_y(cost + score(y) - score(truth))) + l1 * sum|w| + l2 * sum(w^2).
+    """A structured SVM: the truth must outscore each other output by that output's cost.
+
+    It minimises `sum(weight * max_y(cost + score(y) - score(truth)))` plus the penalties.
 
     Args:
         structure: As for `CRF`, where `argmax` is enough. It can also be an object with the
@@ -27,9 +29,20 @@ class StructuredSVM(MarginEstimator, PenalisedEstimator):
         standardise: As for `CRF`. False gives Crammer and Singer's SVM on X as it is.
         solver: "auto", "bcfw", "sgd", "catalyst-svrg", or an object from `latticework.optim`.
             A solver for smooth losses works on ever sharper smoothings of the hinge.
+        l1, penalty, constraint, tol, max_passes, checkpoint: As for `CRF`.
+        template, lexicons, clusters, all_pairs, min_count, keep_names: The features, as for `CRF`.
+        tag_constraints, constrain_ends, at_most_once, forbidden_transitions: The rules, likewise.
+        class_weight, label_names, warm_start, random_state, n_jobs, verbose: As for `CRF`.
 
-    The other arguments and the attributes are those of `CRF`. `objective_` and `gap_` refer to the
-    hinge itself, whichever solver ran.
+    The attributes are those of `CRF`. `objective_` and `gap_` refer to the hinge itself, whichever
+    solver ran.
+
+    Examples:
+        >>> import latticework as lw
+        >>> X = [["Ada", "left", "Rome"], ["Rome", "met", "Ada"]]
+        >>> y = [["B-PER", "O", "B-LOC"], ["B-LOC", "O", "B-PER"]]
+        >>> lw.StructuredSVM().fit(X, y).predict([["Ada", "met", "Rome"]])
+        [['B-PER', 'O', 'B-LOC']]
     """
 
     tol: float = 0.01
