@@ -12,7 +12,6 @@ from sklearn.exceptions import NotFittedError
 from latticework.data.io.output import atomic_output
 from latticework.data.modelfile.container import StoredModel, write_model
 from latticework.errors import InputError
-from latticework.models.inputs.token_columns import column_metadata, dev_like
 from latticework.models.kinds import RegisteredKind
 from latticework.models.saved_settings import from_json, to_json
 from latticework.optim.driver import Result
@@ -39,7 +38,7 @@ class Estimator(BaseEstimator, Generic[M]):  # type: ignore[misc]
     _model: M
     solver_reason_ = ""  # why `solver_` ran, where that was not the user's choice
     _input_metadata: Mapping[str, Any] = {}  # see `_remembering`
-    _column_metadata: Mapping[str, Any] = {}  # see `_note_columns`
+    _column_metadata: Mapping[str, Any] = {}  # what a fit found of its inputs' columns
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -65,11 +64,6 @@ class Estimator(BaseEstimator, Generic[M]):  # type: ignore[misc]
         self.converged_, self.seconds_ = result.status == "converged", result.seconds
         self.history_, self.solver_reason_ = result.history, result.reason
         self.metadata_: dict[str, Any] = {**self._input_metadata, **self._column_metadata}
-
-    def _note_columns(self, X: Any, y: Any, dev: Any) -> Any:
-        """A tagger remembers the columns of a file's tokens. Returns `dev` with those columns."""
-        self._column_metadata = column_metadata(X, y, self._input_metadata)
-        return dev_like(dev, self._column_metadata, y)
 
     @contextmanager
     def _remembering(self, metadata: Mapping[str, Any]) -> Iterator[None]:
