@@ -24,7 +24,7 @@ GRADIENT += ["catalyst-ista", "catalyst-saga", "catalyst-svrg"]
 
 
 def able(loss, l1, l2):
-    names = [*SECOND_ORDER, *SUBGRADIENT, *DUAL, *(GRADIENT if loss != "hinge" else [])]
+    names = [*SECOND_ORDER, *SUBGRADIENT, *DUAL, *(GRADIENT if loss != "hinge" else ["admm"])]
     unable = {"newton": l1, "sdca": not l2, "catalyst-sdca": loss == "hinge" and not l2}
     return [name for name in names if not unable.get(name)]
 
@@ -80,7 +80,8 @@ PROBLEMS += [(loss, 1.0, 0.3, False) for loss in SMOOTH]
 
 
 def test_these_tests_cover_every_solver():
-    assert SOLVERS.keys() - {"fw", "afw", "catalyst-afw", "bcfw"} == set(able("logistic", 0, 1))
+    covered = {*able("logistic", 0, 1), *able("hinge", 0, 1)}
+    assert SOLVERS.keys() - {"fw", "afw", "catalyst-afw", "bcfw"} == covered
 
 
 @pytest.mark.parametrize(("loss", "l1", "l2", "intercept"), PROBLEMS)
@@ -95,6 +96,7 @@ def test_each_solver_reaches_the_optimum_on_dense_and_sparse_input(loss, l1, l2,
                 fit_quietly(model.set_params(max_passes=60 if solver == "sgd" else 300), matrix, y)
             else:
                 accuracy = 1e-4 if loss == "hinge" and solver in DUAL else 1e-5
+                accuracy = 3e-3 if solver == "admm" else accuracy  # its rate is sublinear
                 model.set_params(tol=accuracy).fit(matrix, y)
             assert model.objective_ == pytest.approx(objective(loss, model, X, y, l1, l2)), solver
             assert model.objective_ == pytest.approx(best, rel=1.01 * accuracy), solver
