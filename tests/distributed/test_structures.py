@@ -87,7 +87,7 @@ def test_what_visits_one_example_at_a_time_is_refused(client):
     shards = shards_of(case.X, case.y)
     with pytest.raises(ValueError, match="all examples on one machine"):
         lw.StructuredPerceptron(structure="multilabel").fit_shards(client, shards)
-    for learner, solver in (lw.CRF, "sdca"), (lw.StructuredSVM, "bcfw"):
+    for learner, solver in (lw.CRF, "saga"), (lw.StructuredSVM, "bcfw"):
         with pytest.raises(ValueError, match=r"These can run: .*lbfgs"):
             learner(structure="multilabel", solver=solver).fit_shards(client, shards)
 
