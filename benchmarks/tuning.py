@@ -29,8 +29,6 @@ def citations(part):
 
 
 def tuning_rows(name, train, dev, test):
-    lw.CRF().fit(train[:100]).predict(test[:1])  # which loads the kernels
-
     def row(how, model, seconds):
         score = lw.metrics.span_f1(test.labels, model.predict(test))
         figures = f"{100 * score:.2f}", f"{len(model.state_features_):,}", f"{seconds:.1f} s"
@@ -77,6 +75,7 @@ def labelling(pool, test, seed, is_random):
 def main(cases):
     warnings.filterwarnings("ignore", ".*a span begins or ends inside a token")
     rows, cited = [], [lw.read_corpus(citations(part)) for part in ("train", "dev", "test")]
+    lw.audit(lw.CRF(l1=0.1), cited[0][:120], folds=2)  # which loads the kernels
     if "citations" in cases:
         rows += tuning_rows("Citations", *cited)
     if "spanish" in cases:

@@ -188,7 +188,6 @@ class _Result(NamedTuple):
 
 def _search(measure: Callable[[Penalties], _Result], grid: Grid) -> tuple[list[Trial], Penalties]:
     results = {point: measure(point) for point in grid.first}
-
     while True:
         # A tie goes to the stronger penalty.
         best = max(results, key=lambda point: (results[point].trial.score, point))
