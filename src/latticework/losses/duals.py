@@ -1,208 +1,108 @@
-"""The dual blocks of the log loss, for dual-free SDCA (Shalev-Shwartz 2016).
+"""A block of SDCA on the log loss: the duals of some examples, and a copy of their weights."""
 
-Exact SDCA would keep a distribution over outputs, and needs its entropy. This keeps one number for
-each part: the example's running gradient in its scores. The weights are a linear function of those.
-"""
-
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from latticework._jit import inner, kernel
-from latticework._jit.rows import add_rows
-from latticework._jit.simd import LANES, full, lane_sum, load, prefetch, store
 from latticework.arrays import Floats, Ints, aligned_zeros
+from latticework.limits import check_memory
+from latticework.losses.dual_sweep import DualState, dual_sweep
 from latticework.losses.problem import PartsLoss
-from latticework.losses.workspace import (
-    Workspace,
-    add_indicators,
-    prefetch_example,
-    score_with_costs,
-)
-from latticework.optim.penalties.norms import soft_threshold
-from latticework.optim.problem import Duals
+
+_SMALL = 1 << 24  # shared duals that are not worth saving
 
 
-class _State(NamedTuple):
-    running: Floats  # every example's places, end to end
-    squared_norms: Floats  # (rows,): of the sparse attributes
-    distances: Floats  # (examples,): how far each was from its fresh gradient at its last visit
-    dampings: Floats  # (examples,): each one's own factor on the estimated curvature
-    trail: Floats  # like the gold outputs: the direction of the last visit, at their places
-    one_label_per_row: bool
+class Setting(NamedTuple):
+    """What a block must know of the whole fit. The arrays are over the block's own weights."""
+
+    l1: float
+    l2: float
+    dtype: DTypeLike
+    gains: Floats  # float32: by how much the block's copy of a weight multiplies each change
+    overlaps: Floats  # float32: the part of that factor which stands for other blocks' changes
+    frequent: Ints  # the weights that are merged after every round
 
 
-class RunningGradients(Duals):
-    def __init__(self, loss: PartsLoss, l1: float, l2: float, dtype: DTypeLike) -> None:
-        self._data, self._slots, self._l1, self._l2 = (
-            loss.workspace(dtype),
-            loss.layout.slots,
-            l1,
-            l2,
-        )
-        self._table = aligned_zeros(loss.layout.table_size, dtype)
-        self._sum, self._count = np.zeros_like(self._table), 0
-        self._state = _State(
-            running=aligned_zeros(loss.n_places, dtype),
-            squared_norms=loss.squared_norms(),
-            distances=np.zeros(loss.n_examples),
-            dampings=np.full(loss.n_examples, 1.2),
-            trail=np.zeros(len(loss.gold.parts), dtype),
-            one_label_per_row=loss.data.structure.one_label_per_row and not loss.data.further,
-        )
-        self.distances = np.zeros(loss.n_examples)
+class Changes(NamedTuple):
+    """How far a block's steps move the weights."""
 
-    def visit(self, order: Ints, damping: float) -> None:
-        self._sweep(order, damping, self._table)
-
-    def _sweep(self, order: Ints, damping: float, target: Floats) -> None:
-        dual_sweep(self._data, self._state, order, self._table, target, self._l1, self._l2, damping)
-        self.distances = self._state.distances * self._data.weights
-
-    def shift(self, offset: Floats) -> None:
-        self._table[self._slots] += offset
-
-    def adopt(self, weights: Floats) -> Floats:
-        slots, level = self._slots, self._l1 / (2 * self._l2)
-        self._table[slots] = point = weights + level * np.sign(weights)
-        implied = np.zeros_like(self._table)
-        self._sweep(np.arange(len(self.distances)), 0.0, implied)
-        # A zero weight stays zero anywhere below the threshold.
-        point = np.where(weights == 0, np.clip(implied[slots], -level, level), point)
-        self._table[slots] = point
-        offset: Floats = implied[slots] - point
-        return offset
-
-    def remember(self) -> None:
-        self._sum += self._table
-        self._count += 1
-
-    def average(self) -> Floats:
-        weights = self._weights_of(self._sum, self._count)
-        self._sum.fill(0)
-        self._count = 0
-        return weights
-
-    def weights(self) -> Floats:
-        return self._weights_of(self._table, 1)
-
-    def _weights_of(self, table: Floats, count: int) -> Floats:
-        point = np.divide(table.take(self._slots), count, dtype=np.float64)
-        return soft_threshold(point, self._l1 / (2 * self._l2))
+    distances: Floats  # of the groups just visited, in their order
+    frequent: Floats  # since the last round
+    others: Floats | None  # since all weights were given. It is zero at the frequent ones
 
 
-@kernel
-def dual_sweep(
-    data: Workspace,
-    state: _State,
-    order: Ints,
-    table: Floats,
-    target: Floats,
-    l1: float,
-    l2: float,
-    damping: float,
-) -> None:
-    """Visit the examples in `order`, moving each running gradient toward the fresh one.
+def group_starts(loss: PartsLoss) -> Ints:
+    """The first example of each group, and then the number of examples.
 
-    The table holds -(summed running gradients) / (2 l2), and its soft threshold is the weights.
-    The step 1 / (1 + damping * curvature / (2 l2)) estimates SDCA's exact line search. It is a
-    heuristic, so the caller has to watch the objective. Changes go to `target`, which is the table
-    itself except in a warm start.
+    Each example is its own group, unless the shared parts would take most of a large memory. Then
+    a group has about as many local places as there are shared ones.
     """
-    scorer, first_local = data.scorer, data.costs.first_local
-    for visit, i in enumerate(order):
-        running, size = state.running[scorer.start(i) :], scorer.size(i)
-        prefetch_example(data, order[min(visit + 1, len(order) - 1)])
-        add_indicators(data.gold.of(i), 1.0, data.spare)
-        score_with_costs(data, i, table, l1 / (2 * l2))
-        for j in range(first_local, min(size, first_local + 1024), LANES):
-            prefetch(running, j)
-        data.oracle.marginals(i, data.scores)
-        for j in range(0, min(first_local, 1024), LANES):
-            prefetch(running, j)
-        norm, variance, curvature = _differences(data, state, i, running)
-        state.distances[i] = np.sqrt(norm)
-        if not norm > 0:
-            continue
-        _adapt_damping(data, state, i)
-        scorer.project(i, data.scores)
-        curvature += variance * scorer.projected_norm() / norm
-        reach = data.weights[i] / (2 * l2)
-        step = 1 / (1 + damping * state.dampings[i] * reach * max(curvature, 0.0) / norm)
-        add_rows(data.scores, size, step, running)
-        scorer.add(i, data.scores, -step * reach, target)
+    n, size = loss.n_examples, loss.numbering.first_local
+    starts = loss.numbering.widths @ loss.numbering.offsets
+    if n * size <= max(2 * starts[-1], _SMALL):
+        return np.arange(n + 1)
+    return np.append(np.unique(starts[:-1] // size, return_index=True)[1], n)
 
 
-@inner
-def _differences(
-    data: Workspace, state: _State, i: int, running: Floats
-) -> tuple[float, float, float]:
-    """Turn the marginals into d, the fresh gradient less the running one.
+def dual_bytes(loss: PartsLoss) -> int:
+    """In float32."""
+    n_shared = (len(group_starts(loss)) - 1) * loss.numbering.first_local
+    return 4 * (loss.n_local + n_shared + len(loss.gold.parts))
 
-    Over the local parts, it returns |d|^2, the summed variances of each row's d . indicators, and
-    that sum weighted by the rows' squared norms. The variance is taken halfway between the fresh
-    marginals and the running ones. It is exact for a row with one label. Otherwise a row's parts
-    count as independent, and twice.
-    """
-    offsets, width, first_local = data.costs.offsets, data.costs.width, data.costs.first_local
-    zero = full(running, 0)
-    squares, variances, weighted = zero, zero, zero
-    mean_squares = weighted_mean_squares = 0.0
-    for t in range(offsets[i + 1] - offsets[i]):
-        at, first, second = first_local + t * width, zero, zero
-        for j in range(at, at + width, LANES):
-            fresh = load(data.scores, j)
-            change = _take_difference(data, running, j)
-            halfway = fresh - full(fresh, 0.5) * change
-            moment = halfway * change
-            if not state.one_label_per_row:
-                moment = full(fresh, 2) * moment * (full(fresh, 1) - halfway)
-            first += moment
-            second += moment * change
-            squares += change * change
-        squared_norm = state.squared_norms[offsets[i] + t]
-        variances += second
-        weighted += second * full(second, squared_norm)
-        if state.one_label_per_row:
-            mean = lane_sum(first)
-            mean_squares += mean * mean
-            weighted_mean_squares += mean * mean * squared_norm
-    for j in range(0, first_local, LANES):
-        _take_difference(data, running, j)
-    return (
-        float(lane_sum(squares)),
-        lane_sum(variances) - mean_squares,
-        lane_sum(weighted) - weighted_mean_squares,
+
+def new_state(loss: PartsLoss, setting: Setting) -> DualState:
+    groups, size, dtype = group_starts(loss), loss.numbering.first_local, setting.dtype
+    n_bytes = dual_bytes(loss) // 4 * np.dtype(dtype).itemsize
+    check_memory(n_bytes, "SDCA's duals", 'Use the solver "auto" or "lbfgs"')
+    return DualState(
+        groups=groups,
+        local=aligned_zeros(loss.n_local, dtype),
+        shared=aligned_zeros((len(groups) - 1) * size, dtype),
+        dampings=loss.dampings,
+        trail=np.zeros(len(loss.gold.parts), dtype),
+        squared_norms=loss.squared_norms(setting.gains),
+        one_label_per_row=loss.data.structure.one_label_per_row and not loss.data.further,
     )
 
 
-@inner
-def _take_difference(data: Workspace, running: Floats, j: int) -> Any:
-    """For one vector. It clears the gold output's indicators, which are in `data.spare`."""
-    change = load(data.scores, j) - load(running, j) - load(data.spare, j)
-    store(data.scores, j, change)
-    store(data.spare, j, full(change, 0))
-    return change
+class DualBlock:
+    """Several may share one state, if no two visit the same group at once."""
 
+    def __init__(self, loss: PartsLoss, setting: Setting, state: DualState) -> None:
+        self._setting, self._state, self._slots = setting, state, loss.layout.slots
+        self._data = loss.workspace(setting.dtype, setting.gains)
+        self._table = aligned_zeros(loss.layout.table_size, setting.dtype)
+        self._pooled = aligned_zeros(2 * loss.numbering.first_local, setting.dtype)
+        self._frequent = self._slots[setting.frequent], setting.overlaps[setting.frequent]
+        self._start: Floats = self._table[:0]
 
-@inner
-def _adapt_damping(data: Workspace, state: _State, i: int) -> None:
-    """Damp an example more if its direction has turned back since its last visit, and else less.
+    def __sizeof__(self) -> int:
+        return self._state.local.nbytes + self._state.shared.nbytes  # Dask then leaves it in place.
 
-    This corrects what the curvature estimate leaves out: rows that share attributes, and parts
-    that change together.
-    """
-    product = new_size = old_size = 0.0
-    for k in range(np.uint64(data.gold.starts[i]), np.uint64(data.gold.starts[i + 1])):
-        if data.gold.parts[k] < data.costs.first_local:
-            break  # The local parts come first.
-        new, old = np.float64(data.scores[np.uint64(data.gold.parts[k])]), state.trail[k]
-        state.trail[k] = new
-        product += new * old
-        new_size += new * new
-        old_size += old * old
-    if new_size * old_size > 0:
-        cosine = product / np.sqrt(new_size * old_size)
-        factor = np.exp(-cosine * (0.4 if cosine < 0 else 0.2))
-        state.dampings[i] = max(state.dampings[i] * factor, 0.36)
+    def step(
+        self, order: Ints, damping: float, frequent: Floats, point: Floats | None, is_last: bool
+    ) -> Changes:
+        """Visit some groups. The first round has the whole `point`, and the last reports on it."""
+        table, (slots, overlaps) = self._table, self._frequent
+        if point is not None:
+            table[self._slots] = self._start = point
+        table[slots] = frequent
+        distances, others = self._sweep(order, damping, table), None
+        if is_last:
+            others = table.take(self._slots)
+            others -= self._start
+            others /= self._setting.overlaps
+            others[self._setting.frequent] = 0
+        return Changes(distances, (table.take(slots) - frequent) / overlaps, others)
+
+    def adopt(self, order: Ints, point: Floats) -> tuple[Floats, Floats]:
+        """Set new duals to their best at a point. Returns the distances, and the duals' sum."""
+        self._table[self._slots], implied = point, np.zeros_like(self._table)
+        return self._sweep(order, 0.0, implied), implied.take(self._slots) / self._setting.gains
+
+    def _sweep(self, order: Ints, damping: float, target: Floats) -> Floats:
+        distances, (l1, l2) = np.empty(len(order)), self._setting[:2]
+        arrays = self._table, target, self._pooled, distances
+        dual_sweep(self._data, self._state, np.array(order), *arrays, l1, l2, damping)
+        return distances

@@ -3,21 +3,17 @@
 import numpy as np
 
 from latticework.arrays import Floats, aligned_zeros
-from latticework.losses.duals import RunningGradients
+from latticework.limits import check_memory
+from latticework.losses.choice import for_log_loss, memory_load
+from latticework.losses.duals import dual_bytes
 from latticework.losses.examples import SoftTerms
+from latticework.losses.merging import MergedDuals, ThreadBlocks
 from latticework.losses.problem import PartsLoss, TrainingSet
 from latticework.losses.soft import soft_pass
 from latticework.optim.driver import Solver
 from latticework.optim.problem import Duals, ExampleSteps
 from latticework.optim.regulariser import Regulariser
-from latticework.optim.solvers.catalyst import QuietCatalyst
-from latticework.optim.solvers.choice import Fallback
-from latticework.optim.solvers.lbfgs import LBFGS
-from latticework.optim.solvers.sdca import SDCA
 from latticework.scoring.blocks import Layouts
-
-_FEWEST_EXAMPLES = 50  # for SDCA to beat L-BFGS
-_MOST_DUAL_BYTES = 2 << 30
 
 
 class LogLoss(PartsLoss):
@@ -32,7 +28,7 @@ class LogLoss(PartsLoss):
                 "none. Define that method, or use StructuredSVM or StructuredPerceptron"
             )
         super().__init__(data, layout, n_threads)
-        self.convex, self.dual_bytes = data.targets.is_partial is None, 4 * self.n_places
+        self.convex, self.dual_bytes = data.targets.is_partial is None, dual_bytes(self)
 
     def value(self, weights: Floats) -> float:
         return self._sweep(weights, False)[0]
@@ -50,16 +46,19 @@ class LogLoss(PartsLoss):
         return loss, gradient
 
     def automatic(self, regulariser: Regulariser) -> Solver | None:
-        fits = self.n_examples >= _FEWEST_EXAMPLES and self.dual_bytes <= _MOST_DUAL_BYTES
-        if not fits or SDCA().refusal(self, regulariser):
-            return None
-        return Fallback(QuietCatalyst(SDCA()), LBFGS())
+        where = f", here on {self.n_threads} threads" if self.n_threads > 1 else ""
+        return for_log_loss(self, regulariser, memory_load(self.dual_bytes), where)
 
     def dual_curvature(self) -> float:
         return sum(each.dual_curvature() for each in self.sizes)
 
     def example_steps(self, memory: bool) -> ExampleSteps:
+        check_memory(8 * self.n_places * memory, "the stored gradients", 'Use the solver "auto"')
         return self._steps_on(SoftTerms, 1.0, aligned_zeros(self.n_places * memory, np.float64))
 
     def duals(self, l1: float, l2: float, precise: bool) -> Duals:
-        return RunningGradients(self, l1, l2, np.float64 if precise else np.float32)
+        return MergedDuals(ThreadBlocks(self, self.n_threads), l1, l2, precise)
+
+    def catalyst_duals(self, l1: float, l2: float, precise: bool) -> Duals:
+        """Momentum on weights that lag would oscillate, and without the lag blocks would stall."""
+        return MergedDuals(ThreadBlocks(self, 1), l1, l2, precise, lags=False)

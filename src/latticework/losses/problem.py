@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from operator import iadd
 from typing import Any, NamedTuple, Self
 
@@ -25,7 +25,7 @@ from latticework.structures.base import Structure
 from latticework.structures.parts import Inputs, RowValues, Targets
 from latticework.threads import FEWEST_TOKENS, even_parts, in_threads
 
-NO_GRADIENT = np.zeros(0)
+NO_GRADIENT = _NO_GAINS = np.zeros(0)
 
 
 class TrainingSet(NamedTuple):
@@ -76,9 +76,24 @@ class PartsLoss(Problem):
         widths = self.numbering.widths
         self._width = int(widths[0]) if len(widths) == 1 else LANES
         self._misses = np.zeros(1, np.int64)
-        runs = even_parts(data.matrix.offsets, n_threads, FEWEST_TOKENS)
-        self._threads = [(self.workspace(np.float64), *run) for run in runs]
-        self.work = self._threads[0][0]
+        self._runs = even_parts(data.matrix.offsets, n_threads, FEWEST_TOKENS)
+        self.n_threads = len(self._runs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_threads"}
+
+    @cached_property
+    def _threads(self) -> list[tuple[Workspace, int, int]]:
+        return [(self.workspace(np.float64), *run) for run in self._runs]
+
+    @cached_property
+    def dampings(self) -> Floats:
+        """SDCA's, for each example. It adapts them, and a later solve starts from there."""
+        return np.full(self.n_examples, 1.2)
+
+    @property
+    def work(self) -> Workspace:
+        return self._threads[0][0]
 
     @staticmethod
     def _pack(layout: WeightLayout, matrix: TokenMatrix) -> PackedRows:
@@ -93,10 +108,15 @@ class PartsLoss(Problem):
         """Of all examples together."""
         return int(self.work.scorer.start(self.n_examples))
 
-    def workspace(self, dtype: DTypeLike) -> Workspace:
+    @property
+    def n_local(self) -> int:
+        """Those places without the shared ones."""
+        return int(self.numbering.widths @ self.numbering.offsets[:, -1])
+
+    def workspace(self, dtype: DTypeLike, gains: Floats = _NO_GAINS) -> Workspace:
         targets, size = self.data.targets, self.numbering.most_places
         return Workspace(
-            self.layout.scorer(self.packed, dtype),
+            self.layout.scorer(self.packed, dtype, gains),
             self.data.structure.oracle(self.data.inputs, dtype),
             targets.weights,
             self.gold,
@@ -109,10 +129,27 @@ class PartsLoss(Problem):
             self._misses,
         )
 
-    def squared_norms(self) -> Floats:
-        """Of the sparse attributes, for each of the kernels' rows."""
-        pairs = zip(self.sizes, self.numbering.widths // self._width, strict=True)
-        return self.numbering.interleaved([np.tile(s.squared_norms[:, None], n) for s, n in pairs])
+    def exposures(self) -> Floats:
+        """float32: how much of the data each weight meets. It is even over a padded vector."""
+        parts, first = self.gold.parts, self.layout.blocks[0]
+        weights = np.repeat(self.data.targets.weights, np.diff(self.gold.starts))
+        is_shared = (parts >= 0) & (parts < self.numbering.first_local)
+        counts = np.bincount(parts[is_shared] // LANES, weights[is_shared])
+        shared = np.append(counts, 0.0).take(first.slots[: first.n_shared] // LANES, mode="clip")
+        return np.concatenate(
+            [each.exposures(shared[:0] if k else shared) for k, each in enumerate(self.sizes)]
+        )
+
+    def squared_norms(self, gains: Floats) -> Floats:
+        """Of the sparse attributes, for each of the kernels' rows, under a gain for each weight."""
+        own, repeats = (
+            np.split(gains, self.layout.bounds[1:-1]),
+            self.numbering.widths // self._width,
+        )
+        each = zip(self.sizes, own, repeats, strict=True)
+        return self.numbering.interleaved(
+            [np.tile(s.squared_norms(g)[:, None], n) for s, g, n in each]
+        )
 
     def _placed(self, given: Sequence[RowValues], dtype: DTypeLike) -> PlaceValues:
         numbering, width = self.numbering, self._width

@@ -51,9 +51,13 @@ class Layouts:
         others = np.arange(self.bounds[1], self.n_weights)
         return Layouts(first, *self.blocks[1:]), np.append(places, others)
 
-    def scorer(self, packed: Sequence[PackedRows], dtype: DTypeLike) -> Any:
-        pairs = zip(packed, self.blocks, strict=True)
-        *scorers, stack = (table_scorer(rows, layout.n_labels, dtype) for rows, layout in pairs)
+    def scorer(self, packed: Sequence[PackedRows], dtype: DTypeLike, gains: Floats) -> Any:
+        """`gains` has one for each weight, or is empty."""
+        triples = zip(packed, self.blocks, np.split(gains, self.bounds[1:-1]), strict=True)
+        *scorers, stack = (
+            table_scorer(rows, layout.n_labels, dtype, layout.gain_table(own))
+            for rows, layout, own in triples
+        )
         joined: Any = stack
         for scorer, layout in zip(scorers[::-1], self.blocks[-2::-1], strict=True):
             joined = Stacked(scorer, joined, padded(layout.table_size))
@@ -97,9 +101,19 @@ class Stacked(NamedTuple):
     def projected_norm(self) -> Any:
         return self.first.projected_norm() + self.rest.projected_norm()
 
+    def gain(self, at: int) -> Any:
+        return self.first.gain(at)
+
     def add(self, i: int, residuals: Floats, factor: float, table: Floats) -> None:
-        self.first.add(i, residuals, factor, table)
-        self.rest.add(i, residuals[self.first.size(i) :], factor, table[self.split :])
+        self.add_shared(residuals, factor, table)
+        self.add_local(i, residuals, factor, table)
+
+    def add_shared(self, residuals: Floats, factor: float, table: Floats) -> None:
+        self.first.add_shared(residuals, factor, table)
+
+    def add_local(self, i: int, residuals: Floats, factor: float, table: Floats) -> None:
+        self.first.add_local(i, residuals, factor, table)
+        self.rest.add_local(i, residuals[self.first.size(i) :], factor, table[self.split :])
 
     def add_part(self, place: int, amount: float, residuals: Floats, table: Floats) -> None:
         self.first.add_part(place, amount, residuals, table)

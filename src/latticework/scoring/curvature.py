@@ -11,9 +11,11 @@ from latticework.arrays import Floats, Ints, offsets_from_lengths
 from latticework.features.matrix import TokenMatrix
 from latticework.optim.finite_sum import Touched
 from latticework.scoring.layout import WeightLayout
+from latticework.scoring.squares import column_squares, row_squares
 
 _VARIANCE = 0.25  # of a label in doubt
 _SETTLED_VARIANCE = 0.05  # near the optimum. On four corpora, half or twice this did about as well
+_LARGEST = 1e25  # so that sums of exposures stay finite in float32
 
 
 class FeatureSizes:
@@ -22,14 +24,26 @@ class FeatureSizes:
     def __init__(self, matrix: TokenMatrix, weights: Floats, layout: WeightLayout) -> None:
         self._matrix, self._weights, self._layout = matrix, weights, layout
 
-    @cached_property
-    def squared_norms(self) -> Floats:
-        """Of each row's sparse attributes, with one more for a shared part."""
-        return self._matrix.squared_norms() + 1.0
+    def exposures(self, shared: Floats) -> Floats:
+        """For each weight, the weighted sum of its feature's squares. `shared` has the first."""
+        matrix, layout = self._matrix, self._layout
+        row_weights = np.repeat(self._weights, np.diff(matrix.offsets))
+        dense = np.einsum("t,tj,tj->j", row_weights, matrix.dense, matrix.dense)
+        attributes = column_squares(matrix, self._weights, len(layout.indptr) - 1)
+        sizes = np.repeat(dense, layout.n_labels), np.repeat(attributes, np.diff(layout.indptr))
+        return np.asarray(np.minimum(np.concatenate([shared, *sizes]), _LARGEST), np.float32)
+
+    def squared_norms(self, gains: Floats) -> Floats:
+        """Of each row's sparse attributes and a shared part, under a gain for each weight."""
+        layout = self._layout
+        shared, _, pairs = layout.split(gains)
+        factors = np.append(pairs, np.float32(0))[layout.indptr[:-1]] * (np.diff(layout.indptr) > 0)
+        return row_squares(self._matrix, factors) + (shared.mean() if shared.size else 0.0)
 
     def _with_dense(self) -> Floats:
+        """Each row's squared norm, with one more for a shared part."""
         dense = self._matrix.dense
-        return np.asarray(self.squared_norms + np.einsum("tj,tj->t", dense, dense))
+        return np.asarray(self._matrix.squared_norms() + 1.0 + np.einsum("tj,tj->t", dense, dense))
 
     @cached_property
     def _attribute_sums(self) -> sparse.csr_array:

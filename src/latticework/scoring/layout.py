@@ -137,6 +137,15 @@ class WeightLayout:
         used[self.slots] = True
         return np.packbits(used[: self._first_single], bitorder="little").view("<u2")
 
+    def gain_table(self, gains: Floats) -> Floats:
+        """As `TableScorer.gains`. The weights of one padded vector must have the same gain."""
+        if not len(gains):
+            return np.zeros(0, np.float32)
+        n_vectors, slots = self._first_single // LANES, self.slots
+        table = np.ones(n_vectors + self.table_size - self._first_single, np.float32)
+        table[np.maximum(slots // LANES, slots - self._first_single + n_vectors)] = gains
+        return table
+
     def pack(self, matrix: TokenMatrix) -> PackedRows:
         if np.diff(matrix.offsets).max(initial=0) * self.width >= _MAX_PLACES:
             raise MemoryError(f"an example is too long for {self.n_labels} labels; split it")

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from latticework._jit import inline, inner
-from latticework._jit.rows import add_rows, is_zero, outer_products, scale_rows, weighted_sum
+from latticework._jit.rows import is_zero, outer_products, scale_rows, weighted_sum
 from latticework._jit.simd import (
     LANES,
     choose,
@@ -38,6 +38,8 @@ class TableScorer(NamedTuple):
     blank: Floats  # (width,): 0 for a label, minus infinity for padding
     inputs: Floats  # (rows, dense columns): the last scored example's, in the working precision
     dense: Floats  # (dense columns, width): their weights, or their gradient
+    # float32: a factor on what `add` adds, for each padded vector and then each single. Or empty.
+    gains: Floats
 
     def start(self, i: int) -> int:
         """Of example i, in an array that has every example's scores end to end."""
@@ -79,24 +81,38 @@ class TableScorer(NamedTuple):
 
     @inner
     def projected_norm(self) -> float:
-        """The squared norm of that gradient."""
+        """The squared norm of that gradient, with the gains."""
         total = full(self.dense, 0)
         for j in range(0, self.packed.dense.shape[1] * self.packed.width, LANES):
-            total += load(self.dense, j) * load(self.dense, j)
+            gain = full(total, self.gain(self.packed.first_dense + j))
+            total += load(self.dense, j) * load(self.dense, j) * gain
         return float(lane_sum(total))
 
-    @inner
+    def gain(self, at: int) -> float:
+        """Of the padded vector that starts at this place in the table."""
+        return float(self.gains[np.uint64(at) // np.uint64(LANES)]) if len(self.gains) else 1.0
+
     def add(self, i: int, residuals: Floats, factor: float, table: Floats) -> None:
         """table += factor * features' residuals, after `project`. Scales `residuals` in place."""
-        packed, first = self.packed, self.packed.first_dense
-        for j in range(0, first, LANES):
+        self.add_shared(residuals, factor, table)
+        self.add_local(i, residuals, factor, table)
+
+    @inner
+    def add_shared(self, residuals: Floats, factor: float, table: Floats) -> None:
+        for j in range(0, self.packed.first_dense, LANES):
             row = load(table, j)
-            moved = row + full(row, factor) * load(residuals, j)
-            store(table, j, choose(moved, row, packed.masks[j // LANES]))
+            moved = row + full(row, factor * self.gain(j)) * load(residuals, j)
+            store(table, j, choose(moved, row, self.packed.masks[j // LANES]))
+
+    @inner
+    def add_local(self, i: int, residuals: Floats, factor: float, table: Floats) -> None:
+        packed, first = self.packed, self.packed.first_dense
         if factor != 1:
             scale_rows(residuals[first:], self.size(i) - first, factor)
-        _add_attributes(packed, i, residuals[first:], table)
-        add_rows(self.dense, packed.dense.shape[1] * packed.width, factor, table[first:])
+        _add_attributes(packed, i, residuals[first:], self.gains, table)
+        for j in range(first, first + packed.dense.shape[1] * packed.width, LANES):
+            change = full(table, factor * self.gain(j)) * load(self.dense, j - first)
+            store(table, j, load(table, j) + change)
 
     def add_part(self, place: int, amount: float, residuals: Floats, table: Floats) -> None:
         """Add to one residual, for `flush`. A shared part goes straight to its weight."""
@@ -109,20 +125,20 @@ class TableScorer(NamedTuple):
     def flush(self, i: int, residuals: Floats, table: Floats) -> None:
         """table += features' residuals, for the few that `add_part` has set. It clears them."""
         packed, first = self.packed, self.packed.first_dense
-        _add_attributes(packed, i, residuals[first:], table)
+        _add_attributes(packed, i, residuals[first:], self.gains, table)
         if packed.dense.shape[1]:
             _add_dense(packed, i, residuals[first:], table[first:])
         for j in range(first, self.size(i), LANES):
             store(residuals, j, full(residuals, 0))
 
 
-def table_scorer(packed: PackedRows, n_labels: int, dtype: DTypeLike) -> TableScorer:
+def table_scorer(packed: PackedRows, n_labels: int, dtype: DTypeLike, gains: Floats) -> TableScorer:
     longest, n_dense = int(np.diff(packed.offsets).max(initial=0)), packed.dense.shape[1]
     # `outer_products` reads and writes up to three columns too many.
     sizes = packed.width, longest * n_dense + 3, (n_dense + 3) * packed.width
     blank, inputs, dense = (aligned_zeros(size, dtype) for size in sizes)
     blank[n_labels:] = -np.inf
-    return TableScorer(packed, blank, inputs, dense)
+    return TableScorer(packed, blank, inputs, dense, gains)
 
 
 @inline
@@ -169,7 +185,9 @@ def _score_attributes(
 
 
 @inner
-def _add_attributes(packed: PackedRows, i: int, residuals: Floats, table: Floats) -> None:
+def _add_attributes(
+    packed: PackedRows, i: int, residuals: Floats, gains: Floats, table: Floats
+) -> None:
     """table += (the attributes of example i)' residuals, on the lanes that hold a weight."""
     width, first, valued = packed.width, packed.offsets[i], len(packed.row_values) > 0
     for t in range(packed.offsets[i + 1] - first):
@@ -184,13 +202,17 @@ def _add_attributes(packed: PackedRows, i: int, residuals: Floats, table: Floats
             for k in range(start, stop):
                 at = np.uint64(packed.rows[k]) + np.uint64(j)
                 change = residual * full(table, packed.row_values[k]) if valued else residual
+                if len(gains):
+                    change = change * full(table, gains[at // np.uint64(LANES)])
                 row = load(table, at)
                 store(table, at, choose(row + change, row, packed.masks[at // np.uint64(LANES)]))
-    valued = len(packed.single_values) > 0
+    valued, skipped = len(packed.single_values) > 0, np.uint64((LANES - 1) * len(packed.masks))
     for k in range(np.uint64(packed.single_indptr[i]), np.uint64(packed.single_indptr[i + 1])):
         amount = residuals[packed.singles[k, 1]]
         if valued:
             amount *= rounded(table, packed.single_values[k])
+        if len(gains):
+            amount *= gains[packed.singles[k, 0] - skipped]
         table[packed.singles[k, 0]] += amount
 
 

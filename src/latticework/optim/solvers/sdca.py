@@ -6,18 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from latticework._jit.vectors import dot
-from latticework.arrays import Floats
+from latticework.arrays import Floats, Ints
 from latticework.optim.objective import Objective
 from latticework.optim.problem import Problem
 from latticework.optim.regulariser import Regulariser
-from latticework.optim.solvers.incremental import IncrementalMethod, draw
+from latticework.optim.solvers.incremental import IncrementalMethod, mixed_probabilities
 from latticework.optim.solvers.method import Run, Subproblem
 
-_SNAPSHOTS = 16  # points of a pass that are averaged
 _LONGEST_WAIT = 10  # passes between checks
 _ADAPTIVE_FRACTION = 0.6  # of the draws; the rest are uniform
 _FLOAT32_TOL = 1e-6  # float32 can certify relative gaps down to this
+_MEMORY = 0.6  # of a block's rate of visits: one that many visits have settled may soon need more
 _DRIFT = 3e-7
+
+
+class DualsLost(Exception):
+    """Some dual variables are gone, as with a worker of a cluster. The run makes them anew."""
 
 
 @dataclass(kw_only=True)
@@ -40,24 +44,35 @@ class SDCA(IncrementalMethod):
         return _DualRun(problem, rng, self.check_every)
 
 
+class _Visits:
+    """How often each block is visited: partly alike, and partly by its distance from its best."""
+
+    def __init__(self, n_blocks: int, rng: np.random.Generator) -> None:
+        self._rng, self._owed = rng, rng.random(n_blocks)
+        self._rates: Floats | None = None
+
+    def draw(self, distances: Floats) -> Ints:
+        """A pass, in random order. Fractions of a visit carry over, so that no block waits long."""
+        n = len(distances)
+        if not distances.any():
+            return self._rng.permutation(n)
+        wanted = n * mixed_probabilities(distances, _ADAPTIVE_FRACTION)
+        self._rates = wanted if self._rates is None else wanted + _MEMORY * (self._rates - wanted)
+        self._owed += self._rates
+        counts = self._owed.astype(np.int64)
+        self._owed -= counts
+        return self._rng.permutation(np.repeat(np.arange(n), counts))
+
+
 class _DualRun(Run):
     follows_start = False
 
     def __init__(self, problem: Subproblem, rng: np.random.Generator, every: int | None) -> None:
         super().__init__(problem)
-        objective, self._rng, self.check_every = self.objective, rng, every
-        self._l2 = objective.regulariser.l2 + problem.kappa / 2
-        # Catalyst amplifies the point's rounding error by 1 / (1 - the centre's weight).
-        tol, centre_weight = objective.tol, self._centre_weight
-        precise = tol < _FLOAT32_TOL or tol * (1 - centre_weight) ** 2 < _DRIFT
-        self._duals = objective.problem.duals(objective.regulariser.l1, self._l2, precise)
+        self._rng, self.check_every = rng, every
+        self._l2 = self.objective.regulariser.l2 + problem.kappa / 2
+        self._begin(self.objective.best_weights)
         self._is_exact = self._duals.lower_bound() is not None
-        self._centre: Floats = np.zeros_like(problem.centre)
-        self._offset: Floats | None = None  # of a warm start, taken off during the first pass
-        if objective.best_weights.any():
-            objective.spend_pass()
-            self._centre = problem.centre
-            self._offset = self._duals.adopt(objective.best_weights) + centre_weight * self._centre
         self._damping, self._due = 1.0, False
         self._size = self._rate = 1.0  # of the squared distances, with which the gap falls
         self._goal = 0.0  # the size at which the gap should meet the tolerance
@@ -67,23 +82,45 @@ class _DualRun(Run):
         """The coefficient of the proximal term's centre in the primal point."""
         return self.problem.kappa / (2 * self._l2)
 
+    def _begin(self, weights: Floats) -> None:
+        """Make duals whose point is at these weights."""
+        # Catalyst amplifies the point's rounding error by 1 / (1 - the centre's weight).
+        objective, tol, centre_weight = self.objective, self.objective.tol, self._centre_weight
+        precise = tol < _FLOAT32_TOL or tol * (1 - centre_weight) ** 2 < _DRIFT
+        self._centre: Floats = np.zeros(len(weights))
+        self._offset: Floats | None = None  # of a warm start, taken off during the first pass
+        make = objective.problem.catalyst_duals if centre_weight else objective.problem.duals
+        while True:
+            try:
+                self._duals = make(objective.regulariser.l1, self._l2, precise)
+                if weights.any():
+                    objective.spend_pass()
+                    self._centre = self.problem.centre
+                    self._offset = self._duals.adopt(weights) + centre_weight * self._centre
+            except DualsLost:
+                objective.spend_pass()
+            else:
+                self._visits = _Visits(len(self._duals.distances), self._rng)
+                return
+
     def __call__(self, weights: Floats) -> Floats:
         self.objective.spend_pass()
-        duals, offset = self._duals, self._offset
+        duals, offset, self._offset = self._duals, self._offset, None
         if self.problem.kappa:
             duals.shift(self._centre_weight * (self.problem.centre - self._centre))
             self._centre = self.problem.centre
-        order = draw(duals.distances, _ADAPTIVE_FRACTION, self._rng)
-        in_parts = offset is not None or (self._due and not self._is_exact)
-        for part in np.array_split(order, _SNAPSHOTS if in_parts else 1):
-            if offset is not None:
-                duals.shift(offset / _SNAPSHOTS)
-            duals.visit(part, self._damping)
-            if self._due:
-                duals.remember()
+        order = self._visits.draw(duals.distances)
+        try:
+            if offset is None:
+                duals.visit(order, self._damping)
+            else:
+                duals.visit_and_shift(order, self._damping, offset)
+        except DualsLost:
+            self._due = False
+            self._begin(weights)
+            return weights
         size = dot(duals.distances, duals.distances)
         self._rate, self._size = size / self._size if self._size else 1.0, size
-        self._offset = None
         return duals.weights()
 
     def plan_check(self) -> bool:
