@@ -145,8 +145,8 @@ def test_a_users_loss_on_wide_shards_that_use_different_columns(client):
 
 
 def test_mistakes_are_named(client, tmp_path):
-    with pytest.raises(ValueError, match=r"sdca needs .* These can run: .*lbfgs"):
-        lw.CRF(solver="sdca").fit_shards(client, [(X, y)])
+    with pytest.raises(ValueError, match=r"saga needs .* These can run: .*lbfgs.* sdca"):
+        lw.CRF(solver="saga").fit_shards(client, [(X, y)])
     with pytest.raises(ValueError, match="shard 1 differ"):
         lw.CRF().fit_shards(client, [(X, y), ([[("a", "b")]], [["O"]])])
     (tmp_path / "bad.conll").write_text("a O\nb\n")
@@ -195,3 +195,30 @@ def test_a_killed_workers_shards_are_computed_again(client):
     model = lw.CRF(solver=Saboteur()).fit_shards(client, [(X[part], y[part]) for part in CUTS])
     assert victim not in client.run(os.getpid).values()
     assert model.objective_ == pytest.approx(lw.CRF().fit(X, y).objective_, rel=2e-4)
+
+
+def test_sdca_is_the_default_repeats_exactly_and_halves_the_passes(client):
+    shards = [(X[part], y[part]) for part in CUTS]
+    first, again = (lw.CRF().fit_shards(client, shards) for _ in range(2))
+    assert (first.solver_, first.converged_) == ("sdca", True)
+    assert first.state_features_ == again.state_features_
+    assert 2 * first.n_passes_ <= lw.CRF(solver="lbfgs").fit(X, y).n_passes_
+
+
+def test_sdca_makes_the_duals_of_a_lost_worker_anew(empty_cluster):
+    class Saboteur(lw.optim.SDCA):
+        def _run(self, objective, rng):
+            rounds = super()._run(objective, rng)
+            yield next(rounds)
+            victim = next(iter(empty_cluster.workers.values()))
+            empty_cluster.sync(victim.close)
+            yield from rounds
+
+    empty_cluster.scale(2)
+    with Client(empty_cluster, set_as_default=False) as client:
+        client.wait_for_workers(2)
+        crf = lw.CRF(solver=Saboteur(check_every=3), max_passes=60)
+        crf.fit_shards(client, [(X[part], y[part]) for part in CUTS])
+        assert len(client.nthreads()) == 1
+    assert crf.converged_
+    assert crf.objective_ == pytest.approx(lw.CRF().fit(X, y).objective_, rel=2e-4)

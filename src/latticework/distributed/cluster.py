@@ -6,6 +6,7 @@ Each is the result of a task that the scheduler can repeat, so that of a lost wo
 import logging
 import pickle
 import warnings
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from operator import add
@@ -34,11 +35,14 @@ class Cluster:
         if not isinstance(client, self._dask.Client):
             raise ValueError(f"client must be a distributed.Client, not {client!r:.60}")
         self._client = client
-        # First one thread of each worker, so that a few shards still spread over all machines.
-        threads = client.nthreads().items()
-        self._slots = [w for _, w in sorted((i, w) for w, n in threads for i in range(n))]
+        self._slots = self._present_slots()
         if not self._slots:
             self._wait_for_a_worker()
+
+    def _present_slots(self) -> list[str]:
+        """First one thread of each worker, so that a few shards still spread over all machines."""
+        threads = self._client.nthreads().items()
+        return [w for _, w in sorted((i, w) for w, n in threads for i in range(n))]
 
     def _wait_for_a_worker(self) -> None:
         """An adaptive cluster starts one only for a waiting task, perhaps after a long queue."""
@@ -60,9 +64,36 @@ class Cluster:
     def _slots_of(self, n_shards: int) -> list[int]:
         return [i * self._n_runs(n_shards) // n_shards for i in range(n_shards)]
 
+    def placement(self, n_shards: int) -> tuple[list[list[int]], list[str]]:
+        """Waves of shards that have a thread each, and each shard's worker.
+
+        The workers are those of `spread` if all are still there, and else those of the moment.
+        """
+        while not (slots := self._present_slots()):
+            self._wait_for_a_worker()
+        if self._slots and set(self._slots) <= set(slots):
+            slots = self._slots
+        own = [i * min(len(slots), n_shards) // n_shards for i in range(n_shards)]
+        waves: dict[int, list[int]] = {}
+        for shard, slot in enumerate(own):
+            waves.setdefault(shard - bisect_left(own, slot), []).append(shard)
+        return list(waves.values()), [slots[slot] for slot in own]
+
+    def submit_to(self, worker: str, function: Callable[..., Any], future: Any, *rest: Any) -> Any:
+        """A future of `function(future's value, *rest)`, from this worker unless it is gone."""
+        place = {"workers": [worker], "allow_other_workers": True}
+        with _sending_data():
+            return self._client.submit(
+                _apply, future, _pickled((function, rest)), pure=False, **place
+            )
+
     def hold(self, value: Any) -> Any:
         """As bytes, so that Dask does not search the value for tasks."""
         return self._submitted(pickle.loads, _pickled(value))
+
+    def put_aside(self, value: Any, *at_hand: str) -> Any:
+        """Only `OnDisk` is short of memory."""
+        return value
 
     def spread(self, function: Callable[[Any], Any], shards: Sequence[Any]) -> list[Any]:
         """A future for each shard's result. Each of the workers' threads takes a run of shards."""
@@ -120,7 +151,7 @@ class InProcess:
     def hold(self, value: Any) -> Any:
         return value
 
-    gather = hold
+    gather, put_aside = hold, Cluster.put_aside
 
     def map(self, function: Callable[..., Any], values: Sequence[Any], *shared: Any) -> list[Any]:
         return [function(each, *shared) for each in values]
@@ -137,6 +168,11 @@ def added(first: tuple[Any, ...], *others: tuple[Any, ...]) -> tuple[Any, ...]:
     for other in others:
         first = tuple(map(add, first, other))
     return first
+
+
+def _apply(value: Any, message: bytes) -> Any:
+    function, rest = pickle.loads(message)
+    return function(value, *rest)
 
 
 def _pickled(value: Any) -> bytes:

@@ -9,8 +9,16 @@ import numpy as np
 
 from latticework.arrays import Floats, Ints
 from latticework.distributed.cluster import Cluster, added
+from latticework.distributed.disk import OnDisk
 from latticework.distributed.problem import Part, ShardedProblem, summed
+from latticework.limits import MEMORY_MB
+from latticework.losses.choice import for_log_loss, memory_load
 from latticework.losses.margin import MarginLoss
+from latticework.losses.merging import MergedDuals
+from latticework.losses.shard_blocks import ShardBlocks
+from latticework.optim.driver import Solver
+from latticework.optim.problem import Duals
+from latticework.optim.regulariser import Regulariser
 from latticework.scoring.blocks import Layouts
 from latticework.scoring.preconditioner import Moments
 
@@ -35,18 +43,40 @@ class ShardedLoss(ShardedProblem):
         return self._layout.features
 
     def preconditioner(self, l2: float) -> Callable[[Floats], Floats]:
-        first, *further = zip(
-            *self._cluster.gather(self._cluster.map(_moments, self._parts)), strict=True
-        )
         counts, sizes = np.zeros((2, len(self._layout.blocks[0].indptr) - 1))
-        for moments, ids in zip(first, self._attributes, strict=True):
-            counts[ids] += moments.counts
-            sizes[ids] += moments.sizes
-        joined = Moments(*added(*(each._replace(counts=0, sizes=0) for each in first)))
-        others = (Moments(*added(*block)) for block in further)
+        found, totals = self._cluster.gather(self._cluster.map(_moments, self._parts)), None
+        for (first, *further), ids in zip(found, self._attributes, strict=True):
+            counts[ids] += first.counts
+            sizes[ids] += first.sizes
+            own = [first._replace(counts=0, sizes=0), *further]
+            totals = own if totals is None else list(map(added, totals, own))
+        joined, *others = (Moments(*each) for each in totals or ())
         return self._layout.preconditioner(
             [joined._replace(counts=counts, sizes=sizes), *others], l2
         )
+
+
+class ShardedLogLoss(ShardedLoss):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        sizes, loads = zip(
+            *self._cluster.gather(self._cluster.map(_dual_size, self._parts)), strict=True
+        )
+        self.dual_bytes, self._loads = sum(sizes), loads
+
+    def automatic(self, regulariser: Regulariser) -> Solver | None:
+        waves, homes = self._cluster.placement(len(self._parts))
+        load = np.bincount(np.unique(homes, return_inverse=True)[1], self._loads).max()
+        where = f", here on {len(waves[0])} of {len(homes)} shards at a time"
+        if isinstance(self._cluster, OnDisk):
+            where = f", here on {len(homes)} pieces on disk, to keep within {MEMORY_MB.variable}"
+        return for_log_loss(self, regulariser, load, where, has_shards=True)
+
+    def dual_curvature(self) -> float:
+        return 0.0  # which keeps Catalyst out: its momentum and the lag of merging do not mix
+
+    def duals(self, l1: float, l2: float, precise: bool) -> Duals:
+        return MergedDuals(ShardBlocks(self._cluster, self._parts, self.n_weights), l1, l2, precise)
 
 
 class ShardedHinge(MarginLoss, ShardedLoss):
@@ -75,6 +105,10 @@ class ShardedHinge(MarginLoss, ShardedLoss):
 
 def _trait(part: Part, name: str) -> bool:
     return bool(getattr(part.problem, name))
+
+
+def _dual_size(part: Part) -> tuple[int, float]:
+    return part.problem.dual_bytes, memory_load(part.problem.dual_bytes)
 
 
 def _moments(part: Part) -> Any:

@@ -1,7 +1,7 @@
 """Which pairs of attribute and label get a weight."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -83,7 +83,16 @@ def joined_sightings(
     for seen, own in zip(found, ids, strict=True):
         counts[own[: len(seen.counts)]] += seen.counts
         keys.append(own[seen.attributes].astype(np.int64) << 16 | seen.labels)
-    return Sightings(*np.divmod(np.unique(np.concatenate(keys)), 1 << 16), counts)
+        if sum(map(len, keys[1:])) > len(keys[0]) / 2:  # so that repeats do not pile up
+            keys = [_distinct(keys)]
+    return Sightings(*np.divmod(_distinct(keys), 1 << 16), counts)
+
+
+def _distinct(pieces: Sequence[Ints]) -> Any:
+    """Sorted. `np.unique` would take several times the memory."""
+    keys = np.concatenate(pieces)
+    keys.sort()
+    return keys[np.append(True, keys[1:] != keys[:-1])[: len(keys)]]
 
 
 def _counts(matrix: TokenMatrix, row_weights: Floats, n_attributes: int) -> Ints:

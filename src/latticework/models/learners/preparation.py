@@ -13,6 +13,7 @@ import numpy as np
 
 from latticework.arrays import Floats, Ints
 from latticework.distributed.cluster import InProcess
+from latticework.distributed.disk import Waiting
 from latticework.features.anchored import pair_recipe
 from latticework.features.encoder import FeatureEncoder
 from latticework.features.knowledge import Knowledge
@@ -87,7 +88,9 @@ class Setup(NamedTuple):
 
     def model_at(self, weights: Floats) -> Any:
         weights = weights if self.units is None else self.units.given(weights)
-        return self.model.with_weights(weights)
+        model = self.model.with_weights(weights)
+        is_waiting = isinstance(getattr(model, "encoder", None), Waiting)
+        return replace(model, encoder=model.encoder.load()) if is_waiting else model
 
 
 def local_setup(recipe: Recipe, shard: Shard, loss_type: Any, n_threads: int) -> Setup:
@@ -113,10 +116,10 @@ def read_shard(
 def prepare(recipe: Recipe, shards: Sequence[Any], cluster: Any) -> Prepared:
     options = recipe.options._replace(n_shards=len(shards), all_pairs=recipe.pairs.all_pairs)
     found = cluster.gather(cluster.map(_summary, shards, options))
-    structures, encoders, names, summaries = zip(*found, strict=True)
+    structures, names, summaries = zip(*found, strict=True)
     for i in [i for i, each in enumerate(names) if each != names[0]][:1]:
         raise ValueError(f"the columns of shard {i} differ from shard 0's in their names")
-    encoder, attributes = _joined_encoder(encoders)
+    encoder, attributes = _joined_encoder(cluster.gather(cluster.map(_encoder_of, shards)))
     options = _with_features(options, structures[0], encoder)
     structure = structures[0].fitted(summaries, options)
     if structure.word_features and encoder.kind == "columns" and encoder.template_text is None:
@@ -124,6 +127,7 @@ def prepare(recipe: Recipe, shards: Sequence[Any], cluster: Any) -> Prepared:
         shards = cluster.map(_encoded_again, shards, cluster.hold(choice))
         encoder, attributes = _joined_encoder(cluster.gather(cluster.map(_encoder_of, shards)))
 
+    encoder = cluster.put_aside(encoder, "n_attributes", "n_dense")
     targeted = cluster.map(_targeted, shards, cluster.hold((structure, options, recipe.keep_names)))
     own_encoders = cluster.gather(cluster.map(_item, targeted, 1))
     further = [_joined_encoder(each)[0] for each in zip(*own_encoders, strict=True)]
@@ -133,7 +137,7 @@ def prepare(recipe: Recipe, shards: Sequence[Any], cluster: Any) -> Prepared:
     labelled = cluster.map(
         _labelled, targeted, cluster.hold((structure, recipe.pairs, further, shapes))
     )
-    sightings = zip(*cluster.gather(cluster.map(_item, labelled, 1)), strict=True)
+    sightings = (cluster.gather(cluster.map(_seen, labelled, k)) for k in range(len(shapes)))
 
     blocks: list[tuple[FeatureEncoder, WeightLayout, Floats]] = []
     for own, shape, seen in zip([encoder, *further], shapes, sightings, strict=True):
@@ -178,7 +182,7 @@ def _with_features(options: Options, structure: Structure, encoder: FeatureEncod
 def _summary(shard: Shard, options: Options) -> tuple[Any, ...]:
     options = _with_features(options, shard.structure, shard.encoder)
     summary = shard.structure.summarise(shard.inputs, shard.truth, shard.weights, options)
-    return shard.structure, shard.encoder, shard.names, summary
+    return shard.structure, shard.names, summary
 
 
 def _encoded_again(shard: Shard, choice: tuple[list[int], bool, str]) -> Shard:
@@ -202,7 +206,7 @@ def _joined_encoder(encoders: Sequence[FeatureEncoder]) -> tuple[FeatureEncoder,
     table.freeze()
     if encoders[0].is_rare is None:
         return replace(encoders[0], table=table), attributes
-    n_sequences = np.zeros(table.size, np.int64)  # as far as it matters: 1, or more
+    n_sequences = np.zeros(table.size, np.int32)  # as far as it matters: 1, or more
     for each, ids in zip(encoders, attributes, strict=True):
         n_sequences[ids] += 1 + each.is_named
     return replace(encoders[0], table=table, is_rare=n_sequences < 2), attributes
@@ -237,6 +241,10 @@ def _labelled(
         pairs.sightings(m, shard.weights, gold, shape, e.n_attributes) for m, gold, shape, e in each
     ]
     return TrainingSet.of(structure, blocks, shard.inputs, targets), seen
+
+
+def _seen(labelled: tuple[Any, list[Sightings]], block: int) -> Sightings:
+    return labelled[1][block]
 
 
 def _item(pair: Sequence[Any], position: int) -> Any:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from latticework.data.corpora.blocks import Layout, first_few
 from latticework.data.corpora.columns import SAMPLE_TOKENS, InputColumns, informative_columns
 from latticework.data.corpora.corpus import read_corpus
@@ -13,7 +15,7 @@ from latticework.distributed.problem import Part
 from latticework.features.template import read_template
 from latticework.losses.hinge import HingeLoss
 from latticework.losses.problem import TrainingSet
-from latticework.losses.sharded import ShardedHinge, ShardedLoss
+from latticework.losses.sharded import ShardedHinge, ShardedLogLoss
 from latticework.models.inputs.token_columns import column_metadata
 from latticework.models.learners.preparation import Recipe, Setup, Shard, prepare, read_shard
 from latticework.models.shards import common_schema, read_rows, training_data
@@ -34,6 +36,13 @@ def sharded_setup(
     else:
         origin = common_schema(cluster, shards) if recipe.structure.takes == "row" else None
         encoded = cluster.spread(partial(_encode_others, recipe, origin), shards)
+    return setup_of(recipe, cluster, encoded, loss_type, n_threads), origin
+
+
+def setup_of(
+    recipe: Recipe, cluster: Any, encoded: Sequence[Any], loss_type: Any, n_threads: int
+) -> Setup:
+    """`encoded` has each `Shard`, on a `Cluster` or `OnDisk`."""
     model, sets, attributes, units = prepare(recipe, encoded, cluster)
     parts = [
         cluster.map(
@@ -41,10 +50,8 @@ def sharded_setup(
         )[0]
         for data, ids in zip(sets, attributes, strict=True)
     ]
-    whole = ShardedHinge if loss_type is HingeLoss else ShardedLoss
-    return Setup(
-        model, partial(whole, cluster, parts, model.layouts, attributes), str, units
-    ), origin
+    whole = ShardedHinge if loss_type is HingeLoss else ShardedLogLoss
+    return Setup(model, partial(whole, cluster, parts, model.layouts, attributes), str, units)
 
 
 def read_tokens(estimator: Any, path: Any) -> Any:
@@ -114,4 +121,4 @@ def _common_columns(heads: Any, widths: Any, own: Any) -> list[int] | None:
 def _part(data: TrainingSet, view: tuple[Any, Any], loss_type: Any, n_threads: int) -> Part:
     layout, places = view
     n_bytes = 2 * sum(array.nbytes for matrix in data.blocks for array in matrix)
-    return Part(partial(loss_type, data, layout, n_threads), n_bytes, places)
+    return Part(partial(loss_type, data, layout, n_threads), n_bytes, places.astype(np.uint32))
