@@ -119,3 +119,26 @@ def test_the_prox_of_a_sum_is_the_known_one():
 def test_what_cannot_work_is_refused(settings, message):
     with pytest.raises(ValueError, match=message):
         minimize(PROBLEM, PROBLEM.start, **settings)
+
+
+@pytest.mark.parametrize("solver", ["auto", "ista", "saga"])
+def test_zero_is_certified_where_only_the_terms_together_hold_the_weights_there(solver):
+    slope = np.array([1.5, -1.5, 1.5, -1.5, 0, 0])
+
+    class Tilted:
+        n_examples = 1
+
+        def example(self, w, i):
+            return (w + slope) @ (w + slope) / 2, w + slope
+
+    penalty = optim.L1(1) + optim.FusedLasso(0.51)
+    result = minimize(Tilted(), np.zeros(6), penalty=penalty, solver=solver, floor=0)
+    assert (result.converged, result.weights.any(), result.passes < 9) == (True, False, True)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_step_that_rounding_swallows_proves_nothing():
+    start, penalty = PROBLEM.solution(l1=5), [PENALTIES[name][0] for name in ("l1", "fused")]
+    settings = {"solver": optim.SAGA(step_size=1e-19), "floor": 0, "max_passes": 9}
+    result = minimize(PROBLEM, start * (1 + 1e-3), penalty=penalty, **settings)
+    assert result.objective - result.gap <= optimum("l1 fused")

@@ -41,6 +41,9 @@ class Certificate:
             if bound > self.bound:
                 self.bound, self._affine = bound, LowerBound(offset, slope.copy())
 
+    def refresh(self) -> None:
+        """Call when the last point is evaluated again. Only a sum can learn from that."""
+
     def _cost(self, affine: LowerBound) -> float:
         bound = self._bound_from(affine)
         return math.inf if bound is None else -bound
@@ -106,7 +109,9 @@ class SumCertificate:
     """
 
     def __init__(self, regulariser: Regulariser, n_penalised: int, floor: float) -> None:
-        self._splitting, terms = regulariser.splitting, cast(Sum, regulariser.other).terms
+        self._splitting = cast(Splitting, regulariser.splitting)
+        self._last, self._updates = LowerBound(floor, np.zeros(n_penalised)), 0
+        terms = cast(Sum, regulariser.other).terms
         self._parts: dict[int, Certificate] = {}
         for k, term in enumerate(terms):
             l1, other = (term.strength, None) if type(term) is L1 else (0.0, term)
@@ -120,10 +125,17 @@ class SumCertificate:
         return max((cast(float, part.bound) for part in self._parts.values()), default=None)
 
     def add(self, affine: LowerBound, mix: bool = True) -> None:
-        tangents = cast(Splitting, self._splitting).tangents()
+        self._last = LowerBound(affine.offset, affine.slope.copy())
+        self._updates = self._splitting.updates
+        tangents = self._splitting.tangents()
         for k, part in self._parts.items():
             offsets, slopes = zip(affine, *tangents[:k], *tangents[k + 1 :], strict=True)
             part.add(LowerBound(sum(offsets), sum(slopes)), mix)
+
+    def refresh(self) -> None:
+        """The terms' tangents may improve while the weights, and so the loss's, stand still."""
+        if self._updates != self._splitting.updates:
+            self.add(self._last)
 
 
 def certificate_of(

@@ -90,10 +90,17 @@ class Objective:
 
     def evaluate(self, weights: Floats) -> Evaluation:
         """The loss and its gradient, at the cost of a pass unless this was the last point too."""
-        if self._last is not None and np.array_equal(weights, self._last.weights):
-            return self._last
+        if known := self._known(weights):
+            return known
         self.spend_pass()
         return self.observe(weights, *self.problem.value_and_gradient(weights))
+
+    def _known(self, weights: Floats) -> Evaluation | None:
+        if self._last is None or not np.array_equal(weights, self._last.weights):
+            return None
+        if self._certificate is not None:
+            self._certificate.refresh()
+        return self._last
 
     def observe(self, weights: Floats, loss: float, gradient: Floats) -> Evaluation:
         """Take in a loss and gradient that were computed elsewhere."""
@@ -110,8 +117,8 @@ class Objective:
 
     def measure(self, weights: Floats) -> tuple[float, float]:
         """The loss and the value. Without a gradient, this is not counted as a pass."""
-        if self._last is not None and np.array_equal(weights, self._last.weights):
-            return self._last.loss, self._last.value
+        if known := self._known(weights):
+            return known.loss, known.value
         loss = self.problem.value(weights)
         may_be_low = not self.problem.is_exact and self.problem.slack is None
         if may_be_low and math.isfinite(self.best_value):

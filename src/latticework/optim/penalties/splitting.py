@@ -11,6 +11,7 @@ from latticework.arrays import Floats
 
 _AGREEMENT = 0.05  # between the terms' points, relative to the solver's last move
 _ROUNDING = 1e-14
+_NOISE = 1e-15  # of a few operations
 _MOST_SWEEPS = 25  # in one call. The next goes on from there
 _MOST_ROUNDS = 2000
 
@@ -38,20 +39,24 @@ class Splitting:
         self._subgradients: list[Floats] = [np.zeros(shape)] * len(terms)
         self._points: list[Floats] = []  # where each of those holds
         self._last: Floats | None = None
+        self._step, self.updates = 0.0, 0
 
     def prox(self, point: Floats, step: float) -> Floats:
         shifts = [step * each for each in self._subgradients]
         points = [point - sum(shifts)]
-        for _ in range(_MOST_SWEEPS):
+        for sweep in range(1, _MOST_ROUNDS):
             points, discord = self._sweep(points[-1], shifts, step)
             if not math.isfinite(discord):
                 return points[-1]  # a wild trial, which the solver will reject
-            if discord <= self._allowed_discord(points[-1]):
+            move = _squares(points[-1] if self._last is None else points[-1] - self._last)
+            agree = discord <= max(_AGREEMENT**2 * move, _ROUNDING**2 * _squares(point))
+            if agree or (move and sweep >= _MOST_SWEEPS):  # a solver that stands still will stop
                 break
         found = self._allowed_point(points)
         if step:
-            self._subgradients, self._points = [shift / step for shift in shifts], points
-            self._last = found
+            self._subgradients = [shift / step for shift in shifts]
+            self._points, self._step, self._last = points, step, found
+            self.updates += 1
         return found.copy()
 
     def converged_prox(self, point: Floats, step: float) -> Floats:
@@ -82,10 +87,6 @@ class Splitting:
             discord += _squares(move)
         return points, discord
 
-    def _allowed_discord(self, point: Floats) -> float:
-        move = point if self._last is None else point - self._last
-        return max(_AGREEMENT**2 * _squares(move), _ROUNDING**2 * _squares(point))
-
     def tangents(self) -> list[tuple[float, Floats]]:
         """For each term, the offset and the slope of an affine function that lies below it.
 
@@ -98,8 +99,11 @@ class Splitting:
             ]
         found = []
         for term, point, slope in zip(self._terms, self._points, self._subgradients, strict=True):
-            height = term.value(point)
-            found.append((height - dot(slope, point) if height < math.inf else -math.inf, slope))
+            # The slope is a difference of points over the step, so a tiny step leaves only noise.
+            size = _squares(point)
+            noise = _NOISE * (size / self._step + math.sqrt(size * _squares(slope)))
+            offset = term.value(point) - dot(slope, point) - noise
+            found.append((offset if math.isfinite(offset) else -math.inf, slope))
         return found
 
 
