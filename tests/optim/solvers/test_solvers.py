@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import nnls
 
-from latticework import optim
+from latticework import LinearRegressor, optim
 from latticework.optim import minimize
 from tests.optim.least_squares import LeastSquares
 
@@ -153,9 +153,11 @@ def test_momentum_speeds_up_mcp_and_ends_at_the_unshrunk_fit_on_its_support():
 @short
 def test_svrg_keeps_its_step_under_catalysts_momentum():
     """Its snapshots lie above the best point there, which is no sign of a step too long."""
-    problem = LeastSquares(rows=12, spread=1000)
+    rng = np.random.default_rng(0)
+    X = np.linalg.qr(rng.normal(size=(200, 40)))[0] * np.geomspace(1, 1e-4, 40)
+    settings = {"l2": 0, "fit_intercept": False, "tol": 0, "max_passes": 1200}
     plain, fast = (
-        minimize(problem, problem.start, solver=solver, tol=0, max_passes=400).objective
+        LinearRegressor(solver=solver, **settings).fit(X, X.sum(axis=1)).objective_
         for solver in ("svrg", "catalyst-svrg")
     )
-    assert fast < plain
+    assert fast < plain / 4
