@@ -15,7 +15,6 @@ from sklearn.preprocessing import normalize
 
 import latticework as lw
 from benchmarks.crf_speed import TEMPLATE, expand
-from latticework.optim import L1Ball
 
 
 def warm_fit(estimator, X, y):
@@ -45,8 +44,6 @@ def linear_rows():
     X = normalize(X.toarray())
     lasso = lw.LinearRegressor(l1=np.abs(X.T @ y).max() / 100, l2=0, **common)
     yield catalyst_row("colon-cancer, lasso at 1% of the largest useful `l1`", lasso, "ista", X, y)
-    ball = lw.LinearClassifier(constraint=L1Ball(200), **common)
-    yield catalyst_row("colon-cancer, logistic, `L1Ball(200)`", ball, "afw", X, y)
 
 
 def crf_rows(train):
