@@ -78,6 +78,7 @@ class NeuralTagger(HostEstimator[TaggerNetwork], TaggerEstimator[TaggerNetwork],
         best_pass_, objective_: The pass whose weights were kept, and its loss for each token.
         n_passes_, seconds_, history_: What the fit took, and a dict for each pass.
         converged_: False if Ctrl-C or a loss that is not finite stopped the fit. `gap_` is None.
+        modules_: The trained copy of a module of your own, under "encoder".
         metadata_: A dict of JSON values that is saved with the model.
 
     Examples:
@@ -168,7 +169,8 @@ class NeuralTagger(HostEstimator[TaggerNetwork], TaggerEstimator[TaggerNetwork],
         else:
             held = train._replace(chosen=train.chosen[:0])
         config = config if self.batch_size else config.for_few_examples(len(train.chosen))
-        config = config if self.max_passes else config.for_short_passes(len(train.chosen))
+        if self.max_passes is None:
+            config = config.with_steps(defaults.fewest_steps, len(train.chosen))
         with config.seeded():
             spec |= encoder_spec(spec["encoder"], self.encoder, train, structure)
             network = TaggerNetwork(spec).to(config.device)

@@ -29,6 +29,7 @@ class EncoderDefaults(NamedTuple):
     max_passes: int
     batch_size: int
     depth: int = 1  # of a BiLSTM
+    fewest_steps: int = 720  # for which a small corpus gets more passes
 
 
 _DEFAULTS = {
@@ -36,7 +37,7 @@ _DEFAULTS = {
     "cnn": EncoderDefaults(256, 0.3, 3e-3, 30, 32),
     "bilstm": EncoderDefaults(128, 0.3, 3e-3, 12, 32),
     "own": EncoderDefaults(1, 0.0, 2e-3, 30, 32),
-    "tuned": EncoderDefaults(1, 0.1, 5e-5, 4, 16),
+    "tuned": EncoderDefaults(1, 0.1, 5e-5, 4, 16, fewest_steps=240),
 }
 _DEFAULTS["frozen"] = _DEFAULTS["bilstm"]
 # A word's head depends on more of the sentence than its tag does.

@@ -23,8 +23,7 @@ _DEFAULTS = {
 
 _FEWEST_HELD_OUT = 10  # a score on fewer examples is noise
 _FEWEST_BATCHES = 24
-_USUAL_BATCHES = 60  # in a pass, from which on the default passes make enough steps
-_MOST_REPEATS = 5  # of the default passes. A handful of examples is learned in fewer steps
+_MOST_PASSES = 60  # for the sake of more steps. A handful of examples is learned in fewer
 
 
 @dataclass(frozen=True)
@@ -70,10 +69,10 @@ class TrainingConfig:
         size = -(-n_examples // (_FEWEST_BATCHES * self.ranks.size))
         return replace(self, batch_size=min(self.batch_size, size))
 
-    def for_short_passes(self, n_examples: int) -> Self:
-        """With more passes where each has few steps, so that a small data set is learned too."""
+    def with_steps(self, n_steps: int, n_examples: int) -> Self:
+        """With more passes if these would make fewer steps, so that a small data set is learned."""
         n_batches = -(-n_examples // (self.batch_size * self.ranks.size))
-        passes = self.max_passes * _USUAL_BATCHES // max(n_batches, _USUAL_BATCHES // _MOST_REPEATS)
+        passes = min(n_steps // n_batches, _MOST_PASSES)
         return replace(self, max_passes=max(self.max_passes, passes))
 
     def split(self, n_examples: int) -> tuple[Ints, Ints]:
