@@ -35,6 +35,9 @@ def test_a_parser_that_learned_from_tags_refuses_a_file_without(run, write):
     unparsed = TREES.replace("2\tnsubj", "_\t_").replace("0\troot", "_\t_")
     assert run("predict", "m.lw", write("b.conllu", unparsed)).out == TREES
     assert "line 1: UPOS is missing" in run("predict", "m.lw", write("c.conllu", UNTAGGED)).error()
+    mixed = write("d.conllu", TREES + UNTAGGED)
+    error = run("train", "neural", mixed, "--structure", "projective", *FLAGS).error()
+    assert "line 19: UPOS is missing" in error
 
 
 def test_a_structure_without_a_head_is_refused(run):

@@ -39,8 +39,9 @@ def _tagger_task(model: Any) -> Task:
     head_type(structure := as_structure(model.structure))  # refuses one before any file is read
     if structure.task != "trees":
         return task_of(structure)
-    needs_tags = hasattr(model, "_model") and reads_tags(model._model.spec)
-    return Parsing(limits_length=True, needs_tags=needs_tags)
+    if hasattr(model, "_model"):
+        return Parsing(limits_length=True, needs_tags=reads_tags(model._model.spec))
+    return Parsing(limits_length=True, needs_tags=None if model.encoder == "bilstm" else False)
 
 
 def _energy_task(model: Any) -> Task:

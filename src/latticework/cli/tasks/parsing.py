@@ -15,7 +15,8 @@ from latticework.limits import check_tree_length
 
 
 class Parsing(Tagging):
-    def __init__(self, limits_length: bool = False, needs_tags: bool = True) -> None:
+    def __init__(self, limits_length: bool = False, needs_tags: bool | None = True) -> None:
+        """If `needs_tags` is None, the first word decides whether all need a tag."""
         self._limits_length, self._needs_tags = limits_length, needs_tags
 
     def _open(self, source: Source, layout: Layout) -> CorpusReader:
@@ -31,6 +32,8 @@ class Parsing(Tagging):
             if self._limits_length:
                 check_tree_length(len(block.rows), "the sentence", source.name, block.line)
             for row, (_, tag) in zip(block.rows, block.tokens, strict=True):
+                if self._needs_tags is None:
+                    self._needs_tags = tag != "_"
                 if tag == "_" and self._needs_tags:
                     problem = (
                         "UPOS is missing, and the parser reads tags. "
