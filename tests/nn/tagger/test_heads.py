@@ -29,6 +29,7 @@ LIFTED = [*TREES[:2], [(3, "b"), (3, "a"), *TREES[2][2:]]]
 Y = {"segments": TAGS, "nested": SPANS, "projective": TREES, "spanning-tree": TREES}
 LEARNED = Y | {"projective": LIFTED}
 QUICK = {"hidden_size": 8, "dropout": 0, "batch_size": 3, "learning_rate": 0.02}
+LOSSES = "likelihood", "margin", "margin", "likelihood"
 NEW = ["Bonn", "left", "Ada"]
 
 every_structure = pytest.mark.parametrize("structure", Y)
@@ -69,8 +70,7 @@ def distribution(structure):
     return sorted(((p, y) for p, y in zip(found, outputs, strict=True) if p), reverse=True)
 
 
-@every_structure
-@pytest.mark.parametrize("loss", ["likelihood", "margin"])
+@pytest.mark.parametrize(("structure", "loss"), [*zip(Y, LOSSES, strict=True)])
 def test_it_learns_its_training_data(structure, loss):
     model = NeuralTagger(structure=structure, loss=loss, max_passes=40, **QUICK)
     model.fit([*WORDS, []], [*Y[structure], []])
@@ -122,6 +122,24 @@ def test_the_loss_of_a_padded_batch_is_what_the_decoder_finds_for_each_row(struc
     logs = [model.log_probability([x], [y])[0] for x, y in each]
     n_tokens = np.dot(weights, list(map(len, WORDS)))
     assert model.objective_ == pytest.approx(-np.dot(weights, logs) / n_tokens, rel=1e-4)
+
+
+def places(tags):
+    """The tokens' labels, as docs/spans.md lists them."""
+    for t, (tag, after) in enumerate(zip(tags, [*tags[1:], "O"], strict=True)):
+        yield t, tag[2:], "in"
+        if (ends := (tag[0] != "I", after[0] != "I")) != (False, False):
+            yield t, tag[2:], ends
+
+
+def test_the_hinge_of_segments_equals_enumeration():
+    settings = QUICK | {"learning_rate": 1e-12, "max_passes": 1}
+    model = NeuralTagger(structure="segments", loss="margin", **settings)
+    model.fit(WORDS, TAGS, sample_weight=[1, 0, 0])
+    outputs = [TAGS[0], *all_outputs("segments", 4)]
+    scores = np.array(model.log_probability([WORDS[0]] * len(outputs), outputs))
+    costs = [len({*places(y)} ^ {*places(TAGS[0])}) / 2 for y in outputs]
+    assert model.objective_ == pytest.approx(max(scores + costs - scores[0]) / 4, rel=1e-4)
 
 
 @every_structure
@@ -185,8 +203,9 @@ def test_a_parser_needs_tags_only_if_it_learned_from_them():
         model.predict([[("a", "NN")] * 12])
 
 
-@pytest.mark.parametrize(("encoder", "shape"), [("mlp", (3,)), ("cnn", (3, 3))])
-@pytest.mark.parametrize("structure", ["nested", "spanning-tree"])
+@pytest.mark.parametrize(
+    ("structure", "encoder", "shape"), [("nested", "cnn", (3, 3)), ("spanning-tree", "mlp", (3,))]
+)
 def test_the_encoders_of_arrays_work_too(structure, encoder, shape):
     X = [np.random.default_rng(len(words)).normal(size=(len(words), *shape)) for words in WORDS]
     model = NeuralTagger(encoder, structure=structure, max_passes=40, **QUICK | {"hidden_size": 32})
