@@ -49,11 +49,11 @@ class TaggerEstimator(Estimator[M], TextMethods):
             X, y: Labelled data, in any form that `fit` takes.
 
         Returns:
-            The fraction of tokens, labels or whole sets that are right. On strings and for nested
+            The fraction of tokens, labels or whole sets that are right. On texts and for nested
             spans it is the F1 of the spans, and for your own structure minus the mean cost.
         """
         if (task := task_of(self)) in ON_TOKENS:
-            X, y, _ = _whole(X, y, task, like=self)
+            X, y, _ = _whole(X, y, task, like=self, is_held_out=True)
             X, is_text = listed(X, y)
             if is_text:
                 gold = character_triples(as_strings(X), y, self._checked_names())
@@ -88,8 +88,8 @@ class TaggerEstimator(Estimator[M], TextMethods):
         if is_text:
             X, y = _cut(X, y, CuttingRule(), task, names, is_held_out=False)
         X = X if has_origin(X) else self._as_sequences(X)
-        given, y = y, y if is_text else _named(y, names)
-        dev = self._note(X, y, dev, task, X, is_text, y is not given)
+        y, is_numbered = _named(y, None if is_text else names)
+        dev = self._note(X, y, dev, task, X, is_text, is_numbered)
         return TaggingData(X, y, weights if sample_weight is None else sample_weight, dev)
 
     def _note(
@@ -146,7 +146,9 @@ def tokeniser_for(estimator: Any, sequences: list[Any]) -> Any:
         return None
 
 
-def _whole(X: Any, y: Any, task: str | None, like: Any = None) -> tuple[Any, Any, Any]:
+def _whole(
+    X: Any, y: Any, task: str | None, like: Any = None, is_held_out: bool = False
+) -> tuple[Any, Any, Any]:
     """X, y and the weights, of data that may bring its own labels. Then y may name their column."""
     if holds_its_labels(X) and task != "trees":
         is_own = y is None or isinstance(y, str)
@@ -156,6 +158,8 @@ def _whole(X: Any, y: Any, task: str | None, like: Any = None) -> tuple[Any, Any
         )
         y = None if is_own else y
     if isinstance(X, Corpus):
+        if is_held_out and y is None and X.texts and not any(None in each for each in X.labels):
+            return X.texts, X.spans, X.weights  # to be cut as new text will be
         return X.tokens, X.labels if y is None else y, X.weights
     if y is None:
         raise ValueError(
@@ -190,30 +194,28 @@ def _cut(
     return [block.tokens for block in blocks], [block.labels for block in blocks]
 
 
-def _named(y: Any, names: Mapping[int, str] | None) -> Any:
-    """y itself, unless it has numbers to replace."""
+def _named(y: Any, names: Mapping[int, str] | None) -> tuple[Any, bool]:
+    """y with names for its labels, and whether it had numbers."""
     if names is None:
-        return y
+        return y, False
     try:
         given = [list(labels) for labels in y]
     except TypeError:
-        return y  # The fit says what is wrong with it.
+        return y, False  # The fit says what is wrong with it.
     if (found := all_named(given, names)) != given:
-        return found
+        return found, True
     if not any(label in names.values() for labels in given for label in labels):
         raise ValueError("label_names has no effect, since y holds no integers. Leave it out")
-    return y
+    return given, False
 
 
 def _held_out(dev: Any, conventions: Conventions, task: str, names: Any) -> Any:
-    if isinstance(dev, Corpus) and dev.texts and not any(None in each for each in dev.labels):
-        dev = dev.texts, dev.spans  # to be cut as new text will be
-    elif isinstance(dev, Corpus) or holds_its_labels(dev):
+    if isinstance(dev, Corpus) or holds_its_labels(dev):
         dev = dev, None
     if not (isinstance(dev, tuple | list) and len(dev) == 2):
         return dev
-    X, y, _ = _whole(dev[0], dev[1], task)
+    X, y, _ = _whole(dev[0], dev[1], task, is_held_out=True)
     X, is_text = listed(X, y)
     if is_text:
         X, y = _cut(X, y, conventions.tokeniser, task, names, is_held_out=True)
-    return X, y if is_text else _named(y, names)
+    return X, _named(y, None if is_text else names)[0]

@@ -172,3 +172,11 @@ def test_chinese_words_are_found_in_raw_text(data_file):
     edges = [np.cumsum([0, *map(len, words)]) for words in dev.tokens]
     gold = [[(a, b, "X") for a, b in pairwise(each)] for each in edges]
     assert crf.score(list(map("".join, dev.tokens)), gold) > 0.85
+
+
+def test_a_corpus_of_texts_is_scored_as_the_model_cuts_it():
+    crf, records = lw.CRF().fit(WORDS, PLACES), [{"text": "我们去上海", "spans": [[3, 5, "LOC"]]}]
+    assert crf.score(lw.read_corpus(records)) == 1
+    assert crf.predict(lw.read_corpus(records, like=crf)) == [["O", "O", "B-LOC"]]
+    with pytest.raises(ValueError, match="like=model"):
+        crf.predict(lw.read_corpus(records))

@@ -14,7 +14,7 @@ from latticework.models.fitted.segmenter import Segmenter, needs_segmenter
 
 ARRAY_PREFIX = "segmenter."
 
-_RULE_TOKENS = 60_000  # from which a rule is learnt
+_RULE_TOKENS, _SEGMENTER_TOKENS = 60_000, 500_000  # the most from which each is learnt
 _CHECKED_TOKENS = 200  # of a call
 _OFTEN = 0.05
 
@@ -80,12 +80,13 @@ def learn_tokeniser(
     """From sequences of words, or of tuples with the word in `column`. It names no more of their
     text than a model with these settings does."""
 
-    def words(some: Sequence[Sequence[Any]]) -> list[Sequence[str]]:
-        filled = (tokens for tokens in some if len(tokens))
+    def words(most: int) -> list[Sequence[str]]:
+        """At even intervals, since the start of a file may be unlike the rest."""
+        filled = filter(len, islice(sequences, 0, None, 1 + n_tokens // most))
         return [t if isinstance(t[0], str) else [each[column] for each in t] for t in filled]
 
-    # At even intervals, since the start of a file may be unlike the rest.
-    sample = words(sequences[:: 1 + sum(map(len, sequences)) // _RULE_TOKENS])
+    n_tokens = sum(map(len, sequences))
+    sample = words(_RULE_TOKENS)
     if needs_segmenter(chain.from_iterable(sample[:: 1 + len(sample) // 200])):
-        return Segmenter.learn(words(sequences), min_count, keep_names)
+        return Segmenter.learn(words(_SEGMENTER_TOKENS), min_count, keep_names)
     return CuttingRule.learn(sample, max(2, min_count))

@@ -11,6 +11,7 @@ from latticework.data.corpora.matching import columns_read_by
 from latticework.data.corpora.offsets import TokenSpan
 from latticework.data.corpora.tokenising import Offsets, Token, token_offsets, tokens_at
 from latticework.features.sequences import show
+from latticework.features.tokenising import CuttingRule
 from latticework.metrics.label_names import all_named, numbered
 from latticework.metrics.tags import TagSet, tagged_spans
 from latticework.models.fitted.conventions import Conventions
@@ -80,12 +81,21 @@ class TextMethods:
         """X of a prediction, as sequences of tokens."""
         if type(X) is not list or (X and type(X[0]) is not list):
             if isinstance(X, Corpus):
-                X = X.tokens
+                X = self._tokens_of(X)
             elif holds_its_labels(X) and task_of(self) in ("tags", "spans"):
                 X = read_corpus(X, has_labels=False, like=self).tokens  # type: ignore[arg-type]
         if self._conventions and self._conventions.is_from_text and isinstance(X, list | tuple):
             self._conventions.refuse_other_tokens(X)
         return X
+
+    def _tokens_of(self, corpus: Corpus) -> Any:
+        is_default = getattr(corpus.tokens, "origin", {}).get("is_text")
+        if is_default and self._conventions and self._conventions.tokeniser != CuttingRule():
+            raise ValueError(
+                "the model cuts text in another way than this corpus was cut. "
+                "Give the corpus to predict_text, or read it with like=model"
+            )
+        return corpus.tokens
 
     @property
     def _names(self) -> Mapping[int, str] | None:
