@@ -86,7 +86,7 @@ _MARGIN = {
         'hamming, or a JSON object `{"TRUE": {"PREDICTED": 2}}` in which other mistakes cost 1.',
     ),
 }
-_SVM = {**_MARGIN, **flags.solving("auto, bcfw, sgd or catalyst-svrg")}
+_SVM = {**_MARGIN, **flags.solving("auto, bcfw, admm, sgd or fista")}
 
 CRF = Kind(
     "crf",

@@ -26,7 +26,7 @@ class CRF(PenalisedEstimator, Probabilities):
             which may be of your own class.
         l1, l2: The penalties, equal to CRFsuite's c1 and c2. An l2 of None is 0.3, or 0 when
             `penalty` or `constraint` is given. On trees it is 1.5.
-        penalty: An object from `latticework.optim`, in place of l1 and l2.
+        penalty: An object from `latticework.optim`, or a sum of them. It adds to l1 and l2.
         constraint: An object from `latticework.optim`, such as `L2Ball(radius)`.
         template: A CRF++ template, as a path or as text. Words get default features without one.
         lexicons: Word lists by name, as in {"city": ["New York"]}, whose matches become further

@@ -27,7 +27,7 @@ class StructuredSVM(MarginEstimator, PenalisedEstimator):
             missing pair costs 1; or a matrix [true, predicted] over the sorted labels.
         l2: None is 2, or 0 when `penalty` or `constraint` is given. On trees it is 10.
         standardise: As for `CRF`. False gives Crammer and Singer's SVM on X as it is.
-        solver: "auto", "bcfw", "sgd", "catalyst-svrg", or an object from `latticework.optim`.
+        solver: "auto", "bcfw", "admm", "sgd", "fista", or an object from `latticework.optim`.
             A solver for smooth losses works on ever sharper smoothings of the hinge.
         l1, penalty, constraint, tol, max_passes, checkpoint: As for `CRF`.
         template, lexicons, clusters, all_pairs, min_count, keep_names: The features, as for `CRF`.
