@@ -120,7 +120,8 @@ class Tagging(Task):
         if training is not None and is_held_out and not training.metadata.get("is_text"):
             layout = layout._replace(cut=_cut_like(training.X))
         blocks = self._blocks(reader := self._open(source, layout), source, layout)
-        corpus = collect((block.uncut or block) if is_held_out else block for block in blocks)
+        blocks = ((block.uncut or block) if is_held_out else block for block in blocks)
+        corpus = collect(blocks, may_spool=not is_held_out)
         labels = self._labels(corpus, source)
         origin = origin_of(reader, format, layout, corpus.texts is not None)
         metadata = remembered(origin, corpus.tokens, labels)

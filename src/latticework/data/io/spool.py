@@ -20,7 +20,8 @@ class Spool(Sequence[Any]):
     def __init__(self) -> None:
         self._tail: list[Any] = []  # the items that are still in memory
         self._size, self._most = 0, float(_CHUNK)  # their elements, and when to look at those
-        self._is_measured, self._scratch = False, None
+        self._is_measured = False
+        self._scratch: Scratch | None = None
         self._chunks: list[Stored] = []
         self._starts = [0]  # of each chunk, and then of the tail
         self._opened: tuple[int, list[Any]] = -1, []

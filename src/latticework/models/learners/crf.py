@@ -1,14 +1,19 @@
 """The conditional random field."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from sklearn.utils.metaestimators import available_if
 
 from latticework.arrays import Floats
+from latticework.data.io.spool import Spool
 from latticework.losses.log import LogLoss
 from latticework.models.fitted.prediction import Examples, Probabilities
 from latticework.models.fitting import Fit
 from latticework.models.learners.estimator import PenalisedEstimator
+from latticework.models.learners.preparation import Setup
+from latticework.models.learners.spilling import disk_setup, spooled
+from latticework.models.tagger import TaggingData
 from latticework.structures.parts import Options
 
 _DEFAULT_L2 = 0.3
@@ -64,6 +69,7 @@ class CRF(PenalisedEstimator, Probabilities):
         gap_: An upper bound on `objective_` minus the optimum. None with unlabelled tokens, or
             with no penalty.
         converged_, n_passes_, seconds_: Whether the solver met `tol`, and what that took.
+        solver_, solver_reason_: The name of the solver that ended the fit, and why "auto" chose it.
         history_: A dict for each time that the objective was measured.
         metadata_: A dict of JSON values that is saved with the model.
 
@@ -95,6 +101,16 @@ class CRF(PenalisedEstimator, Probabilities):
 
     def _checked_fit(self) -> Fit:
         return Fit.of(self, default_l2=_DEFAULT_L2 * self._l2_factor)
+
+    def _set_up(self, fit: Fit, X: Any, y: Any, sample_weight: Any) -> Setup:
+        on_disk = disk_setup(self._recipe(fit), X, y, sample_weight, fit.solver, fit.n_threads)
+        return on_disk or super()._set_up(fit, X, y, sample_weight)
+
+    def _as_sequences(self, X: Any) -> Any:
+        return X if isinstance(X, Spool) else super()._as_sequences(X)
+
+    def _training_data(self, X: Any, y: Any, *others: Any, **named: Any) -> TaggingData:
+        return super()._training_data(*spooled(X, y), *others, **named)
 
     def _options(self) -> Options:
         return Options(class_weight=self.class_weight, sums_unknown=True)
