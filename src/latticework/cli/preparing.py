@@ -1,7 +1,8 @@
 """From a command's flags and files to an estimator and its training data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from latticework.cli.files import Source
 from latticework.cli.kind import Kind, LabelledData, Task
 from latticework.cli.messages import say
 from latticework.cli.values import with_labels, with_parts
+from latticework.data.io.spool import Spool
 from latticework.data.io.text import count, source_name
 from latticework.errors import InputError
 
@@ -66,7 +68,7 @@ def _several(
         labels=labels, metadata=task.joined([o.metadata for o in outlines])
     )
     shards: list[Callable[[], Any]] = [partial(_shard, task, source, whole) for source in sources]
-    return whole._replace(X=shards) if client else _stacked(whole, [read() for read in shards])
+    return whole._replace(X=shards) if client else _stacked(whole, (read() for read in shards))
 
 
 def _outline(task: Task, start: Any, source: Source) -> LabelledData:
@@ -78,21 +80,25 @@ def _shard(task: Task, source: Source, whole: LabelledData) -> tuple[Any, Any, A
     return examples.X, examples.y, examples.weights
 
 
-def _stacked(whole: LabelledData, shards: list[tuple[Any, Any, Any]]) -> LabelledData:
+def _stacked(whole: LabelledData, shards: Iterator[tuple[Any, Any, Any]]) -> LabelledData:
     import numpy as np
     from scipy import sparse
 
-    inputs, outputs, _ = zip(*shards, strict=True)
-    if isinstance(inputs[0], list):
-        X, y = ([each for part in parts for each in part] for parts in (inputs, outputs))
-        weights = [each for _, labels, own in shards for each in own or [1.0] * len(labels)]
-        return whole._replace(X=X, y=y, weights=weights)
+    shards = chain([first := next(shards)], shards)
+    if isinstance(first[0], list | Spool):
+        X, y, weights = Spool(), Spool(), list[float]()
+        for examples, labels, given in shards:
+            X.extend(examples)
+            y.extend(labels)
+            weights += given or [1.0] * len(labels)
+        return whole._replace(X=X.settled(), y=y.settled(), weights=weights)
+    inputs, outputs, _ = zip(*(tables := list(shards)), strict=True)
     matrix: Any = (
         sparse.vstack(list(map(sparse.csr_matrix, inputs)), "csr")
         if any(map(sparse.issparse, inputs))
         else np.vstack(inputs)
     )
-    own = [np.ones(len(labels)) if given is None else given for _, labels, given in shards]
+    own = [np.ones(len(labels)) if given is None else given for _, labels, given in tables]
     return whole._replace(X=matrix, y=np.concatenate(outputs), weights=np.concatenate(own))
 
 
