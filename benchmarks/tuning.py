@@ -39,7 +39,7 @@ def tuning_rows(name, train, dev, test):
     yield row("Default", default, once)
     for how, held_out in ("Tuned on dev", dev), ("Tuned by folds", None):
         seconds, tuning = cpu_timed(partial(lw.tune, lw.CRF(), train, dev=held_out))
-        print(f"{name}\n{tuning}\n", flush=True)
+        print(f"{name}, in {seconds:.1f} s against {once:.1f} s\n{tuning}\n", flush=True)
         yield row(how, tuning.model, seconds)
 
 

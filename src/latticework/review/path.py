@@ -17,7 +17,7 @@ from latticework.review.examples import Examples
 from latticework.review.scores import Metric
 
 _TOL = 5e-3  # Held-out scores have settled by this relative gap.
-_BLOCKS, _LEAST_BLOCK = 20, 2  # of the held-out examples, whose scores show how much is chance
+_BLOCKS, _LEAST_BLOCK = 20, 4  # of the held-out examples, whose scores show how much is chance
 
 
 class Outcome(NamedTuple):
