@@ -95,11 +95,8 @@ class Duals(ABC):
         """The dual variables' affine bound, for blocks that know their own conjugate."""
         return None
 
-    def remember(self) -> None:  # noqa: B027
-        """Add the point to an average, for blocks that give no lower bound."""
-
     def average(self) -> Floats:
-        """The weights at the average of the remembered points, which are then forgotten."""
+        """The weights at the average of the last pass, where the gap is smaller than at its end."""
         return self.weights()
 
 

@@ -51,7 +51,7 @@ class Catalyst(Solver):
     rule: str = field(default="one-pass", kw_only=True)
     mu: float | None = field(default=None, kw_only=True)
     inner_steps: int | None = field(default=None, kw_only=True)
-    _extrapolates = _warns = True
+    _extrapolates = True
 
     def __post_init__(self) -> None:
         if not isinstance(self.inner, Method) or type(self.inner) is FrankWolfe:
@@ -94,12 +94,6 @@ class Catalyst(Solver):
         return self.inner.catalyst_kappa(objective, mu, rng)
 
 
-class QuietCatalyst(Catalyst):
-    """For `auto`, whose user asked for no momentum and need not hear that it was dropped."""
-
-    _warns = False
-
-
 @dataclass
 class ProximalPoint(Catalyst):
     """The proximal point method: Catalyst without momentum. Its step size is 1 / kappa.
@@ -122,7 +116,6 @@ class _Outer:
     def __init__(self, run: Run, mu: float, settings: Catalyst) -> None:
         self._run, self._objective, self._problem = run, run.objective, run.problem
         self._rule, self._extrapolates = settings.rule, settings._extrapolates
-        self._warns = settings._warns
         usual_steps = run.inner_steps if self._rule == "one-pass" else _MOST_INNER_STEPS
         self._mu, self._inner_steps = mu, settings.inner_steps or usual_steps
         self._retunes = settings.kappa is None and self._rule == "one-pass" and self._extrapolates
@@ -219,7 +212,7 @@ class _Outer:
             self._runaways += 1
             if self._run.follows_start:
                 self._weights, self._value = objective.best_weights, objective.best_value
-            if self._runaways == 2 and self._extrapolates and self._warns:
+            if self._runaways == 2 and self._extrapolates:
                 message = "Catalyst's objective ran away, so the fit goes on without its momentum"
                 warnings.warn(message, RuntimeWarning, stacklevel=2)
             self._extrapolates &= self._runaways < 2
