@@ -39,7 +39,8 @@ class Certificate:
                 found.append(self._best_mixture(affine))
         for bound, (offset, slope) in found:
             if bound > self.bound:
-                self.bound, self._affine = bound, LowerBound(offset, slope.copy())
+                np.copyto(self._affine.slope, slope)
+                self.bound, self._affine = bound, self._affine._replace(offset=offset)
 
     def refresh(self) -> None:
         """Call when the last point is evaluated again. Only a sum can learn from that."""
@@ -50,11 +51,11 @@ class Certificate:
 
     def _best_mixture(self, new: LowerBound) -> tuple[float, LowerBound]:
         old = self._affine
-        change, slope = new.slope - old.slope, np.empty_like(old.slope)
+        slope = np.empty_like(old.slope)
 
         def mixture(fraction: float) -> LowerBound:
-            np.copyto(slope, old.slope)
-            add_scaled(slope, fraction, change)
+            np.multiply(old.slope, 1 - fraction, out=slope)
+            add_scaled(slope, fraction, new.slope)
             return LowerBound(old.offset + fraction * (new.offset - old.offset), slope)
 
         search = minimize_scalar(

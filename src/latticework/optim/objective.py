@@ -93,6 +93,7 @@ class Objective:
         if known := self._known(weights):
             return known
         self.spend_pass()
+        self._last = None  # which frees two vectors for the pass
         return self.observe(weights, *self.problem.value_and_gradient(weights))
 
     def _known(self, weights: Floats) -> Evaluation | None:
@@ -107,8 +108,10 @@ class Objective:
         self.gap_evaluations += 1
         if not (math.isfinite(loss) and np.isfinite(gradient).all()):
             return Evaluation(weights, math.inf, gradient, math.inf)
-        weights = weights.copy()
-        self._last = Evaluation(weights, loss, gradient, self.record(weights, loss))
+        best, value = self.best_weights, self.record(weights, loss)
+        weights = weights.copy() if self.best_weights is best else self.best_weights
+        del best  # before the certificate takes its own memory
+        self._last = Evaluation(weights, loss, gradient, value)
         has_gap, height = self.apparent_gap is not None, loss - (self.problem.slack or 0.0)
         affine = self.problem.lower_bound(weights, height, gradient) if has_gap else None
         if affine and self._certificate:
