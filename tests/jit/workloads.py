@@ -54,6 +54,8 @@ def chain_crfs(folder):
     lw.CRF(tol=1e-10, min_count=2, all_pairs=True, class_weight="balanced").fit(NESTED, TAGS)
     lw.CRF(n_jobs=2).fit(WORDS, [[None, *tags[1:]] for tags in TAGS], np.arange(60))
     with_each_solver(lw.CRF, WORDS, TAGS)
+    knowing = lw.CRF(lexicons={"place": ["Oslo"]}, clusters={"Ana": "01"}, at_most_once=["PER"])
+    knowing.set_params(n_jobs=2).fit(WORDS, TAGS).predict_text(["Ana sings Ana Li sings"])
     exported = str(folder / "model.crfsuite")
     stand_in = sklearn_crfsuite.CRF(c1=0.1, model_filename=exported).fit(DICTS, TAGS)
     stand_in.predict(DICTS), stand_in.predict_marginals(DICTS), stand_in.tagger_.tag(DICTS[0])
@@ -101,6 +103,7 @@ def tables():
         for loss, y in itertools.product(["logistic", "hinge"], [CLASSES, CLASSES > 0]):
             with_each_solver(lw.LinearClassifier, X, y, loss=loss)
         with_each_solver(lw.LinearRegressor, X, ROWS[:, 0])
+    lw.optim.FusedLasso(1).prox(np.zeros(3), 1.0)
     wide = sparse.csr_array(np.random.default_rng(0).random((60, 2000)) < 0.02)
     lw.LinearClassifier(l1=0.01).fit(wide, CLASSES > 0)
 
