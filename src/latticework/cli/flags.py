@@ -70,8 +70,8 @@ PENALTIES: Flags = {
     "penalty": flag(
         str,
         "NAME:X",
-        "In place of --l1 and --l2: `group-lasso:X`, `l2-norm:X`, `l0:X`, `l1:X`, `squared-l2:X` "
-        "or `elastic-net:L1:L2`.",
+        "`group-lasso:X`, `fused-lasso:X`, `nuclear-norm:X`, `mcp:X:GAMMA`, `l2-norm:X`, `l0:X`, "
+        "`l1:X`, `squared-l2:X` or `elastic-net:L1:L2`. Join several with +.",
     ),
     "constraint": flag(
         str, "NAME:X", "`l1-ball:RADIUS`, `l2-ball:RADIUS`, `simplex:TOTAL` or `box:LOWER:UPPER`."
