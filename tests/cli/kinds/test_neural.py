@@ -43,3 +43,12 @@ def test_a_parser_that_learned_from_tags_refuses_a_file_without(run, write):
 def test_a_structure_without_a_head_is_refused(run):
     error = run("train", "neural", "train.conll", "--structure", "graph", "-o", "m.lw").error()
     assert "structure is one of chain, segments" in error
+
+
+def test_an_audit_of_a_parser_finds_a_wrong_head(run, write):
+    right = TREES[: len(TREES) // 6]
+    wrong = right.replace("0\troot", "1\tnsubj").replace("2\tnsubj", "0\troot")
+    text = wrong + "".join(right.replace("Ada", name) for name in "BCDEFGH")
+    file, flags = write("a.conllu", text), [*FLAGS, "--max-passes", 4]
+    assert run("train", "neural", file, "--structure", "projective", *flags).status == 0
+    assert "nsubj of left" in run("audit", "m.lw", file, "--folds", 2).out

@@ -211,6 +211,10 @@ class NeuralTagger(HostEstimator[TaggerNetwork], TaggerEstimator[TaggerNetwork],
             idle |= dict.fromkeys(RULES, idle["tag_constraints"])
         return idle
 
+    def _trait(self, name: str) -> Any:
+        """Of the structure, as the convex learners tell it to folds and audits."""
+        return getattr(as_structure(self.structure), name)
+
     def _as_sequences(self, X: Any) -> list[Any]:
         return words_or_arrays(X)
 

@@ -36,6 +36,8 @@ class Examples(NamedTuple):
 
     def weighing(self, weights: Floats) -> Self:
         """Without the sequences of weight 0."""
+        if not len(self.chosen):
+            raise ValueError("there is nothing to learn from: no token has a label")
         if not len(chosen := self.chosen[weights[self.chosen] > 0]):
             raise ValueError("there is nothing to learn from: every labelled token has weight 0")
         return self._replace(chosen=chosen)
