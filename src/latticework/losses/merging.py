@@ -11,7 +11,9 @@ The same share keeps one example from jolting the frequent weights, so a single 
 """
 
 import math
+import weakref
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 
 import numpy as np
@@ -21,12 +23,11 @@ from latticework.losses.duals import DualBlock, Setting, group_starts, new_state
 from latticework.losses.problem import PartsLoss
 from latticework.optim.penalties.norms import soft_threshold
 from latticework.optim.problem import Duals
-from latticework.threads import in_threads
 
 # A weight's stiffness is its loss's curvature over its penalty's. Chosen on chunks and entities.
 _VARIANCE = 0.05  # of a label near the optimum
 _FREQUENT = 3.0  # the stiffness from which a weight is merged after every round
-_SOFT = 0.2  # a weight's share is (1 + stiffness / _SOFT) ** -(the blocks' `power`)
+_SOFT = 0.2  # a weight's share is the cube root of 1 / (1 + stiffness / _SOFT)
 _RARE_OVERLAP = 0.7
 _MOST_ROUNDS = 16  # in a pass
 _MANY_VISITS = 3  # in a pass
@@ -39,7 +40,6 @@ class Blocks(Protocol):
 
     waves: Sequence[Sequence[int]]
     n_groups: int
-    power: float  # The higher, the less a block's copy can bend, and the longer the lag lasts.
 
     def exposures(self) -> tuple[Floats, Any]:
         """Each weight's `PartsLoss.exposures`, and how many blocks of a wave can have it."""
@@ -60,13 +60,14 @@ class Blocks(Protocol):
 class ThreadBlocks:
     """Threads share the duals, so each pass can deal the examples out afresh."""
 
-    power = 1 / 3
-
     def __init__(self, loss: PartsLoss, n_threads: int) -> None:
         self._loss, self._sizes = loss, np.diff(loss.data.matrix.offsets[group_starts(loss)])
         self.n_groups = len(self._sizes)
         self.waves: Sequence[Sequence[int]] = [range(n_threads)]
         self._blocks: list[DualBlock] = []
+        # A round is too short to start threads for. These start when needed, and end with the fit.
+        self._pool = ThreadPoolExecutor(max(n_threads - 1, 1))
+        weakref.finalize(self, self._pool.shutdown)
 
     def exposures(self) -> tuple[Floats, int]:
         return self._loss.exposures(), len(self.waves[0])
@@ -90,10 +91,11 @@ class ThreadBlocks:
 
     def begin(self, wave: Sequence[int], settings: list[Setting]) -> None:
         state = new_state(self._loss, settings[0])
-        self._blocks = in_threads(lambda each: DualBlock(self._loss, each, state), settings)
+        self._blocks = [DualBlock(self._loss, each, state) for each in settings]
 
     def call(self, method: Callable[..., Any], wave: Sequence[int], arguments: Any) -> list[Any]:
-        return in_threads(lambda k: method(self._blocks[k], *arguments[k]), wave)
+        others = [self._pool.submit(method, self._blocks[k], *arguments[k]) for k in wave[1:]]
+        return [method(self._blocks[0], *arguments[0]), *(each.result() for each in others)]
 
 
 class MergedDuals(Duals):
@@ -109,7 +111,7 @@ class MergedDuals(Duals):
             exposures * np.float32(lags * _VARIANCE / (2 * l2)), np.float32(1e30)
         )
         self._frequent = np.flatnonzero(stiffness > _FREQUENT)
-        self._shares = ((1 + stiffness / np.float32(_SOFT)) ** -blocks.power).astype(dtype)
+        self._shares = (1 / np.cbrt(1 + stiffness / np.float32(_SOFT))).astype(dtype)
         wanted = min(math.sqrt(stiffness.max(initial=0)) / 4, _MOST_ROUNDS)
         self._n_rounds = max(math.ceil(wanted / len(blocks.waves)), 1)  # of a wave
         overlaps = _overlaps(stiffness, n_sharing, self._frequent)

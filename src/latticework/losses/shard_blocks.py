@@ -16,8 +16,6 @@ from latticework.losses.duals import DualBlock, Setting, group_starts, new_state
 class ShardBlocks:
     """The `Blocks` of a Dask cluster, or of a corpus on disk. Only a block's own weights travel."""
 
-    power = 0.45  # A shard bends its copy the same way in every pass.
-
     def __init__(self, cluster: Any, parts: Sequence[Any], n_weights: int) -> None:
         self._cluster, self._parts, self._n_weights = cluster, parts, n_weights
         kind = DiskResidents if isinstance(cluster, OnDisk) else Residents
