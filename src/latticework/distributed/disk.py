@@ -1,7 +1,7 @@
 """Shards that take turns in this process, and wait on disk meanwhile."""
 
 import ctypes
-import os
+import platform
 from collections.abc import Callable, Sequence
 from copy import copy
 from functools import partial
@@ -9,6 +9,8 @@ from typing import Any
 
 from latticework.data.io.scratch import Scratch, Stored
 from latticework.distributed.problem import Part
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class OnDisk:
@@ -19,6 +21,7 @@ class OnDisk:
 
     def __init__(self, kept: tuple[type, ...]) -> None:
         self._scratch = Scratch(kept)
+        _return_freed_arrays()
 
     def put(self, value: Any) -> Stored:
         return self._scratch.put(_Built(value) if isinstance(value, Part) else value)
@@ -31,8 +34,6 @@ class OnDisk:
         return Waiting(self.put(value), {name: getattr(value, name) for name in at_hand})
 
     def map(self, function: Callable[..., Any], values: Sequence[Any], *shared: Any) -> list[Any]:
-        if len(values) > 1:
-            release_freed_memory()
         return [self.put(function(each.load(), *shared)) for each in values]
 
     def gather(self, values: Sequence[Stored]) -> Sequence[Any]:
@@ -40,7 +41,6 @@ class OnDisk:
         return _Loaded(values)
 
     def total_at(self, array: Any, function: Callable[..., Any], values: Any, *shared: Any) -> Any:
-        release_freed_memory()
         return function(_Loaded(values), array, *shared)
 
     def placement(self, n_shards: int) -> tuple[list[list[int]], list[str]]:
@@ -56,17 +56,23 @@ class Waiting:
         vars(self).update(at_hand)
 
     def load(self) -> Any:
-        release_freed_memory()
         return self._stored.load()
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.load(), name)
 
+    def __iter__(self) -> Any:
+        return iter(self.load())
 
-def release_freed_memory() -> None:
-    """The GNU C library keeps freed arrays of up to 32 MB for itself, which a limit would count."""
-    if os.name == "posix" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
+
+def _return_freed_arrays() -> None:
+    """The GNU C library keeps freed arrays of up to 32 MB for itself, which a limit would count.
+
+    This makes it give back those of 4 MB, for the rest of the process. See mallopt(3).
+    """
+    if platform.libc_ver()[0] == "glibc":
+        for option in _M_MMAP_THRESHOLD, _M_TRIM_THRESHOLD:
+            ctypes.CDLL(None).mallopt(option, 1 << 22)
 
 
 class _Loaded(Sequence[Any]):

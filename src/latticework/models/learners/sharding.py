@@ -51,7 +51,8 @@ def setup_of(
         for data, ids in zip(sets, attributes, strict=True)
     ]
     whole = ShardedHinge if loss_type is HingeLoss else ShardedLogLoss
-    return Setup(model, partial(whole, cluster, parts, model.layouts, attributes), str, units)
+    new_loss = partial(whole, cluster, parts, model.layouts, cluster.put_aside(attributes))
+    return Setup(model, new_loss, str, units)
 
 
 def read_tokens(estimator: Any, path: Any) -> Any:
