@@ -1,9 +1,13 @@
-"""Threads, more data, and Dask: `python -m benchmarks.scale [FUNCTION...]`."""
+"""Threads, more data, disk and Dask: `python -m benchmarks.scale [FUNCTION...]`.
 
-from benchmarks.common import COMMAND, data_file, print_table, process, timed  # isort: skip
+`release` unpacks an earlier revision from git, unless LATTICEWORK_RELEASE names a copy of it.
+"""
+
+from benchmarks.common import COMMAND, ROOT, data_file, print_table, process, timed  # isort: skip
 
 import os
 import signal
+import subprocess
 import sys
 import warnings
 from collections import Counter
@@ -18,7 +22,17 @@ import latticework as lw
 from benchmarks.crf_speed import TEMPLATE
 from latticework.distributed.cluster import local_cluster
 
-COPIES, PASSES = 10, 12
+COPIES, PASSES, RELEASE, LIMIT_MB = 10, 12, "4f2eed7", 600
+
+# For each line "seed threads" it fits, and answers with the solver's seconds and passes.
+FITTER = """
+import sys, latticework as lw
+corpus = lw.read_corpus(sys.argv[1])
+lw.CRF(template=sys.argv[2], l2=1, n_jobs=2).fit(corpus.tokens[:300], corpus.labels[:300])
+for seed, n_jobs in (map(int, line.split()) for line in sys.stdin):
+    crf = lw.CRF(template=sys.argv[2], l2=1, random_state=seed, n_jobs=n_jobs)
+    print(crf.fit(corpus.tokens, corpus.labels).seconds_, crf.n_passes_, flush=True)
+"""
 
 
 def chunking():
@@ -40,12 +54,6 @@ def write_copies(folder):
     return paths
 
 
-def pass_seconds(model):
-    records = model.history_[1:]
-    passes, seconds = ([record[key] for record in records] for key in ("passes", "seconds"))
-    return (seconds[-1] - seconds[0]) / (passes[-1] - passes[0])
-
-
 def threads(folder):
     corpus, rows = chunking(), []
     fitted = lw.CRF(template=TEMPLATE, l2=1).fit(corpus.tokens, corpus.labels)
@@ -56,13 +64,50 @@ def threads(folder):
 
     cases = {
         "L-BFGS": solver("lbfgs"),
-        "The default solver": solver("auto"),
         "`predict`": lambda n: timed(lambda: fitted.set_params(n_jobs=n).predict(corpus.tokens))[0],
     }
     for name, seconds in cases.items():
         one, two = map(median, zip(*[(seconds(1), seconds(2)) for _ in range(3)], strict=True))
         rows.append([name, f"{one:.2f} s", f"{two:.2f} s", f"{one / two:.2f}"])
     print_table(["CoNLL-2000", "One thread", "Two threads", "Ratio"], rows)
+
+
+def release(folder):
+    """The default solver. The sides take turns, and a ratio is the median of the turns' own."""
+    if (old := os.environ.get("LATTICEWORK_RELEASE")) is None:
+        archive = subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=ROOT)
+        subprocess.run(["tar", "-xC", old := folder], input=archive, check=True)
+    command = sys.executable, "-c", FITTER, data_file("conll2000/train.txt"), TEMPLATE
+
+    def start(root):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        return subprocess.Popen(command, env=os.environ | {"PYTHONPATH": f"{root}/src"}, **pipes)
+
+    def fit(side, seed, n_threads):
+        print(seed, n_threads, file=side.stdin, flush=True)
+        return [*map(float, side.stdout.readline().split())]
+
+    with start(old) as before, start(ROOT) as now:
+        sides = {RELEASE: (before, 1), "One thread": (now, 1), "Two threads": (now, 2)}
+        turns = np.array([[fit(s, seed, n) for s, n in sides.values()] for seed in range(5)])
+    ratios = ["", *(f"{r:.2f}" for r in np.median(turns[:, 1:, 0] / turns[:, :-1, 0], axis=0))]
+    figures = zip(sides, np.median(turns, axis=0), ratios, strict=True)
+    rows = [[name, f"{n:.0f}", f"{seconds:.2f} s", ratio] for name, (seconds, n), ratio in figures]
+    print_table(["CoNLL-2000", "Passes", "Solver", "Ratio to the row above"], rows)
+
+
+def disk(folder):
+    write_copies(folder)
+    (folder / "template").write_text(TEMPLATE)
+    flags = "--template", folder / "template", "--l2", 1, "-o", folder / "model"
+    limits = {"In memory": [], f"{LIMIT_MB} MB": ["env", f"LATTICEWORK_MAX_MEMORY_MB={LIMIT_MB}"]}
+    rows = []
+    for name, limit in limits.items():
+        seconds, peak = process(*limit, *COMMAND, "train", "crf", folder / "all.conll", *flags)
+        crf = lw.load(folder / "model")
+        cells = crf.n_passes_, f"{crf.objective_:.0f}", f"{seconds:.0f} s", f"{peak:.0f} MB"
+        rows.append([name, *map(str, cells)])
+    print_table(["Ten times the corpus", "Passes", "Objective", "Whole `train`", "Peak"], rows)
 
 
 def growth(folder):
@@ -128,14 +173,25 @@ def workers(n):
         yield client
 
 
-def dask(folder):
-    paths, large = write_copies(folder), lw.CRF(template=TEMPLATE, l2=1, max_passes=8)
-    with workers(1) as one, workers(2) as two:
-        runs = [[pass_seconds(large.fit_shards(c, paths)) for c in (one, two)] for _ in range(3)]
-    times = np.median(runs, axis=0)
-    cells = [f"{len(large._fitted.weights):,}", *(f"{t:.2f} s" for t in times)]
-    header = ["Ten times the corpus", "Weights", "One worker", "Two workers", "Ratio"]
-    print_table(header, [["A pass", *cells, f"{times[0] / times[1]:.2f}"]])
+def _race(shards, n_workers, title):
+    rows = []
+    with workers(n_workers) as client:
+        for solver in "auto", "lbfgs":
+            crf = lw.CRF(template=TEMPLATE, l2=1, solver=solver).fit_shards(client, shards)
+            cells = crf.solver_, crf.n_passes_, f"{crf.objective_:.1f}", f"{crf.seconds_:.0f} s"
+            rows.append([solver, *map(str, cells)])
+    print_table([title, "Ended by", "Passes", "Objective", "Solver"], rows)
+
+
+def two_workers(folder):
+    _race(write_copies(folder), 2, "Ten times the corpus, two workers")
+
+
+def eight_workers(folder):
+    """Only the passes count, unless the machine has that many cores."""
+    corpus = chunking()
+    parts = (corpus[part] for part in np.array_split(np.arange(len(corpus)), 8))
+    _race([(list(part.tokens), part.labels) for part in parts], 8, "CoNLL-2000, eight workers")
 
 
 def lost_worker(folder):
@@ -153,7 +209,8 @@ def lost_worker(folder):
 
 def main():
     warnings.filterwarnings("ignore", "the fit stopped")
-    parts = {part.__name__: part for part in (threads, growth, long, dask, lost_worker)}
+    every = release, threads, growth, long, disk, two_workers, eight_workers, lost_worker
+    parts = {part.__name__: part for part in every}
     with TemporaryDirectory() as folder:
         for name in sys.argv[1:] or parts:
             parts[name](Path(folder))

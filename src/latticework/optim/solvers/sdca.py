@@ -26,7 +26,14 @@ class DualsLost(Exception):
 
 @dataclass(kw_only=True)
 class SDCA(IncrementalMethod):
-    """Updates one example's dual variables at a time. It needs l2 > 0 and a convex loss."""
+    """Updates one example's dual variables at a time. It needs l2 > 0 and a convex loss.
+
+    For a CRF it also runs on threads, on the shards of a Dask cluster, and from disk.
+
+    Args:
+        check_every: The passes between two measurements of the gap, each of which takes a pass.
+            By default the gap is measured when the fit may be near its end, and every ten passes.
+    """
 
     def refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
         if not problem.convex or problem.keeps_last:
