@@ -149,9 +149,8 @@ class _DualRun(Run):
 
     def checked(self) -> None:
         super().checked()
-        if not self._is_exact:
-            self._wait = _LONGEST_WAIT
-            self._goal = 0.7 * self._size / (self.objective.excess or math.inf)
+        self._wait = _LONGEST_WAIT
+        self._goal = 0.7 * self._size / (self.objective.excess or math.inf)
 
     def error(self, weights: Floats) -> float:
         if affine := self._duals.lower_bound():
