@@ -9,7 +9,8 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from latticework.arrays import Ints, offsets_from_lengths, ranges
+from latticework._jit.vectors import copy_pieces
+from latticework.arrays import Ints, offsets_from_lengths
 from latticework.features.clusters import Clusters
 from latticework.features.lexicons import Lexicons
 from latticework.features.matrix import TokenMatrix
@@ -47,7 +48,7 @@ class Knowledge:
     @cached_property
     def names(self) -> Strings:
         """Of every attribute that it can give, those of the clusters first."""
-        parts = filter(None, (self.clusters, self.lexicons))
+        parts = reversed(self.parts.values())
         return Strings.pack([name for part in parts for name in part.attribute_names()])
 
     def rows(self, cells: TokenCells, column: int) -> TokenMatrix:
@@ -110,15 +111,13 @@ def settings_of(knowledge: Knowledge | None) -> dict[str, Any]:
 def side_by_side(first: TokenMatrix, second: TokenMatrix) -> TokenMatrix:
     """The entries of both in each row, and the dense columns of the second."""
     indptr = first.indptr + second.indptr
-    places = ranges(first.indptr[1:] + second.indptr[:-1], np.diff(second.indptr))
-    is_first = np.ones(indptr[-1], bool)
-    is_first[places] = False
     indices = np.empty(indptr[-1], np.int32)
-    indices[is_first], indices[places] = first.indices, second.indices
     values = np.ones(indptr[-1] if len(first.values) or len(second.values) else 0)
-    for where, own in (is_first, first.values), (places, second.values):
-        if len(own):
-            values[where] = own
+    for matrix, starts in (first, indptr[:-1]), (second, first.indptr[1:] + second.indptr[:-1]):
+        rows = matrix.indptr, np.diff(matrix.indptr), starts
+        copy_pieces(matrix.indices, *rows, indices)
+        if len(matrix.values):
+            copy_pieces(matrix.values, *rows, values)
     return TokenMatrix(first.offsets, indptr, indices, values, second.dense)
 
 

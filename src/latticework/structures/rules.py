@@ -42,7 +42,7 @@ class Rules(NamedTuple):
         return {name: list(getattr(self, name)) or None for name in SETTINGS}
 
 
-def position_of(name: Label, among: Iterable[Label]) -> int | None:
+def position_of(name: Label, among: Iterable[object]) -> int | None:
     """A command line writes an integer label as text, so that matches too."""
     labels = list(among)
     if name in labels:
@@ -51,7 +51,7 @@ def position_of(name: Label, among: Iterable[Label]) -> int | None:
     return texts.index(name) if name in texts else None
 
 
-def unknown_name(setting: str, name: Label, noun: str, known: Collection[Label]) -> ValueError:
+def unknown_name(setting: str, name: Label, noun: str, known: Collection[object]) -> ValueError:
     shown = ", ".join(map(str, list(known)[:30])) + ", ..." * (len(known) > 30)
     return ValueError(f"{setting} names {name!r}, which is no {noun} of the model. It has {shown}")
 

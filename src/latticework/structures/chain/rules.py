@@ -65,6 +65,7 @@ def openings(tags: TagSet, names: Sequence[Label]) -> Ints:
     one label.
     """
     n_labels = len(tags.labels)
+    known: Sequence[object]
     if tags.is_span_tagging:
         noun, known, kinds, joins = "span type", tags.type_names, tags.type_ids[:-1], tags.continues
     else:

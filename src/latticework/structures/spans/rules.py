@@ -22,7 +22,8 @@ class SpanRules:
 
     def __init__(self, structure: Any, shared: Floats, rules: Rules) -> None:
         self.structure, self.grammar, self.rules = structure, structure.grammar, rules
-        self.shared, self.closed_labels = shared.copy(), list[int]()
+        self.shared: Any = shared.copy()
+        self.closed_labels: list[int] = []
         for pair in rules.forbidden_transitions:
             self._forbid(*map(self._neighbour, pair))
         self._opens = self._openings(rules.at_most_once)
@@ -101,4 +102,4 @@ class SpanRules:
         lattice, n_tokens = self.grammar.lattice, int(path.tokens[-1]) + 1
         steps = zip(path.tokens.tolist(), self._slots[path.arcs].tolist(), strict=True)
         parts = np.sort(np.array([lattice.part(n_tokens, *step) for step in steps], np.int32))
-        return parts[parts < lattice.n_parts(n_tokens)]
+        return np.asarray(parts[parts < lattice.n_parts(n_tokens)])
