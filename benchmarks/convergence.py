@@ -82,9 +82,9 @@ def hinge():
 
 def lengths():
     """The same tokens, cut into sequences of other lengths."""
-    X, y = sentences(3000)
+    X, y = sentences(None)
     cases = {"Sentences": (X, y)}
-    for n in 1, 500, 5000:
+    for n in 1, 4000, 20_000:
         streams = list(chain(*X)), list(chain(*y))
         cases[f"{n:,}"] = [[each[i : i + n] for i in range(0, len(each), n)] for each in streams]
     rows = []

@@ -76,7 +76,7 @@ def _part(flag: str, text: str) -> Any:
         if dataclasses.is_dataclass(part := getattr(optim, name))
         and isinstance(part, type)
         and issubclass(part, optim.Penalty)
-        and part is not optim.Sum
+        and name != "Sum"
         and issubclass(part, optim.Constraint) == (flag == "constraint")
     }
     name, *items = text.strip().lower().split(":")

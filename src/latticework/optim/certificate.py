@@ -1,6 +1,7 @@
 """A lower bound on the optimum, built from the gradients that a solver computes anyway."""
 
 import math
+from functools import reduce
 from typing import cast
 
 import numpy as np
@@ -131,7 +132,7 @@ class SumCertificate:
         tangents = self._splitting.tangents()
         for k, part in self._parts.items():
             offsets, slopes = zip(affine, *tangents[:k], *tangents[k + 1 :], strict=True)
-            part.add(LowerBound(sum(offsets), sum(slopes)), mix)
+            part.add(LowerBound(sum(offsets), reduce(np.add, slopes)), mix)
 
     def refresh(self) -> None:
         """The terms' tangents may improve while the weights, and so the loss's, stand still."""

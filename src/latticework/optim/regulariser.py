@@ -70,7 +70,7 @@ class Regulariser:
         if (l1 or l2 or len(others) > 1) and not all(term.has_prox for term in others):
             raise ValueError("a constraint needs a projection to combine with a penalty")
         if not others or (len(others) == 1 and (not l1 or type(others[0]) in _FOLLOW_L1)):
-            return cls(l1, l2, *others)
+            return cls(l1, l2, others[0] if others else None)
         for term in others:
             if not term.convex:
                 allowed = "l1 and l2" if type(term) in _FOLLOW_L1 else "l2"

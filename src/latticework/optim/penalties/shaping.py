@@ -66,7 +66,7 @@ class Shaped(Penalty):
 
 
 class _ShapedSet(Shaped, Constraint):
-    def __init__(self, constraint: Constraint, n_outputs: int) -> None:
+    def __init__(self, constraint: Any, n_outputs: int) -> None:
         super().__init__(constraint, n_outputs)
         self.polytope = constraint.polytope
 

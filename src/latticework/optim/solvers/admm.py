@@ -52,7 +52,7 @@ class ADMM(Solver):
 
     def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
         first = self.kappa or float(objective.problem.example_smoothness().mean()) or 1.0
-        state, next_tuning = _State(objective, first), 1
+        state, next_tuning = _State(objective, first), 1.0
         if objective.best_weights.any():  # a warm start may be the best point for a while
             objective.measure(objective.best_weights)
         while True:
@@ -173,12 +173,14 @@ class _State:
         weights = self._regulariser.prox(point, _POLISH / self._kappa)
         self._objective.certify(affine, mix=True)
         self._objective.measure(weights)
+        if not self._objective.gap or self._objective.best_value <= self._objective.gap:
+            self._objective.measure(self._weights)  # an average never quite reaches a loss of zero
 
     def retune(self, least: float, most: float) -> None:
         """Balance the distances that the two sides have to go (Applegate et al. 2021)."""
-        weights = self._regulariser.penalised(self._mean_weights)
         slope = self.duals.lower_bound_from(self._mean_duals).slope
-        ratio = math.sqrt(dot(slope, slope) / size) if (size := dot(weights, weights)) else 0.0
+        dual, primal = dot(slope, slope), dot(self._mean_weights, self._mean_weights)
+        ratio = math.sqrt(dual / primal) if dual and primal else self._kappa
         wanted = min(max(ratio, self._kappa / 4, least), 4 * self._kappa, most)
         current = self.duals.weights()
         self._centre = current + (self._centre - current) * (self._kappa / wanted)
