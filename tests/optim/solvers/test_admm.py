@@ -25,13 +25,20 @@ def optimum(l1, fused, bounds):
 @pytest.mark.parametrize(
     ("l1", "fused", "bounds"), [(0, 0, (-0.5, 0.5)), (2, 0, (0, np.inf)), (1, 1, (-np.inf, 0.8))]
 )
-def test_a_linear_hinge_is_certified_by_default(l1, fused, bounds):
+@pytest.mark.parametrize("settings", [{"solver": "admm", "tol": 1e-3}, {}], ids=["admm", "auto"])
+def test_a_linear_hinge_is_certified(l1, fused, bounds, settings):
     terms = {"l1": l1, "penalty": optim.FusedLasso(fused) if fused else None}
-    model = lw.LinearClassifier(loss="hinge", constraint=optim.Box(*bounds), tol=1e-3, **terms)
+    model = lw.LinearClassifier(loss="hinge", constraint=optim.Box(*bounds), **terms | settings)
     model.fit(X, Y)
-    assert (model.converged_, model.history_[-1]["solver"]) == (True, "admm")
+    assert (model.converged_, model.history_[0]["solver"]) == (True, "admm")
     highest = max(record["objective"] - record["gap"] for record in model.history_)
     assert highest - 1e-9 <= optimum(l1, fused, bounds) <= model.objective_ + 1e-9
+
+
+def test_the_intercept_moves_although_no_weight_does():
+    settings = {"loss": "hinge", "penalty": optim.GroupLasso(1000, 2), "solver": "admm"}
+    model = lw.LinearClassifier(**settings, tol=1e-4).fit(X, Y)
+    assert model.objective_ == pytest.approx(2 * min(sum(Y > 0), sum(Y < 0)), rel=1e-4)
 
 
 def test_the_scale_of_the_features_changes_nothing():

@@ -18,6 +18,7 @@ from latticework.optim.solvers.coordinate import CoordinateDescent
 from latticework.optim.solvers.frank_wolfe import AwayFrankWolfe, FrankWolfe
 from latticework.optim.solvers.lbfgs import LBFGS
 from latticework.optim.solvers.method import Method
+from latticework.optim.solvers.multipliers import Multipliers
 from latticework.optim.solvers.newton import Newton
 from latticework.optim.solvers.proximal import FISTA, ISTA
 from latticework.optim.solvers.sdca import SDCA
@@ -34,7 +35,8 @@ class Auto(Solver):
     """The problem's own choice, or else the first general solver that can run."""
 
     def _choice(self, problem: Problem, regulariser: Regulariser) -> SolverLike:
-        general = (*FOR_SMOOTH_LOSSES, ADMM(), SGD())
+        # ADMM gets a hinge's first digits soonest, and the multipliers its last ones.
+        general = (*FOR_SMOOTH_LOSSES, Fallback(ADMM(), Multipliers(FISTA())), SGD())
         able = (solver for solver in general if not solver.refusal(problem, regulariser))
         return problem.automatic(regulariser) or next(able, Subgradient())
 
@@ -67,6 +69,9 @@ class Fallback(Solver):
     first: Solver
     second: Solver
     patience: int = 40
+
+    def refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
+        return self.first.refusal(problem, regulariser) or self.second.refusal(problem, regulariser)
 
     def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
         # No name holds the first solver's rounds, so its state is freed before the second starts.
