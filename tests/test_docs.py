@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import dump_svmlight_file, make_classification
 
+from latticework import CRF, datasets
 from latticework.cli import main
 from tests.cli.files import FILES
 
@@ -76,20 +77,28 @@ def pieces(text):
 
 
 @pytest.mark.usefixtures("folder")
-def test_the_web_service_answers_words_and_refuses_the_rest():
-    assert main(["train", "crf", "train.conll", "-o", "recipes.lw"]) == 0
+def test_the_web_service_answers_text_and_refuses_the_rest():
+    CRF().fit(datasets.load_recipes()).save("recipes.lw")
     blocks = BLOCK.findall((ROOT / "docs" / "deployment.md").read_text("utf-8"))
     exec(next(code for _, code in blocks if "def application" in code), names := {})
 
-    def post(body):
-        environ, statuses = {"CONTENT_LENGTH": str(len(body)), "wsgi.input": io.BytesIO(body)}, []
+    def post(body, length=None):
+        environ = {"CONTENT_LENGTH": length or str(len(body)), "wsgi.input": io.BytesIO(body)}
+        statuses = []
         (answer,) = names["application"](environ, lambda status, _: statuses.append(status))
         return statuses[0], json.loads(answer)
 
-    status, spans = post(b'["2", "cups", "rice"]')
-    assert (status, [span["label"] for span in spans]) == ("200 OK", ["QTY", "UNIT", "NAME"])
-    for body in b"2 cups", b'"2 cups"', b"[2]", b"[]" + b" " * 100_000:
-        assert post(body)[0] == "400 Bad Request"
+    status, spans = post("2 cups crème fraîche, cold".encode())
+    assert status == "200 OK"
+    assert [(span["label"], span["start"], span["stop"], span["text"]) for span in spans] == [
+        ("QTY", 0, 1, "2"),
+        ("UNIT", 2, 6, "cups"),
+        ("NAME", 7, 20, "crème fraîche"),
+        ("COMMENT", 22, 26, "cold"),
+    ]
+    assert post(b"") == ("200 OK", [])
+    for request in ["crème".encode("latin-1")], [b" " * 100_001], [b"2", "-1"], [b"2", "one"]:
+        assert post(*request)[0] == "400 Bad Request"
 
 
 def test_the_manual_builds_strictly(tmp_path):
