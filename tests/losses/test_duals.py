@@ -51,6 +51,20 @@ def test_adopted_duals_sum_to_the_gradient(n_threads):
     assert implied == pytest.approx(-2 * loss.value_and_gradient(weights)[1], rel=1e-3, abs=1e-2)
 
 
+@pytest.mark.parametrize("has_vectors", [False, True])
+def test_summing_the_duals_afresh_undoes_any_drift(has_vectors):
+    X, y, rng = RECIPES.tokens[:60], RECIPES.labels[:60], np.random.default_rng(0)
+    if has_vectors:
+        X = [rng.normal(size=(len(x), 3)) for x in X]
+    loss = loss_of(X, y, rng.uniform(0.5, 2, len(X)))
+    running = loss.duals(0.0, 1.0, False)
+    running._point += 0.1
+    for _ in range(80):
+        running.visit(rng.permutation(len(X)), 1.0)
+    weights = running.weights()
+    assert loss.value_and_gradient(weights)[1] == pytest.approx(-2 * weights, abs=0.01)
+
+
 def test_threads_on_copies_of_one_text_need_few_more_passes():
     """Each thread meets the very mistakes that the others are mending."""
     X, y = RECIPES.tokens[:60] * 30, RECIPES.labels[:60] * 30

@@ -7,6 +7,7 @@ from numpy.typing import DTypeLike
 
 from latticework.arrays import Floats, Ints, aligned_zeros
 from latticework.limits import check_memory
+from latticework.losses.dual_sum import add_duals
 from latticework.losses.dual_sweep import DualState, dual_sweep
 from latticework.losses.problem import PartsLoss
 
@@ -71,7 +72,7 @@ class DualBlock:
 
     def __init__(self, loss: PartsLoss, setting: Setting, state: DualState) -> None:
         self._setting, self._state, self._slots = setting, state, loss.layout.slots
-        self._data = loss.workspace(setting.dtype, setting.gains)
+        self._loss, self._data = loss, loss.workspace(setting.dtype, setting.gains)
         self._table = aligned_zeros(loss.layout.table_size, setting.dtype)
         self._pooled = aligned_zeros(2 * loss.numbering.first_local, setting.dtype)
         self._frequent = self._slots[setting.frequent], setting.overlaps[setting.frequent]
@@ -100,6 +101,16 @@ class DualBlock:
         """Set new duals to their best at a point. Returns the distances, and the duals' sum."""
         self._table[self._slots], implied = point, np.zeros_like(self._table)
         return self._sweep(order, 0.0, implied), implied.take(self._slots) / self._setting.gains
+
+    def implied(self, groups: Ints) -> Floats:
+        """What these groups add to the point, summed afresh in float64."""
+        loss, work = self._loss, self._loss.workspace(np.float64)
+        table = aligned_zeros(loss.layout.table_size, np.float64)
+        sizes = loss.numbering.first_local, any(each.n_dense for each in loss.layout.blocks)
+        add_duals(
+            work.scorer, self._state, np.array(groups), work.weights, *sizes, work.scores, table
+        )
+        return table.take(self._slots) / (-2 * self._setting.l2)
 
     def _sweep(self, order: Ints, damping: float, target: Floats) -> Floats:
         distances, (l1, l2) = np.empty(len(order)), self._setting[:2]

@@ -5,7 +5,7 @@ The blocks may be threads, shards on a cluster, or pieces of a corpus on disk. C
 stalls on frequent features: within a round a block's copy bends to suit its own examples, so their
 duals hardly move. Here a frequent weight takes only a share of each change at once, and of what is
 left the same share after each round. It is a proximal term with a strength for each weight, whose
-centre follows the point. A rare weight takes each change whole, and is merged once in a pass.
+centre follows the point. A rare weight has a share near 1, and is merged once in a pass.
 
 The same share keeps one example from jolting the frequent weights, so a single block gains too.
 """
@@ -28,10 +28,11 @@ from latticework.optim.problem import Duals
 _VARIANCE = 0.05  # of a label near the optimum
 _FREQUENT = 3.0  # the stiffness from which a weight is merged after every round
 _SOFT = 0.2  # a weight's share is the cube root of 1 / (1 + stiffness / _SOFT)
-_RARE_OVERLAP = 0.7
+_RARE_OVERLAP = 0.7  # the odds that another block changes a rare weight too, over its stiffness
 _MOST_ROUNDS = 16  # in a pass
-_MANY_VISITS = 3  # in a pass
+_MANY_VISITS = 3  # of one group in a pass
 _CATCH_UPS = 6  # in a pass, if blocks take turns. Their duals answer late, so more would oscillate
+_FIRST_SUM, _SUM_EVERY = 10, 5  # passes before the duals are summed afresh
 _FEWEST_SHIFTS = 16  # of a warm start's offset
 
 
@@ -99,7 +100,7 @@ class ThreadBlocks:
 
 
 class MergedDuals(Duals):
-    """The point is the one that the duals imply, but for the `_lag` of the frequent weights."""
+    """The point is the one that the duals imply, but for a `_lag`."""
 
     def __init__(
         self, blocks: Blocks, l1: float, l2: float, precise: bool, lags: bool = True
@@ -129,9 +130,23 @@ class MergedDuals(Duals):
 
         self._point, self._mean, self._lag = np.zeros((3, len(self._shares)), dtype)
         self.distances = np.zeros(blocks.n_groups)
+        self._until_sum = math.inf if precise else _FIRST_SUM
 
     def visit(self, order: Ints, damping: float) -> None:
+        if self._until_sum <= 0:
+            self._sum_afresh()
+        self._until_sum -= 1
         self._pass(order, damping, min(len(self._blocks.waves), 2), None)
+
+    def _sum_afresh(self) -> None:
+        """In float32, a frequent weight loses many tiny changes of one sign. This recovers them."""
+        np.negative(self._point, out=self._lag)
+        shared_out = self._blocks.share_out(np.arange(len(self.distances)))
+        for wave in self._blocks.waves:
+            found = self._blocks.call(DualBlock.implied, wave, [shared_out[k][:1] for k in wave])
+            for block, own in zip(wave, found, strict=True):
+                self._lag[self._blocks.places(block)] += own
+        self._until_sum = _SUM_EVERY
 
     def visit_and_shift(self, order: Ints, damping: float, offset: Floats) -> None:
         n_laps = min(math.ceil(_FEWEST_SHIFTS / len(self._blocks.waves)), 4 * self._n_rounds)
@@ -140,17 +155,18 @@ class MergedDuals(Duals):
     def _pass(self, order: Ints, damping: float, n_laps: int, offset: Floats | None) -> None:
         """Every wave comes once in a lap, and the offset is added before each."""
         n_rounds, frequent = math.ceil(self._n_rounds / n_laps), self._frequent
-        waves, rng = self._blocks.waves, np.random.default_rng(order[:8])
+        waves, rng = (
+            self._blocks.waves,
+            np.random.default_rng(order[:8]),
+        )  # Fixed turns would resonate.
         shared_out, start = self._blocks.share_out(order), self._mean
-        start[:], lag, total = (
-            self._point,
-            self._lag[frequent],
-            np.zeros(len(frequent), start.dtype),
-        )
+        start[:] = self._point
+        lag, total = self._lag[frequent], np.zeros(len(frequent), start.dtype)
         for lap in range(n_laps):
             for wave in (waves[k] for k in rng.permutation(len(waves))):
                 if offset is not None:
-                    self.shift(offset)
+                    self._point += offset
+                    start += offset
                 own = [shared_out[block] for block in wave]
                 own = [(np.array_split(groups, n_laps)[lap], first) for groups, first in own]
                 total += self._wave(wave, own, damping, n_rounds, lag)
@@ -198,7 +214,7 @@ class MergedDuals(Duals):
 
     def shift(self, offset: Floats) -> None:
         self._point += offset
-        self._mean += offset
+        self._until_sum = math.inf  # The duals alone no longer give the point.
 
     def adopt(self, weights: Floats) -> Floats:
         level, implied = self._level, np.zeros(len(weights))
