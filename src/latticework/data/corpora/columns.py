@@ -165,7 +165,8 @@ def width_of(token: Any) -> int | None:
 def columns_of(tokens: Sequence[Any]) -> list[Sequence[str]]:
     if isinstance(tokens[0], str):
         return [tokens]
-    return list(zip(*tokens, strict=True))[: width_of(tokens[0])]
+    columns: list[Sequence[str]] = list(zip(*tokens, strict=True))
+    return columns[: width_of(tokens[0])]
 
 
 def token_from(cells: Sequence[str], inputs: Sequence[int]) -> Any:

@@ -291,7 +291,7 @@ class StructuredEstimator(TaggerEstimator[StructuredModel], StructuredPredictor)
         if stored.header["settings"].get("structure") == USER_CODE:
             _check_own(self.structure, stored)
         model = StructuredModel.from_state(header, upgraded(stored.arrays))
-        vars(self).update(settings_of(model.encoder.knowledge))
+        self.set_params(**settings_of(model.encoder.knowledge))
         return model
 
 

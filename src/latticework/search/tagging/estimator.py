@@ -132,5 +132,5 @@ class SearchTagger(SearchEstimator[TaggerModel], TaggerEstimator[TaggerModel], S
 
     def _restored_model(self, stored: Any) -> Any:
         model = super()._restored_model(stored)
-        vars(self).update(settings_of(model.encoder.knowledge))
+        self.set_params(**settings_of(model.encoder.knowledge))
         return model
