@@ -15,7 +15,7 @@ import numpy as np
 
 from latticework.arrays import Ints, narrowed, offsets_from_lengths, ranges, split
 from latticework.errors import faults_in
-from latticework.features.kernels.lexicon import find_matches
+from latticework.features.lexicon_matching import find_matches
 from latticework.features.sequences import show
 from latticework.features.strings import Strings
 from latticework.features.word_files import read_word_list, read_word_lists
