@@ -41,6 +41,7 @@ class OnDisk:
         return _Loaded(values)
 
     def total_at(self, array: Any, function: Callable[..., Any], values: Any, *shared: Any) -> Any:
+        _return_freed_arrays()
         return function(_Loaded(values), array, *shared)
 
     def placement(self, n_shards: int) -> tuple[list[list[int]], list[str]]:
@@ -56,6 +57,7 @@ class Waiting:
         vars(self).update(at_hand)
 
     def load(self) -> Any:
+        _return_freed_arrays()
         return self._stored.load()
 
     def __getattr__(self, name: str) -> Any:
@@ -68,11 +70,13 @@ class Waiting:
 def _return_freed_arrays() -> None:
     """The GNU C library keeps freed arrays of up to 32 MB for itself, which a limit would count.
 
-    This makes it give back those of 4 MB, for the rest of the process. See mallopt(3).
+    This has it give back all that is free now, and from now on arrays of 4 MB. See mallopt(3).
     """
     if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
         for option in _M_MMAP_THRESHOLD, _M_TRIM_THRESHOLD:
-            ctypes.CDLL(None).mallopt(option, 1 << 22)
+            libc.mallopt(option, 1 << 22)
+        libc.malloc_trim(0)
 
 
 class _Loaded(Sequence[Any]):

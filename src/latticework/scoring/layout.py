@@ -12,6 +12,7 @@ from latticework.scoring.packing import PackedRows, count_entries, pack
 from latticework.scoring.row_scores import count_rows
 
 _MAX_PLACES = 2**32  # the kernels address the table, and an example's scores, with uint32
+_AT_ONCE = 1 << 16  # attributes, so that saving a large model takes little memory
 
 
 class Shape(NamedTuple):
@@ -75,10 +76,16 @@ class WeightLayout:
 
     def restricted(self, attributes: Ints) -> tuple["WeightLayout", Ints]:
         """The layout of these attributes, in this order, and the places here of its weights."""
-        counts = np.diff(self.indptr)[attributes]
-        pairs = ranges(self.indptr[attributes], counts)
-        own = WeightLayout(self.shape, offsets_from_lengths(counts), self.labels[pairs])
-        return own, np.r_[np.arange(self.first_pair), self.first_pair + pairs]
+        indptr = offsets_from_lengths(np.diff(self.indptr)[attributes])
+        places = np.arange(self.first_pair + indptr[-1])
+        pairs = places[self.first_pair :]
+        for first in range(0, len(attributes), _AT_ONCE):
+            bounds = indptr[first : first + _AT_ONCE + 1]
+            starts = self.indptr[attributes[first : first + _AT_ONCE]]
+            pairs[bounds[0] : bounds[-1]] = ranges(starts, np.diff(bounds))
+        own = WeightLayout(self.shape, indptr, self.labels[pairs])
+        pairs += self.first_pair
+        return own, places
 
     def keeping_shared(self, kept: Bools) -> "WeightLayout":
         """The layout in which only these shared parts can leave zero.
