@@ -198,7 +198,7 @@ def test_a_killed_workers_shards_are_computed_again(client):
 
 
 def test_sdca_is_the_default_repeats_exactly_and_halves_the_passes(client):
-    shards = [(X[part], y[part]) for part in CUTS]
+    shards = [(X[:60], y[:60]), (X[60:], y[60:])]
     first, again = (lw.CRF().fit_shards(client, shards) for _ in range(2))
     assert (first.solver_, first.converged_) == ("sdca", True)
     assert first.state_features_ == again.state_features_
@@ -218,7 +218,7 @@ def test_sdca_makes_the_duals_of_a_lost_worker_anew(empty_cluster):
     with Client(empty_cluster, set_as_default=False) as client:
         client.wait_for_workers(2)
         crf = lw.CRF(solver=Saboteur(check_every=3), max_passes=60)
-        crf.fit_shards(client, [(X[part], y[part]) for part in CUTS])
+        crf.fit_shards(client, [(X[:60], y[:60]), (X[60:], y[60:])])
         assert len(client.nthreads()) == 1
     assert crf.converged_
     assert crf.objective_ == pytest.approx(lw.CRF().fit(X, y).objective_, rel=2e-4)
