@@ -1,4 +1,4 @@
-"""SEARNN beside teacher forcing: `python -m benchmarks.searnn [ocr] [spelling] [step]`.
+"""SEARNN beside teacher forcing: `python -m benchmarks.searnn [ocr] [spelling] [step] [warm]`.
 
 Both trainings get the same network, schedule and seeds, and decode greedily.
 """
@@ -25,6 +25,9 @@ SPELLING = {
     **{"cell": "gru", "hidden_size": 100, "dropout": 0.0, "label_smoothing": 0.0},
     **{"batch_size": 128, "learning_rate": 6e-3, "max_passes": 3, "state_fraction": 0.5},
 }
+# Chosen on the development data. A model that already reads well gains nothing from its own
+# roll-outs here, and the reference's are cheap enough to take at every step.
+FINE_TUNING = {"roll_out": "reference", "loss": "ll", "state_fraction": 1.0, "max_passes": 2}
 
 
 def model_of(settings, training):
@@ -83,11 +86,32 @@ def step_cost():
     print_table(["A step", *TRAININGS, "Ratio"], [["Spelling", *cells]])
 
 
+def warm_start():
+    """SEARNN after one pass of teacher forcing, beside SEARNN from scratch. One seed."""
+    train, dev, test = spelling()
+    settings, rows = SPELLING | {"beam_size": 1}, []
+
+    def fit(name, model, before=0.0):
+        seconds = before + cpu_timed(partial(model.fit, *train, dev=dev))[0]
+        errors = [f"{100 * error_after_own_prefixes(model, *part):.2f}" for part in (dev, test)]
+        rows.append([name, *errors, f"{seconds:.0f}"])
+        return seconds
+
+    model_of(settings, "searnn").fit(train[0][:8], train[1][:8])  # imports and compiles
+    model = model_of(settings | {"max_passes": 1}, "mle")
+    pretraining = fit("One pass of teacher forcing", model)
+    model.set_params(training="searnn", warm_start=True, **FINE_TUNING)
+    fit("Then two of SEARNN, in all", model, pretraining)
+    fit("Three of SEARNN, from scratch", model_of(settings, "searnn"))
+    print_table(["Spelling", "Development error, %", "Test error, %", "CPU seconds"], rows)
+
+
 def main():
     parts = {
         "ocr": lambda: compare("OCR", OCR, *ocr()),
         "spelling": lambda: compare("Spelling", SPELLING, *spelling()),
         "step": step_cost,
+        "warm": warm_start,
     }
     for name in sys.argv[1:] or parts:
         parts[name]()
