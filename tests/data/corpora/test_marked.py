@@ -28,7 +28,7 @@ def test_a_terminal_shows_nested_spans_in_brackets(capsys):
         marked("Bank of Oslo, Li", (0, 12, "ORG"), (8, 12, "LOC"), (14, 16, "PER")),
         marked("no"),
     ]
-    MarkedTexts(texts).show()
+    MarkedTexts(texts * 2)[:2].show()
     assert capsys.readouterr().out == "[Bank of [Oslo LOC] ORG], [Li PER]\nno\n"
 
 

@@ -86,6 +86,10 @@ class MarkedText(list[CharacterSpan]):
 class MarkedTexts(list[MarkedText]):
     """What `predict_text` returns: a list with the spans of each string."""
 
+    def __getitem__(self, which: Any) -> Any:
+        found = super().__getitem__(which)
+        return MarkedTexts(found) if isinstance(which, slice) else found
+
     def show(self) -> None:
         """Print each text with its spans in brackets, and in colour on a terminal."""
         if self:
