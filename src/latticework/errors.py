@@ -6,7 +6,13 @@ from contextlib import contextmanager
 
 
 class InputError(ValueError):
-    """Bad input. The message gives the file and the line where they are known, and the remedy."""
+    """Bad input. The message gives the file and the line where they are known, and the remedy.
+
+    Args:
+        message: The fault and its remedy.
+        source: The name of the file.
+        line: The line's number, from 1.
+    """
 
     def __init__(self, message: str, source: object = None, line: int | None = None) -> None:
         place = [] if source is None else [str(source)]

@@ -67,25 +67,63 @@ class Structure:
     # One example at a time: what a user's structure defines.
 
     def features(self, x: Any) -> Any:
-        """The rows of an input: a 2-D array, a sparse matrix, or a list of dicts or of words."""
+        """Turn an input into rows of features. By default it is those already.
+
+        Args:
+            x: One input.
+
+        Returns:
+            A 2-D array, a sparse matrix, or a list of dicts or of words.
+        """
         return x
 
     def parts(self, x: Any, y: Any) -> Iterable[int]:
-        """The numbers of the parts of the output y, in any order."""
+        """Say which parts an output has.
+
+        Args:
+            x: One input.
+            y: An output for it.
+
+        Returns:
+            The parts' numbers, in any order.
+        """
         raise NotImplementedError
 
     def argmax(self, x: Any, scores: Floats) -> Any:
-        """The output whose parts have the highest sum of `scores`, a vector over the parts."""
+        """Find the output whose parts have the highest sum of scores.
+
+        Args:
+            x: One input.
+            scores: A vector with a score for each part, the local ones first.
+
+        Returns:
+            That output, in the form of y.
+        """
         raise NotImplementedError
 
     def marginals(self, x: Any, scores: Floats) -> tuple[float, ArrayLike]:
-        """The log of the sum over outputs of exp(score), and each part's expected count."""
+        """Sum over all outputs, each in proportion to exp(score).
+
+        Args:
+            x: One input.
+            scores: A vector with a score for each part, the local ones first.
+
+        Returns:
+            The log of that sum, and each part's expected count.
+        """
         raise NotImplementedError
 
     def costs(self, x: Any, y: Any) -> ArrayLike:
-        """A cost for each local part. An output costs the sum over its parts, less that of y.
+        """Price the mistakes. An output costs the sum over its parts, less that of y.
 
         By default it is half the number of local parts that only one of the two outputs has.
+
+        Args:
+            x: One input.
+            y: Its true output.
+
+        Returns:
+            A cost for each local part.
         """
         costs, parts = (
             np.full(self.n_rows(x) * self.n_labels, 0.5),
@@ -95,23 +133,50 @@ class Structure:
         return costs
 
     def most_parts(self, x: Any) -> int:
-        """A bound on the parts of one output. A tight one saves the SVM memory."""
+        """Bound the parts of one output. A tight bound saves the SVM memory.
+
+        Args:
+            x: One input.
+
+        Returns:
+            A number that no output's parts exceed.
+        """
         return self.n_rows(x) * (self.n_labels + 2 * (self.n_shared > 0)) + self.n_shared
 
     def all_outputs(self, x: Any) -> Iterable[Any]:
-        """Every output for a small input. Only `check` calls it."""
+        """List every output of a small input. Only `check` calls it.
+
+        Args:
+            x: One input.
+
+        Returns:
+            The outputs, in the form of y.
+        """
         raise NotImplementedError
 
     def compiled(self, inputs: Inputs) -> Any:
-        """In place of `argmax` and `marginals`: a named tuple whose methods are compiled.
+        """Give compiled inference, in place of `argmax` and `marginals`.
 
-        They are `argmax(i, scores, parts)`, which writes the best output's parts for example i,
-        and `marginals(i, scores, out)`, which fills `out` and returns the log-partition.
+        Args:
+            inputs: The examples as `items`, and the first row of each as `offsets`.
+
+        Returns:
+            A named tuple whose methods are compiled. `argmax(i, scores, parts)` writes the best
+            output's parts for example i, and `marginals(i, scores, out)` fills `out` and returns
+            the log-partition.
         """
         return None
 
     def output(self, x: Any, parts: Ints) -> Any:
-        """The inverse of `parts`, given them in rising order. Only `compiled` needs it."""
+        """The inverse of `parts`. Only `compiled` needs it.
+
+        Args:
+            x: One input.
+            parts: An output's parts, in rising order.
+
+        Returns:
+            That output, in the form of y.
+        """
         raise NotImplementedError
 
     # Learning from y. The built-in structures override these, to work on all examples at once.

@@ -22,6 +22,9 @@ def grid_edges(shape: Sequence[int], diagonal: bool = False) -> Ints:
     Args:
         shape: The grid's size along each axis, such as (rows, columns).
         diagonal: Also join the cells that touch at a corner. Those edges come last.
+
+    Returns:
+        The numbers of the two cells of each edge.
     """
     if isinstance(shape, str) or not np.iterable(shape):
         raise ValueError(f"shape must list the grid's sizes, as in (rows, columns), not {shape!r}")
