@@ -86,6 +86,8 @@ TREE_WORDS = Limit("LATTICEWORK_MAX_TREE_WORDS", 500, highest=20_000)
 N_BEST = Limit("LATTICEWORK_MAX_N_BEST", 1000)
 # Each of a graph's k best labellings takes an inference for each node.
 RANKED_NODES = Limit("LATTICEWORK_MAX_RANKED_NODES", 2000)
+# Under at_most_once, a sequence has a score for each token, node and subset of the tracked types.
+ONCE_SCORES = Limit("LATTICEWORK_MAX_ONCE_SCORES", 50_000_000)
 
 
 def check_memory(n_bytes: int, subject: str, remedy: str) -> None:

@@ -14,11 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latticework.arrays import Floats, Ints
-from latticework.limits import Limit
+from latticework.limits import ONCE_SCORES
 from latticework.structures.trellis import OPENS, TARGET, Trellis, best_path
-
-# The table of a sequence has a score for each token, node and subset of the tracked types.
-ONCE_SCORES = Limit("LATTICEWORK_MAX_ONCE_SCORES", 50_000_000)
 
 _PATIENCE = 20  # the paths in a row that a ranking skips before it tracks one more type
 
