@@ -30,7 +30,9 @@ OUTPUT = re.compile(r"\n\n```output\n(.*?)^```", re.MULTILINE | re.DOTALL)
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    lines = (resources.files("latticework.cli") / "recipes.conll").read_text("utf-8").split("\n\n")
+    lines = (
+        (resources.files("latticework.datasets") / "recipes.conll").read_text("utf-8").split("\n\n")
+    )
     texts = {
         "train.conll": "\n\n".join(lines[:60]),
         **dict.fromkeys(["dev.conll", "test.conll", "new.conll"], "\n\n".join(lines[60:75])),

@@ -17,7 +17,7 @@ import latticework as lw
 from latticework._jit import ahead, machine, store
 
 ROOT, SOURCE = Path(__file__).parents[1], Path(lw.__file__).parent
-RECIPES = SOURCE / "cli" / "recipes.conll"
+RECIPES = SOURCE / "datasets" / "recipes.conll"
 COMMAND = """
 import sys
 import latticework.cli

@@ -40,7 +40,7 @@ def features(words):
     ]
 
 
-RECIPES = lw.read_corpus(resources.files("latticework.cli") / "recipes.conll")
+RECIPES = lw.read_corpus(resources.files("latticework.datasets") / "recipes.conll")
 ALL = list(map(features, RECIPES.tokens))
 X, y, X_test, y_test = ALL[:200], RECIPES.labels[:200], ALL[200:], RECIPES.labels[200:]
 

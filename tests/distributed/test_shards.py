@@ -22,7 +22,7 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
 )
 
-RECIPES = lw.read_corpus(resources.files("latticework.cli") / "recipes.conll")
+RECIPES = lw.read_corpus(resources.files("latticework.datasets") / "recipes.conll")
 X, y = RECIPES.tokens[:120], RECIPES.labels[:120]
 # The first shard is so small that it lacks labels.
 CUTS = [slice(0, 1), slice(1, 30), slice(30, 50), slice(50, 70), slice(70, 120)]

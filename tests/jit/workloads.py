@@ -60,7 +60,10 @@ def chain_crfs(folder):
     stand_in = sklearn_crfsuite.CRF(c1=0.1, model_filename=exported).fit(DICTS, TAGS)
     stand_in.predict(DICTS), stand_in.predict_marginals(DICTS), stand_in.tagger_.tag(DICTS[0])
     use(lw.load(exported), DICTS, folder)
-    corpus, model = str(Path(lw.__file__).parent / "cli" / "recipes.conll"), str(folder / "cli.lw")
+    corpus, model = (
+        str(Path(lw.__file__).parent / "datasets" / "recipes.conll"),
+        str(folder / "cli.lw"),
+    )
     for command in (
         ["demo"],
         ["train", "crf", corpus, "--dev", corpus, "-o", model],

@@ -9,7 +9,7 @@ from latticework.metrics.tags import tagged_spans
 
 @cache
 def recipes():
-    return lw.read_corpus(resources.files("latticework.cli") / "recipes.conll")
+    return lw.read_corpus(resources.files("latticework.datasets") / "recipes.conll")
 
 
 def lines(start, stop):

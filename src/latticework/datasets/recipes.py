@@ -19,7 +19,7 @@ def load_recipes() -> Corpus:
         >>> lw.datasets.load_recipes().spans[0].show()
         [2 QTY] [cups UNIT] [all-purpose flour NAME], [sifted COMMENT]
     """
-    with (resources.files("latticework.cli") / "recipes.conll").open("rb") as file:
+    with (resources.files("latticework.datasets") / "recipes.conll").open("rb") as file:
         tokens = read_corpus(file)
     return read_corpus(list(map(_record, tokens.tokens, tagged_spans(tokens.labels))))
 

@@ -15,7 +15,7 @@ import latticework as lw
 from latticework.cli import main
 
 SAMPLES = Path(__file__).parents[1] / "samples"
-CORPUS = lw.read_corpus(Path(lw.__file__).parent / "cli" / "recipes.conll")
+CORPUS = lw.read_corpus(Path(lw.__file__).parent / "datasets" / "recipes.conll")
 X, Y, NEW = CORPUS.tokens[:60], CORPUS.labels[:60], [[], *CORPUS.tokens[60:90]]
 TEMPLATE = "U0:%x[0,0]\nU1:%x[-1,0]/%x[0,0]\nB"
 TAGGERS = {

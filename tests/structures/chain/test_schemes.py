@@ -174,6 +174,6 @@ def test_real_parts_of_speech_follow_no_scheme(data_file):
 
 
 def test_the_demo_corpus_is_well_formed_iob2():
-    tagged = read_column(files("latticework") / "cli" / "recipes.conll", 1)
+    tagged = read_column(files("latticework") / "datasets" / "recipes.conll", 1)
     assert infer(tagged) == "IOB2"
     assert all(map(permits(flatten(tagged)[0], "IOB2"), tagged))
