@@ -1,4 +1,4 @@
-"""The reference is generated from docstrings, so each public name must say what it takes and gives."""
+"""The reference is generated from docstrings, so each name must say what it takes and gives."""
 
 import doctest
 import inspect

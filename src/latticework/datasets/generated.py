@@ -89,7 +89,7 @@ def make_images(
 
 
 def _pick(rng: Random, choices: Sequence[Any]) -> Any:
-    return choices[rng.integers(len(choices))]
+    return choices[int(rng.integers(len(choices)))]
 
 
 def _address(rng: Random) -> list[Phrase]:

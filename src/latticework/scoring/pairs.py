@@ -85,7 +85,8 @@ def joined_sightings(
         keys.append(own[seen.attributes].astype(np.int64) << 16 | seen.labels)
         if sum(map(len, keys[1:])) > len(keys[0]) / 2:  # so that repeats do not pile up
             keys = [_distinct(keys)]
-    return Sightings(*np.divmod(_distinct(keys), 1 << 16), counts)
+    attributes, labels = np.divmod(_distinct(keys), 1 << 16)
+    return Sightings(attributes, labels, counts)
 
 
 def _distinct(pieces: Sequence[Ints]) -> Any:

@@ -22,7 +22,7 @@ def sections() -> Iterator[tuple[str, Any]]:
     train, test = lw.datasets.load_recipes().split(0.2)
     sizes = f"training: {describe_corpus(train)}\nheld out: {describe_corpus(test)}"
     yield "Ingredient lines of recipes, model-labelled", sizes
-    crf = lw.CRF().fit(train.texts, train.spans)
+    crf = lw.CRF().fit(train)
     yield "A CRF, trained on the strings and their spans", summary(crf)
     yield "Scores on the held-out lines", span_scores(crf, test)
     yield "New strings", (found := crf.predict_text(_NEW_LINES))

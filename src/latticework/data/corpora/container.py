@@ -144,8 +144,11 @@ def collect(blocks: Iterable[Block], may_spool: bool = False) -> Corpus:
                     offsets.append(list(block.offsets or ()))
     if may_spool:
         tokens, labels, texts, offsets, places = (each.settled() for each in columns)
-    of_texts = (texts, offsets) if len(texts) == len(tokens) > 0 else (None, None)
-    return Corpus(tokens, labels, None if set(weights) <= {1.0} else weights, *of_texts, places)
+    if not len(texts) == len(tokens) > 0:
+        texts = offsets = None
+    return Corpus(
+        tokens, labels, None if set(weights) <= {1.0} else weights, texts, offsets, places
+    )
 
 
 def describe_corpus(corpus: Corpus) -> str:
