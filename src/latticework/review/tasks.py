@@ -7,7 +7,6 @@ ON_ROWS = "classes", "sets", "numbers"
 # As `Structure.task`, for the estimators that have no structure.
 _TASKS = {
     "search": "tags",
-    "neural": "tags",
     "parser": "trees",
     "classifier": "classes",
     "regressor": "numbers",
