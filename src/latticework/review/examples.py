@@ -135,8 +135,8 @@ def _as_corpus(X: Any, y: Any, names: Any, is_nested: bool) -> Corpus:
         X = read_corpus(X, label_column=column, has_labels=y is None, nested=is_nested)
         X = replace(X, tokens=list(X.tokens), places=None)  # It has no file and no lines.
     if isinstance(X, Corpus):
-        X = X[:]  # in memory, since folds read it at random
-        return X if y is None else replace(X, labels=items_of(y, "y"))
+        corpus: Corpus = X[:]  # in memory, since folds read it at random
+        return corpus if y is None else replace(corpus, labels=items_of(y, "y"))
     X, is_text = listed(X, y)
     if not is_text:
         return Corpus(X, items_of(y, "y"))
