@@ -229,5 +229,7 @@ def _with_flags_of(start: Any, source: Source) -> Source:
         return source
     like = known_columns(start.metadata_, ())
     flags = {key: start.metadata_.get(key) for key in ("label_column", "unlabelled")}
+    if names := start.metadata_.get("label_names"):
+        flags["label_names"] = ",".join(names.values())
     flags["ignore"] = ",".join(like.ignored) if like and like.ignored else None
     return source._replace(**{k: v for k, v in flags.items() if getattr(source, k) is None})
