@@ -32,8 +32,10 @@ def for_log_loss(
     if load > _MOST_LOAD:
         return Because(batch, f"SDCA's duals would take {load:.0%} of {MEMORY_MB.variable}")
     # Near copies in different shards settle slowly, and L-BFGS soon closes the gap that they leave.
-    patience = 8 if has_shards and batch.memory != _FEWEST_STEPS else 40
-    return Because(Fallback(SDCA(), batch, patience), f"it is the quickest for a CRF{where}")
+    # So it does where equal inputs have different labels, as one-token sequences do.
+    is_able = batch.memory != _FEWEST_STEPS
+    both = Fallback(SDCA(), batch, 8 if has_shards and is_able else 40, settles=is_able)
+    return Because(both, f"it is the quickest for a CRF{where}")
 
 
 def _lbfgs_within_limit(n_weights: int) -> LBFGS:

@@ -85,3 +85,10 @@ def test_catalyst_certifies_a_weak_penalty_on_real_text(data_file):
     corpus = lw.read_corpus(data_file("conll2000/train.txt"))
     crf = lw.CRF(l2=0.003, solver="catalyst-sdca", max_passes=300)
     assert crf.fit(corpus.tokens[:1000], corpus.labels[:1000]).converged_
+
+
+def test_one_token_sequences_certify_in_good_time(data_file):
+    """SDCA alone takes some 150 passes, most of them after its objective has settled."""
+    corpus = lw.read_corpus(data_file("conll2000/train.txt"))[:500]
+    X, y = ([[each] for row in rows for each in row] for rows in (corpus.tokens, corpus.labels))
+    assert lw.CRF(max_passes=90).fit(X, y).converged_

@@ -26,6 +26,10 @@ from latticework.optim.solvers.subgradient import SGD, Subgradient
 from latticework.optim.solvers.variance_reduced import SAGA, SVRG
 from latticework.settings import check_choice
 
+# An objective has settled if it falls by less than this share in so many passes, which is as long
+# as SDCA waits between two gap evaluations.
+_SETTLED, _SETTLING_PASSES = 0.02, 11
+
 # In the order of preference.
 FOR_SMOOTH_LOSSES = (LBFGS(), FISTA(), ISTA(), AwayFrankWolfe(), FrankWolfe())
 
@@ -64,11 +68,15 @@ class Because(Solver):
 
 @dataclass
 class Fallback(Solver):
-    """The first solver until its gap has not halved for `patience` passes, and then the second."""
+    """The first solver until its gap has not halved for `patience` passes, and then the second.
+
+    With `settles`, it also gives way once its objective has settled and its gap lags behind.
+    """
 
     first: Solver
     second: Solver
     patience: int = 40
+    settles: bool = False
 
     def refusal(self, problem: Problem, regulariser: Regulariser) -> str | None:
         return self.first.refusal(problem, regulariser) or self.second.refusal(problem, regulariser)
@@ -76,10 +84,21 @@ class Fallback(Solver):
     def _run(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
         # No name holds the first solver's rounds, so its state is freed before the second starts.
         yield from while_falling(
-            self.first._run(objective, rng), objective, lambda: objective.gap, 0.5, self.patience
+            self._first_rounds(objective, rng), objective, lambda: objective.gap, 0.5, self.patience
         )
         objective.reason = f"the first solver had stalled after {objective.passes} passes"
         yield from self.second._run(objective, rng)
+
+    def _first_rounds(self, objective: Objective, rng: np.random.Generator) -> Iterator[str]:
+        gap = value = math.inf
+        due = objective.passes + _SETTLING_PASSES
+        for name in self.first._run(objective, rng):
+            yield name
+            if self.settles and objective.gap is not None and objective.passes >= due:
+                if objective.gap > gap / 2 and objective.best_value > (1 - _SETTLED) * value:
+                    return
+                gap, value = objective.gap, objective.best_value
+                due = objective.passes + _SETTLING_PASSES
 
 
 def while_falling(
