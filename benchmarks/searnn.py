@@ -91,8 +91,9 @@ def warm_start():
     train, dev, test = spelling()
     settings, rows = SPELLING | {"beam_size": 1}, []
 
-    def fit(name, model, before=0.0):
-        seconds = before + cpu_timed(partial(model.fit, *train, dev=dev))[0]
+    def fit(name, model, before=0.0, share=1.0):
+        X, y = (side[: round(share * len(side))] for side in train)
+        seconds = before + cpu_timed(partial(model.fit, X, y, dev=dev))[0]
         errors = [f"{100 * error_after_own_prefixes(model, *part):.2f}" for part in (dev, test)]
         rows.append([name, *errors, f"{seconds:.0f}"])
         return seconds
@@ -101,7 +102,7 @@ def warm_start():
     model = model_of(settings | {"max_passes": 1}, "mle")
     pretraining = fit("One pass of teacher forcing", model)
     model.set_params(training="searnn", warm_start=True, **FINE_TUNING)
-    fit("Then two of SEARNN, in all", model, pretraining)
+    fit("Then two of SEARNN on two thirds of the data, in all", model, pretraining, 2 / 3)
     fit("Three of SEARNN, from scratch", model_of(settings, "searnn"))
     print_table(["Spelling", "Development error, %", "Test error, %", "CPU seconds"], rows)
 
