@@ -1,3 +1,4 @@
+import io
 import json
 import pickle
 from functools import cache
@@ -121,3 +122,10 @@ def test_refusals():
         lw.least_sure(tagger(), "1 egg", 1)
     with pytest.raises(ValueError, match="tool must be one of doccano"):
         lw.least_sure(tagger(), TEXTS, 1).records("brat")
+
+
+def test_picks_keep_their_tokens_own_features_and_need_no_real_stdout(tmp_path, monkeypatch):
+    X, y = [[("2", {"bold": True}), ("cups", {"bold": False})]], [["B-QTY", "B-UNIT"]]
+    monkeypatch.setattr("sys.stdout", io.StringIO())  # as in a notebook
+    lw.least_sure(lw.CRF().fit(X, y), X, 1).save(tmp_path / "picks.jsonl")
+    assert lw.read_corpus(tmp_path / "picks.jsonl") == lw.Corpus(X, y)

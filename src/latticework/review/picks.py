@@ -122,10 +122,10 @@ def _own(pick: Pick, shown: Shown | None, key: str) -> Record:
     if isinstance(pick.input, str):
         return {"text": shown.text, "spans": list(map(_span, shown.spans))} | notes
     rows = [(token,) if isinstance(token, str) else token for token in pick.input]
-    words, *columns = (
-        list(cells) for cells in zip(*rows, strict=True) if isinstance(cells[0], str)
-    )
+    words, *columns = map(list, zip(*rows, strict=True))
     tokens = {"tokens": words} | ({"columns": columns} if columns else {})
+    if not isinstance(rows[0][-1], str):  # Each token has its own features.
+        tokens = {"tokens": rows}
     return {"text": shown.text, **tokens, key: pick.prediction} | notes
 
 

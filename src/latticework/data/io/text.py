@@ -123,9 +123,8 @@ def text_output(path: StrPath, encoding: str) -> Iterator[Callable[[str], None]]
     check_encoding(encoding)
     encoder = codecs.getincrementalencoder(encoding)()
     with ExitStack() as stack:
-        file: Any = sys.stdout.buffer
-        if os.fspath(path) != STANDARD_STREAM:
-            file = stack.enter_context(atomic_output(path))
+        is_stream = os.fspath(path) == STANDARD_STREAM  # A notebook's stream has no buffer.
+        file: Any = sys.stdout.buffer if is_stream else stack.enter_context(atomic_output(path))
         if compression := _COMPRESSIONS.get(Path(path).suffix.lower()):
             file = stack.enter_context(compression(file, "wb"))
 
@@ -137,7 +136,7 @@ def text_output(path: StrPath, encoding: str) -> Iterator[Callable[[str], None]]
                     f"{error.object[error.start]!r} cannot be written in {encoding}, the encoding "
                     "of the input. Convert the input to UTF-8"
                 ) from None
-            with naming_errors("standard output" if os.fspath(path) == STANDARD_STREAM else path):
+            with naming_errors("standard output" if is_stream else path):
                 file.write(content)
                 file.flush()
 
