@@ -303,3 +303,19 @@ def test_the_probabilities_of_all_labellings_sum_to_one_and_an_unknown_label_has
     found = np.exp(model.log_probability([X[0][:2]] * 10, [*every, (0, "new")]))
     assert (found.sum(), found[-1]) == (pytest.approx(1), 0)
     assert found[:3].sum() == pytest.approx(model.predict_marginals([X[0][:2]])[0][0][0])
+
+
+def test_an_encoder_without_a_mask_never_reads_padding():
+    class Recurrent(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.gru = torch.nn.GRU(2, 3, batch_first=True, bidirectional=True)
+
+        def forward(self, x):
+            return self.gru(x)[0]
+
+    X = [np.random.default_rng(n).normal(size=(n, 2)) for n in (4, 1, 6, 4, 2)]
+    y = [["in"] * (len(x) - 1) + ["end"] for x in X]
+    tagger = lw.nn.NeuralTagger(Recurrent(), max_passes=1).fit(X, y)
+    alone = [tagger.log_probability([x], [tags])[0] for x, tags in zip(X, y, strict=True)]
+    assert tagger.log_probability(X, y) == pytest.approx(alone, abs=1e-5)

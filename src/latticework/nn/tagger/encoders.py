@@ -155,10 +155,22 @@ class OwnEncoder(OwnModule, Encoder):
         mask = batch.mask
         if isinstance(data, Tensor):
             inputs: Any = padded(data[batch.rows].to(mask.device), mask)
+            if not self.takes_mask:
+                return self._by_length(inputs, mask)
         else:
             rows = np.split(batch.rows, mask.sum(1).cumsum(0).tolist()[:-1])
             inputs = [data[row[0] : row[-1] + 1] for row in rows]
         return self.encode(inputs, mask)[mask]
+
+    def _by_length(self, inputs: Tensor, mask: Tensor) -> Tensor:
+        """A module with no mask would read padding as input, so it gets rows of one length."""
+        lengths, outputs, places = mask.sum(1), [], []
+        numbers = mask.flatten().cumsum(0).view_as(mask) - 1
+        for length in sorted(set(lengths.tolist()) - {0}):
+            rows = lengths == length
+            outputs.append(self.encode(inputs[rows, :length], mask[rows, :length]).flatten(0, 1))
+            places.append(numbers[rows, :length].flatten())
+        return torch.cat(outputs)[torch.cat(places).argsort()]
 
     def encode(self, inputs: Any, mask: Tensor) -> Tensor:
         output = self.call(inputs, mask=mask) if self.takes_mask else self.call(inputs)
