@@ -124,3 +124,8 @@ def test_refusals(arguments, message):
     usual = {"estimator": lw.CRF(), "X": [["a"], ["b"], ["a"]], "y": [["O"]] * 3, "folds": 2}
     with pytest.raises(ValueError, match=message):
         lw.cross_validate(**usual | arguments)
+
+
+def test_a_fold_without_a_lexicons_words_draws_no_warning():
+    X, y = [[str(n), "cups"] for n in range(5)] + [["1", "sugar"]], [["B-QTY", "O"]] * 6
+    assert lw.cross_validate(lw.CRF(lexicons={"food": ["sugar"]}), X, y, folds=2).score == 1

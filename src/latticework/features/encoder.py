@@ -49,6 +49,7 @@ class FeatureEncoder:
         keep_names: bool = False,
         word_features: str | None = None,
         knowledge: Knowledge | None = None,
+        vector_sizes: Mapping[str, int] | None = None,
     ) -> tuple[Self, TokenMatrix]:
         """Learn the attributes of X, numbered in order of first appearance, and encode it.
 
@@ -73,7 +74,9 @@ class FeatureEncoder:
                 f"tokens are {DESCRIPTIONS[kind]}. Give a token as (word, features)"
             )
         text = parsed.text if parsed else None
-        encoder = cls(kind, AttributeTable(), 0, parsed, text, knowledge=knowledge)
+        encoder = cls(
+            kind, AttributeTable(), 0, parsed, text, dict(vector_sizes or {}), knowledge=knowledge
+        )
         if used and not parsed:
             encoder.template = default_template(used, word_features)
         matrix = encoder._encode(sequences)

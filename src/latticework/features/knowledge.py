@@ -26,6 +26,10 @@ ClustersSetting: TypeAlias = Mapping[str, str | int] | _Path | None
 UNSAVED_SETTINGS = {"lexicons": None, "clusters": None}
 
 
+class IdleKnowledgeWarning(UserWarning):
+    """A lexicon, or the clusters, match no training word."""
+
+
 @dataclass(frozen=True, eq=False)
 class Knowledge:
     lexicons: Lexicons | None = None
@@ -72,8 +76,15 @@ class Knowledge:
 
     def learn(self, rows: TokenMatrix, table: AttributeTable) -> Ints:
         """Add the attributes of these rows to a table. Returns the id of each name, or -1."""
-        is_used, first = np.zeros(self.names.size, bool), self._first_of_lexicons
+        is_used = np.zeros(self.names.size, bool)
         is_used[rows.indices] = True
+        ids = np.full(len(is_used), -1, np.int32)
+        ids[is_used] = table.ids_of(self.names.take(np.flatnonzero(is_used)))
+        return ids
+
+    def warn_if_idle(self, table: AttributeTable) -> None:
+        """`table` has the attributes of all the training data."""
+        is_used, first = table.find(self.names.keys()) >= 0, self._first_of_lexicons
         idle = ["the clusters"] if self.clusters and not is_used[:first].any() else []
         if self.lexicons:
             each = is_used[first:].reshape(len(self.lexicons.names), -1).any(axis=1)
@@ -82,11 +93,9 @@ class Knowledge:
             warnings.warn(
                 f"no word of the training data is in {' or '.join(idle)}, so the model learns "
                 "nothing from that. Check the entries",
+                IdleKnowledgeWarning,
                 stacklevel=1,
             )
-        ids = np.full(len(is_used), -1, np.int32)
-        ids[is_used] = table.ids_of(self.names.take(np.flatnonzero(is_used)))
-        return ids
 
     def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
         states = {name: part.state() for name, part in self.parts.items()}

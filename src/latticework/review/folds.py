@@ -1,6 +1,7 @@
 """Dealing examples into folds, such that no model is tested on an input that it has seen."""
 
 import sys
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from sklearn.base import clone
 
 from latticework.arrays import Ints
 from latticework.data.io.text import count
+from latticework.features.knowledge import IdleKnowledgeWarning
 from latticework.review.duplicates import first_copies
 from latticework.review.examples import Examples
 from latticework.review.tasks import ON_ROWS
@@ -26,9 +28,11 @@ class Fold(NamedTuple):
     held_out: Ints
 
     @contextmanager
-    def named_in_errors(self) -> Iterator[None]:
+    def fitting(self) -> Iterator[None]:
+        """Errors name the fold. That it lacks a lexicon's words says nothing of the whole data."""
         try:
-            yield
+            with warnings.catch_warnings(action="ignore", category=IdleKnowledgeWarning):
+                yield
         except ValueError as error:
             raise ValueError(f"in {self.name}, counting its own examples: {error}") from error
 
@@ -60,7 +64,7 @@ def fitted_folds(
     for fold in folds:
         if verbose:
             print(f"training without {fold.name}", file=sys.stderr, flush=True)
-        with fold.named_in_errors():
+        with fold.fitting():
             training = examples.take(fold.training)
             model = training.fit(copy_for(training, estimator, examples))
         yield model, fold.held_out

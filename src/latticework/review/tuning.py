@@ -225,7 +225,7 @@ def _paths_in_folds(
     for fold in make_folds(examples, n_folds, groups):
         training = examples.take(fold.training)
         share = training.total_weight / (examples.total_weight or 1.0)
-        with fold.named_in_errors():
+        with fold.fitting():
             model = copy_for(training, blank, examples)
             paths.append(PenaltyPath(model, training, examples.take(fold.held_out), metric, share))
     return paths

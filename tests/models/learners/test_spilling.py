@@ -74,3 +74,19 @@ def test_mistakes_keep_their_numbers_and_a_model_past_the_limit_is_refused(tight
     unique = [[[f"{i}.{t}.{k}" for k in range(50)] for t in range(len(x))] for i, x in enumerate(X)]
     with pytest.raises(lw.InputError, match=r"weights would take about .*Raise min_count"):
         lw.CRF().fit(unique, y)
+
+
+def test_pieces_agree_on_vectors_and_on_lexicons(tight):
+    early, late = {"w": "a", "u": np.ones(2)}, {"w": "b", "v": np.ones(3), "u": -np.ones(2)}
+    X, y = [[early] * 5] * 300 + [[late] * 5] * 300, [["A"] * 5] * 300 + [["B"] * 5] * 300
+    words = [["a"] * 5] * 599 + [["olive", "oil", "a", "a", "a"]]
+
+    def fits():
+        return lw.CRF().fit(X, y), lw.CRF(lexicons={"food": ["olive oil"]}).fit(words, y)
+
+    in_memory = fits()
+    tight(2)
+    from_disk = fits()
+    assert "disk" in from_disk[0].solver_reason_
+    for expected, found in zip(in_memory, from_disk, strict=True):
+        assert abs(found.objective_ - expected.objective_) <= found.gap_ + expected.gap_

@@ -1,7 +1,7 @@
 """From X to rows of features, in the way that a structure takes its inputs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
@@ -26,6 +26,7 @@ def learn_features(
     used: list[int] | None,
     keep_names: bool,
     knowledge: Knowledge | None = None,
+    vector_sizes: Mapping[str, int] | None = None,
 ) -> tuple[FeatureEncoder, TokenMatrix, Inputs]:
     if structure.takes == "row":
         from latticework.models.inputs.rows import fit_encoder  # which imports scikit-learn
@@ -34,7 +35,9 @@ def learn_features(
         return encoder, matrix, Inputs(range(len(matrix.dense)), matrix.offsets)
     items, sequences = _sequences(structure, X)
     with _in_words_of(structure):
-        encoder, matrix = FeatureEncoder.fit(sequences, template, used, keep_names, None, knowledge)
+        encoder, matrix = FeatureEncoder.fit(
+            sequences, template, used, keep_names, None, knowledge, vector_sizes
+        )
     return encoder, matrix, Inputs(items, matrix.offsets)
 
 

@@ -3,7 +3,7 @@
 The data is a list of shards. An ordinary fit has one, in this process.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import starmap
@@ -45,6 +45,7 @@ class Recipe(NamedTuple):
     keep_names: bool = False
     standardise: bool = False
     knowledge: Knowledge | None = None
+    vector_sizes: Mapping[str, int] = {}  # of the vectors in dicts, as other shards have them
 
 
 @dataclass
@@ -105,7 +106,13 @@ def read_shard(
     """`used` are the columns for default features to read, if other shards have a say in that."""
     structure = recipe.structure.suited_to(y)
     encoder, matrix, inputs = learn_features(
-        structure, X, recipe.template, used, recipe.keep_names, recipe.knowledge
+        structure,
+        X,
+        recipe.template,
+        used,
+        recipe.keep_names,
+        recipe.knowledge,
+        recipe.vector_sizes,
     )
     truth, is_table = structure.read(inputs, y), structure.takes == "row"
     weights = (example_weights if is_table else sample_weights)(sample_weight, len(inputs.items))
@@ -120,6 +127,8 @@ def prepare(recipe: Recipe, shards: Sequence[Any], cluster: Any) -> Prepared:
     for i in [i for i, each in enumerate(names) if each != names[0]][:1]:
         raise ValueError(f"the columns of shard {i} differ from shard 0's in their names")
     encoder, attributes = _joined_encoder(cluster.gather(cluster.map(_encoder_of, shards)))
+    if encoder.knowledge:
+        encoder.knowledge.warn_if_idle(encoder.table)
     options = _with_features(options, structures[0], encoder)
     structure = structures[0].fitted(summaries, options)
     if structure.word_features and encoder.kind == "columns" and encoder.template_text is None:

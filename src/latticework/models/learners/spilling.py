@@ -106,8 +106,17 @@ def _setup(
     if recipe.template is None and kind_of(X) == "columns":
         with suppress(TypeError, IndexError, AttributeError):  # Encoding names such a token.
             used = informative_columns(X)
-    pieces = (_Piece(X, range(*ends)) for ends in pairwise(cuts))
-    shards = [disk.put(_read(recipe, piece, y, weights, used)) for piece in pieces]
+    pieces, shards, n_stale = [_Piece(X, range(*ends)) for ends in pairwise(cuts)], [], 0
+    for i, piece in enumerate(pieces):
+        shard = _read(recipe, piece, y, weights, used)
+        if (sizes := shard.encoder.vector_sizes) != recipe.vector_sizes:
+            recipe, n_stale = recipe._replace(vector_sizes=sizes), i
+        shards.append(disk.put(shard))
+        del shard
+    # The pieces before the last new vector lack its columns.
+    shards[:n_stale] = (
+        disk.put(_read(recipe, each, y, weights, used)) for each in pieces[:n_stale]
+    )
     setup = setup_of(recipe, disk, shards, LogLoss, n_threads)
     n_weights = setup.model.layouts.n_weights
     remedy = "Raise min_count, or use fewer features"

@@ -92,6 +92,8 @@ class SearchTagger(SearchEstimator[TaggerModel], TaggerEstimator[TaggerModel], S
         encoder, matrix = FeatureEncoder.fit(
             X, self.template, keep_names=self.keep_names, knowledge=knowledge
         )
+        if encoder.knowledge:
+            encoder.knowledge.warn_if_idle(encoder.table)
         if encoder.template:
             encoder.template.refuse_pair_lines()
         offsets = matrix.offsets
