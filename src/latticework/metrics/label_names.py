@@ -1,6 +1,7 @@
 """Integer labels and their names, as in Hugging Face's data sets."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from numbers import Integral
 from typing import Any
 
@@ -19,6 +20,13 @@ def checked_names(names: Any) -> dict[int, str]:
     if len({name for _, name in pairs}) < len(pairs):
         raise ValueError("label_names has a name twice. Give each label its own")
     return {int(number): str(name) for number, name in pairs}
+
+
+def names_in(metadata: Mapping[str, Any]) -> dict[int, str] | None:
+    """Those with which a model's training file was read. The metadata may hold anything."""
+    with suppress(KeyError, ValueError):
+        return checked_names(metadata["label_names"])
+    return None
 
 
 def named(label: Any, names: Mapping[int, str]) -> Any:

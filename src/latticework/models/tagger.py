@@ -16,7 +16,7 @@ from latticework.data.io.text import count
 from latticework.data.modelfile.container import StoredModel
 from latticework.features.sequences import as_sequences, kind_of
 from latticework.features.tokenising import CuttingRule
-from latticework.metrics.label_names import all_named, checked_names
+from latticework.metrics.label_names import all_named, checked_names, names_in
 from latticework.metrics.nested import nested_scores
 from latticework.metrics.tokens import accuracy
 from latticework.models.base import Estimator, M
@@ -53,12 +53,14 @@ class TaggerEstimator(Estimator[M], TextMethods):
             spans it is the F1 of the spans, and for your own structure minus the mean cost.
         """
         if (task := task_of(self)) in ON_TOKENS:
+            names = self._names or names_in(self.metadata_)
             X, y, _ = _whole(X, y, task, like=self, is_held_out=True)
             X, is_text = listed(X, y)
             if is_text:
-                gold = character_triples(as_strings(X), y, self._checked_names())
+                gold = character_triples(as_strings(X), y, self._checked_names() or names)
                 return float(nested_scores(gold, self.predict_text(X))["f1"])
-        return self._accuracy(X, self._with_names(y), self._with_names(self.predict(X)))
+            y = all_named(y, names) if names else y
+        return self._accuracy(X, y, self._with_names(self.predict(X)))
 
     def _accuracy(self, X: Any, y: Any, predicted: Any) -> float:
         structure = getattr(self._fitted, "structure", None)

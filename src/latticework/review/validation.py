@@ -84,7 +84,7 @@ def cross_validate(
         verbose: Print a line on standard error before each fit.
 
     Returns:
-        The scores, and each example's prediction.
+        The scores, and each example's prediction, in which labels go by any `label_names`.
 
     Raises:
         ValueError: If the data has fewer distinct examples or groups than folds.

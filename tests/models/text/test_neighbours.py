@@ -147,3 +147,9 @@ def test_docs_bring_their_tokens_and_entities(reference, is_real):
     assert lw.read_corpus([doc_of(["a", "b"], ["", "O"], is_real)]).labels == [[None, "O"]]
     if is_real:
         assert lw.read_corpus(docs, nested=True).labels[0] == [(0, 2, "PER"), (3, 4, "LOC")]
+
+
+def test_a_model_whose_file_was_read_with_names_scores_integers_too():
+    records = [{"tokens": x, "labels": y} for x, y in zip(WORDS, NUMBERS, strict=True)]
+    crf = lw.CRF().fit(lw.read_corpus(records, label_names=NAMES))
+    assert crf.score(WORDS, NUMBERS) == crf.score(lw.read_corpus(records)) == 1

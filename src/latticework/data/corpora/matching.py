@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from itertools import chain
 from typing import Any, Self
 
@@ -19,7 +18,7 @@ from latticework.data.corpora.columns import (
 from latticework.data.corpora.joined import label_columns
 from latticework.data.corpora.tokenising import token_offsets
 from latticework.errors import InputError, faults_in
-from latticework.metrics.label_names import checked_names, named
+from latticework.metrics.label_names import named, names_in
 
 _MOST_COLUMNS = 100_000  # Only a damaged model claims more, and it then refuses the tokens itself.
 
@@ -108,8 +107,7 @@ def layout_like(
     if format == "conllu":
         _check_joined(metadata, layout.label_column)
     if layout.label_names is None:
-        with suppress(KeyError, ValueError):
-            layout = layout._replace(label_names=checked_names(metadata["label_names"]))
+        layout = layout._replace(label_names=names_in(metadata))
     like = known_columns(metadata, labels)
     if like and reads_all:
         like = like._replace(used=range(like.width))

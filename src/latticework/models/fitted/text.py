@@ -68,6 +68,8 @@ class TextMethods:
             raise ValueError(
                 "predict_text is for tags and spans. Give this model's inputs to predict"
             )
+        if getattr(getattr(model._fitted, "encoder", None), "has_extras", False):
+            raise ValueError("the model needs each token's own features. Give tokens to predict")
         if model.n_columns_ == 1:
             return words
         if (like := columns_read_by(model)) is None or len(like.used) > 1:

@@ -9,7 +9,7 @@ from latticework.data.io.spool import Spool
 
 
 def column_metadata(X: Any, y: Any, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Empty unless X comes from a file with several columns. `given` is what a command knows."""
+    """Of a file's several columns, or else of its label names. `given` is what a command knows."""
     origin = X.origin if has_origin(X) else given
     if "columns" not in origin or not isinstance(y, list | Spool):
         return {}
@@ -18,7 +18,7 @@ def column_metadata(X: Any, y: Any, given: Mapping[str, Any]) -> dict[str, Any]:
     except (TypeError, AttributeError, ValueError, LookupError):
         return {}  # The fit says what is wrong with the data.
     has_columns = (metadata["n_columns"] or 0) > 1 or origin["columns"]["ignored"]
-    return metadata if has_columns else {}
+    return metadata if has_columns or "label_names" in origin else {}
 
 
 def dev_like(dev: Any, metadata: Mapping[str, Any], y: Any) -> Any:
