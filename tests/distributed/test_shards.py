@@ -34,6 +34,12 @@ def client():
         yield client
 
 
+def test_a_model_of_shards_cuts_text_as_they_were(client):
+    shards = [([["@ana", "left"]], [["B-PER", "O"]]), ([["#rome"]], [["B-LOC"]])]
+    crf = lw.CRF(solver="lbfgs", tol=0.1).fit_shards(client, shards)
+    assert [token.text for token in crf.tokenize("@bo #oslo")] == ["@bo", "#oslo"]
+
+
 def write_conll(path, part):
     rows = ("".join(map("{} {}\n".format, *pair)) for pair in zip(X[part], y[part], strict=True))
     path.write_text("\n".join(rows), "utf-8")
@@ -198,6 +204,7 @@ def test_a_killed_workers_shards_are_computed_again(client):
 
 
 def test_sdca_is_the_default_repeats_exactly_and_halves_the_passes(client):
+    client.wait_for_workers(2)  # The model depends on their number, and a test has killed one.
     shards = [(X[:60], y[:60]), (X[60:], y[60:])]
     first, again = (lw.CRF().fit_shards(client, shards) for _ in range(2))
     assert (first.solver_, first.converged_) == ("sdca", True)

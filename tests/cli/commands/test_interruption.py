@@ -30,13 +30,13 @@ def _usual_handler():
 
 @pytest.fixture
 def after_report(monkeypatch):
-    """Sends signals when a fit shows its progress for the first, or `number`th, time."""
+    """Sends signals when a fit shows an objective for the first, or `number`th, time."""
 
     def send(*signals, number=1):
         shown = itertools.count(1)
 
         def show(record):
-            for each in signals if next(shown) == number else ():
+            for each in signals if "objective" in record and next(shown) == number else ():
                 signal.raise_signal(each)
 
         monkeypatch.setattr(training, "_lines", lambda: nullcontext(show))

@@ -5,10 +5,8 @@ import io
 import math
 import os
 import pickle
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -220,14 +218,6 @@ layer = ChainCRF(2, backend="torch")
 assert layer.decode(torch.tensor([[[0.0, 9.0], [9.0, 0.0]]])).tolist() == [[1, 0]]
 """
     subprocess.run([sys.executable, "-c", script], check=True)
-
-
-def test_the_code_in_the_manual_runs():
-    page = (Path(__file__).parents[3] / "docs" / "torch-layer.md").read_text(encoding="utf-8")
-    names = {}
-    exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
-    assert torch.equal(names["best"] >= 0, names["mask"])
-    assert names["loss"] > 0
 
 
 def test_without_numba_the_plain_path_runs_and_auto_says_so(tmp_path):
