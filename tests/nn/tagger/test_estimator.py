@@ -260,7 +260,7 @@ def test_a_checkpoint_resumes_only_its_own_fit(tmp_path):
 class Breaks(torch.nn.Linear):
     calls = 0
 
-    def forward(self, values):
+    def forward(self, values, mask):  # With a mask, a batch is one call.
         self.calls += self.training
         return super().forward(values) * (torch.nan if self.training and self.calls > 4 else 1)
 
