@@ -10,6 +10,7 @@ import pytest
 from sklearn.base import clone
 
 import latticework as lw
+from latticework.features.clusters import Clusters
 from latticework.features.encoder import FeatureEncoder
 from latticework.features.knowledge import Knowledge
 from latticework.features.lexicons import Lexicons
@@ -240,3 +241,10 @@ def test_own_features_are_on_every_token_or_on_none(tmp_path):
             lw.CRF().fit([tokens], [["O", "O"]])
     with pytest.raises(ValueError, match="words with further features"):
         lw.CRF().fit(with_extras(*TRAIN), TRAIN[1]).save(tmp_path / "model.crfsuite")
+
+
+def test_a_fit_reads_its_clusters_once(monkeypatch):
+    read, calls = Clusters.read, []
+    monkeypatch.setattr(Clusters, "read", lambda given: calls.append(given) or read(given))
+    lw.CRF(clusters=CLUSTERS).fit(*TRAIN)
+    assert calls == [CLUSTERS]

@@ -11,7 +11,7 @@ from latticework.losses.log import LogLoss
 from latticework.models.fitted.prediction import Examples, Probabilities
 from latticework.models.fitting import Fit
 from latticework.models.learners.estimator import PenalisedEstimator
-from latticework.models.learners.preparation import Setup
+from latticework.models.learners.preparation import Recipe, Setup
 from latticework.models.learners.spilling import disk_setup, spooled
 from latticework.models.tagger import TaggingData
 from latticework.structures.parts import Options
@@ -102,9 +102,9 @@ class CRF(PenalisedEstimator, Probabilities):
     def _checked_fit(self) -> Fit:
         return Fit.of(self, default_l2=_DEFAULT_L2 * self._l2_factor)
 
-    def _set_up(self, fit: Fit, X: Any, y: Any, sample_weight: Any) -> Setup:
-        on_disk = disk_setup(self._recipe(fit), X, y, sample_weight, fit.solver, fit.n_threads)
-        return on_disk or super()._set_up(fit, X, y, sample_weight)
+    def _set_up_from(self, fit: Fit, recipe: Recipe, X: Any, y: Any, sample_weight: Any) -> Setup:
+        on_disk = disk_setup(recipe, X, y, sample_weight, fit.solver, fit.n_threads)
+        return on_disk or super()._set_up_from(fit, recipe, X, y, sample_weight)
 
     def _as_sequences(self, X: Any) -> Any:
         return X if isinstance(X, Spool) else super()._as_sequences(X)

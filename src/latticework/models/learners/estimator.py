@@ -232,7 +232,9 @@ class StructuredEstimator(TaggerEstimator[StructuredModel], StructuredPredictor)
         return bool(self.standardise)
 
     def _set_up(self, fit: Fit, X: Any, y: Any, sample_weight: Any) -> Setup:
-        recipe = self._recipe(fit)
+        return self._set_up_from(fit, self._recipe(fit), X, y, sample_weight)
+
+    def _set_up_from(self, fit: Fit, recipe: Recipe, X: Any, y: Any, sample_weight: Any) -> Setup:
         shard = read_shard(recipe, X, y, sample_weight)
         return local_setup(recipe, shard, self._loss_type, fit.n_threads)
 
