@@ -81,7 +81,7 @@ class Tuning:
             rows.append((f"{t.l1:g}", f"{t.l2:g}", *figures, note))
         lines = [text_table(rows, ">>>>><"), f"chose {_named(self._point)}"]
         if max(trial.score for trial in self.trials) > chosen.score:
-            reason = "since the best score is higher by less than a standard error"
+            reason = "since the best score is higher by less than two standard errors"
             lines[-1] = f"kept {_named(self._point)}, {reason}"
         small = min((t for t in self.trials if t.score >= chosen.score), key=lambda t: t.n_weights)
         if _MUCH_SMALLER * small.n_weights < chosen.n_weights:
@@ -111,7 +111,7 @@ def tune(
     """Choose an estimator's l1 and l2 on held-out data, along a warm-started path.
 
     The search widens while the score clearly rises toward its edge. The estimator's own setting
-    stays unless the best beats it by more than a standard error.
+    stays unless the best beats it by more than two standard errors.
 
     Args:
         estimator: A `CRF`, `StructuredSVM`, `LatentSVM`, `LinearClassifier` or `LinearRegressor`,
@@ -179,11 +179,11 @@ class _Result(NamedTuple):
         trial = Trial(*point, score, sum(sizes) // len(sizes), sum(passes), all(converged))
         return cls(trial, np.concatenate(blocks))
 
-    def clearly_beats(self, other: "_Result") -> bool:
-        """By more than the standard error of the difference, paired over the blocks."""
+    def clearly_beats(self, other: "_Result", n_errors: int = 1) -> bool:
+        """By more than so many standard errors of the difference, paired over the blocks."""
         differences = self.block_scores - other.block_scores
         error = differences.std() / max(len(differences) - 1, 1) ** 0.5
-        return bool(self.trial.score - other.trial.score > error)
+        return bool(self.trial.score - other.trial.score > n_errors * error)
 
 
 def _search(measure: Callable[[Penalties], _Result], grid: Grid) -> tuple[list[Trial], Penalties]:
@@ -200,7 +200,8 @@ def _search(measure: Callable[[Penalties], _Result], grid: Grid) -> tuple[list[T
         if not uphill:
             break
         results |= {point: measure(point) for point in uphill}
-    if grid.own is not None and not results[best].clearly_beats(results[grid.own]):
+    # The best of several settings often leads by one standard error through luck alone.
+    if grid.own is not None and not results[best].clearly_beats(results[grid.own], n_errors=2):
         best = grid.own
     trials = sorted((result.trial for result in results.values()), key=lambda t: (t.l1, -t.l2))
     return trials, best
