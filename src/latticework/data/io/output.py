@@ -23,7 +23,7 @@ def atomic_output(path: StrPath) -> Iterator[BinaryIO]:
     A symbolic link is followed. A device or a pipe cannot be replaced, and is written directly.
     """
     path = Path(path)
-    if _is_stream(path):
+    if is_stream(path):
         with _open_stream(path) as file:
             yield file
         return
@@ -48,7 +48,7 @@ def atomic_output(path: StrPath) -> Iterator[BinaryIO]:
 def check_writable(path: StrPath) -> None:
     """Raise the OSError that `atomic_output` would, before any work is spent on the content."""
     path = Path(path)
-    if _is_stream(path):
+    if is_stream(path):
         _check_existing(path)
         return
     temporary = _beside(Path(os.path.realpath(path)))
@@ -59,7 +59,7 @@ def check_writable(path: StrPath) -> None:
 def first_bytes(path: StrPath) -> bytes:
     """The start of what `atomic_output` would replace: nothing, for a new file or a pipe."""
     path = Path(path)
-    if _is_stream(path) or not path.is_file():
+    if is_stream(path) or not path.is_file():
         return b""
     with path.open("rb") as file:
         return file.read(1024)
@@ -78,7 +78,7 @@ class _Output(io.FileIO):
             return super().write(content)
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     return str(path) in _DESCRIPTORS or (path.exists() and not (path.is_file() or path.is_dir()))
 
 

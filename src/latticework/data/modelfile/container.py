@@ -19,7 +19,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from latticework.data.io.output import StrPath, atomic_output
+from latticework.data.io.output import StrPath, atomic_output, is_stream
 from latticework.errors import InputError
 from latticework.limits import MODEL_MB
 
@@ -55,12 +55,13 @@ def write_model(
     target: StrPath | BinaryIO, kind: str, header: dict[str, Any], arrays: dict[str, NDArray[Any]]
 ) -> None:
     """Write a model. The same content gives the same bytes, and a path is replaced atomically."""
-    content = _pack(kind, header, arrays)
     if isinstance(target, str | os.PathLike):
+        write = write_model if is_stream(Path(target)) else _pack
         with atomic_output(target) as file:
-            file.write(content)
-    else:
-        target.write(content)
+            write(file, kind, header, arrays)
+    else:  # An archive goes back to fill in its sizes, which a stream may not allow.
+        _pack(buffer := io.BytesIO(), kind, header, arrays)
+        target.write(buffer.getbuffer())
 
 
 def read_model(source: StrPath | bytes | BinaryIO) -> StoredModel:
@@ -127,7 +128,9 @@ def parse_model(file: BinaryIO, name: str) -> StoredModel:
         raise InputError(problem, name) from error
 
 
-def _pack(kind: str, header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> memoryview:
+def _pack(
+    file: BinaryIO, kind: str, header: dict[str, Any], arrays: dict[str, NDArray[Any]]
+) -> None:
     manifest = {
         "format": _FORMAT_NAME,
         "version": FORMAT_VERSION,
@@ -137,13 +140,11 @@ def _pack(kind: str, header: dict[str, Any], arrays: dict[str, NDArray[Any]]) ->
     }
     # Not ASCII escapes: reading those back would join two lone surrogates into one character.
     text = json.dumps(manifest, ensure_ascii=False, separators=(",", ":"))
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
+    with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(_member(_MANIFEST), text.encode("utf-8", "surrogatepass"))
         for key in sorted(arrays):
             with archive.open(_member(f"{key}.npy"), "w", force_zip64=True) as member:
                 npy.write_array(member, np.asarray(arrays[key], order="C"), (1, 0), False)
-    return buffer.getbuffer()
 
 
 def _member(name: str) -> zipfile.ZipInfo:
