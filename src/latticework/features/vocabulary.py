@@ -1,6 +1,7 @@
 """The attributes that an encoder knows: their names, and a hash table from keys to ids."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,14 +18,20 @@ class AttributeTable:
     """Without `names`, the table learns each attribute that it meets. With them, it is fixed.
 
     The attributes of `bare_keys` come after those with names, and are known by their keys alone.
+    Keys that are known to be `distinct` are not indexed until one is looked up, which a table that
+    is only saved never does.
     """
 
-    def __init__(self, names: Strings | None = None, bare_keys: Ints = _NO_KEYS) -> None:
+    def __init__(
+        self, names: Strings | None = None, bare_keys: Ints = _NO_KEYS, *, distinct: bool = False
+    ) -> None:
         self.learning = names is None
         self._names = [] if names is None else [names]
         keys = _NO_KEYS if names is None else np.concatenate([names.keys(), bare_keys])
         self.size = len(keys)
         self._use(keys if self.size else np.zeros(1, np.int64))
+        if not distinct:
+            self._slots = self._index()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_arrays, (*self.names, self.bare_keys)
@@ -47,7 +54,7 @@ class AttributeTable:
 
     def take(self, named: Ints, bare: Ints) -> "AttributeTable":
         """The table of these attributes, of which only the first kind keep their names."""
-        return AttributeTable(self.names.take(named), self.keys[bare])
+        return AttributeTable(self.names.take(named), self.keys[bare], distinct=True)
 
     def find(self, keys: Ints) -> Ints:
         """Each key's id, or -1."""
@@ -61,6 +68,7 @@ class AttributeTable:
             return self.find(keys)
         if (room := self.size + len(keys)) > len(self._keys):
             self._use(np.pad(self.keys, (0, (1 << (room - 1).bit_length()) - self.size)))
+            self._slots = self._index()
         ids, new = _add(self._slots, self._keys, self.size, keys)
         self.size += len(new)
         self._names.append(spell(new))
@@ -73,9 +81,15 @@ class AttributeTable:
         """`keys` may have room after the first `size`, and has at least one element."""
         if len(keys) > _MAX_SIZE:
             raise ValueError(f"there are more than {_MAX_SIZE:,} attributes; use fewer features")
-        self._keys, self._slots = keys, _empty_slots(len(keys))
-        if not index_keys(self._slots, self.keys):
+        self._keys = keys
+
+    def _index(self) -> Ints:
+        slots = _empty_slots(len(self._keys))
+        if not index_keys(slots, self.keys):
             raise ValueError("an attribute name is repeated")
+        return slots
+
+    _slots = cached_property(_index)
 
 
 def number_keys(keys: Ints) -> tuple[Ints, Ints]:
@@ -97,5 +111,6 @@ def _empty_slots(size: int) -> Ints:
 
 
 def _from_arrays(blob: Ints, offsets: Ints, bare_keys: Ints = _NO_KEYS) -> AttributeTable:
-    # Copied, because joblib may hand over read-only maps.
-    return AttributeTable(Strings(np.array(blob), np.array(offsets)), bare_keys)
+    # joblib may hand over read-only maps, which are copied.
+    blob, offsets = (np.require(each, requirements="WE") for each in (blob, offsets))
+    return AttributeTable(Strings(blob, offsets), bare_keys)

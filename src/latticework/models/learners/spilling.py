@@ -30,7 +30,7 @@ _LIBRARIES_MB = 150  # what the process takes before it has read anything
 _SAMPLE_TOKENS = 4000
 _MOST_TOKEN_BYTES = 50_000  # A corpus that would fit even at this rate is not measured.
 _USUAL_TOKEN_BYTES = 1000
-_PIECE_SHARE = 0.1  # of the room
+_PIECE_SHARE = 0.08  # of the room
 _WEIGHT_BYTES = 140  # that a fit from disk takes at its peak, with the attributes' names
 _ENDED = object()
 
