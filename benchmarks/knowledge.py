@@ -10,13 +10,14 @@ import sys
 from collections import Counter, defaultdict
 from functools import cache, partial
 from importlib.resources import files
+from operator import truediv
 from statistics import median
 
 import latticework as lw
 from latticework.data.corpora.nesting import depths
 from latticework.features.clusters import Clusters
 
-_ROUNDS = 3
+_ROUNDS = 9
 
 
 def clusters_file():
@@ -67,8 +68,9 @@ def fit():
         times[name].append(
             cpu_timed(partial(lw.CRF(**settings).fit, train.tokens, train.labels))[0]
         )
-    seconds = {name: median(own) for name, own in times.items()}
-    rows = [[name, f"{s:.2f} s", f"{s / seconds['Default']:.2f}"] for name, s in seconds.items()]
+    # The machine's speed drifts, so each fit is set against the default fit of its own turn.
+    ratios = {name: median(map(truediv, own, times["Default"])) for name, own in times.items()}
+    rows = [[name, f"{median(own):.2f} s", f"{ratios[name]:.2f}"] for name, own in times.items()]
     print_table(["Spanish entities", "Fit", "Ratio"], rows)
 
 
@@ -96,7 +98,7 @@ def single_types(y):
 def once_row(case, structure, train, test):
     model, types = lw.CRF(structure=structure).fit(*train), single_types(train[1])
     times, found = defaultdict(list), {}
-    for rule in [(), types] * 5 * _ROUNDS:
+    for rule in [(), types] * 2 * _ROUNDS:
         model.set_params(at_most_once=rule)
         seconds, found[rule] = cpu_timed(partial(model.predict, test[0]))
         times[rule].append(seconds)
