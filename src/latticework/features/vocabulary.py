@@ -112,5 +112,5 @@ def _empty_slots(size: int) -> Ints:
 
 def _from_arrays(blob: Ints, offsets: Ints, bare_keys: Ints = _NO_KEYS) -> AttributeTable:
     # joblib may hand over read-only maps, which are copied.
-    blob, offsets = (np.require(each, requirements="WE") for each in (blob, offsets))
+    blob, offsets = (np.require(each, requirements=["W", "E"]) for each in (blob, offsets))
     return AttributeTable(Strings(blob, offsets), bare_keys)
