@@ -10,9 +10,11 @@ import mmap
 import struct
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from latticework._jit import machine
+
+T = TypeVar("T")
 
 _METH_FASTCALL = 0x80
 _ELF_64, _X86_64 = b"\x7fELF\x02\x01", b"\x3e\x00"
@@ -43,16 +45,23 @@ class _MethodDef(ctypes.Structure):
     )
 
 
-# Python keeps a pointer to each of these, and no reference.
 _DEFINITIONS: dict[str, _MethodDef] = {}
-_MEMORY: list[mmap.mmap] = []
+
+
+def _immortal(owner: T) -> T:
+    """For memory that a built-in function points into, and holds no reference to.
+
+    A global would not do: as Python exits, it may free those before the function.
+    """
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(owner))
+    return owner
 
 
 def builtin(symbol: str, code: bytes, constants: tuple[Any, ...]) -> Callable[..., Any]:
     """Load object code, and return its entry as a built-in function whose `self` is `constants`."""
     if symbol not in _DEFINITIONS:
         address = _link_elf(symbol, code) or _link_with_llvm(symbol, code)
-        _DEFINITIONS[symbol] = _MethodDef(symbol.encode(), address, _METH_FASTCALL, None)
+        _DEFINITIONS[symbol] = _immortal(_MethodDef(symbol.encode(), address, _METH_FASTCALL, None))
     prototype = ctypes.PYFUNCTYPE(ctypes.py_object, *(ctypes.c_void_p,) * 3)
     new_function = prototype(("PyCFunction_NewEx", ctypes.pythonapi))
     definition = ctypes.addressof(_DEFINITIONS[symbol])
@@ -77,7 +86,7 @@ def _link_elf(symbol: str, code: bytes) -> int | None:
     if any(s.flags & _WRITABLE for s in sections) or any(fix[1] != _ADDRESS for fix in fixes):
         return None
     # The file is copied whole, since each section's offset in it is already aligned.
-    _MEMORY.append(memory := mmap.mmap(-1, len(code), flags=mmap.MAP_PRIVATE))
+    memory = _immortal(mmap.mmap(-1, len(code), flags=mmap.MAP_PRIVATE))
     memory.write(code)
     base = ctypes.addressof(ctypes.c_char.from_buffer(memory))
     symbols = _symbols(code, sections, base)
@@ -124,4 +133,4 @@ def _link_with_llvm(symbol: str, code: bytes) -> int:
 def _engine() -> Any:
     from llvmlite.binding import create_mcjit_compiler, parse_assembly
 
-    return create_mcjit_compiler(parse_assembly(""), machine.host().machine())
+    return _immortal(create_mcjit_compiler(parse_assembly(""), machine.host().machine()))
