@@ -56,3 +56,10 @@ def test_chromium_shows_every_section_and_runs_nothing(page, tmp_path):
 
 def test_the_report_replaces_no_input(run, model):
     assert "would replace" in run("evaluate", model, "train.conll", "--report", model).error()
+
+
+@pytest.mark.parametrize(("max_passes", "has_curve"), [(1, False), (20, True)])
+def test_one_measurement_makes_no_curve(run, write, max_passes, has_curve):
+    flags = "--solver", "lbfgs", "--max-passes", max_passes, "--report", "page.html"
+    assert run("train", "crf", write("a.conll", CORPUS * 3), "-o", "m.lw", *flags).status == 0
+    assert ('id="history"' in Path("page.html").read_text("utf-8")) == has_curve

@@ -23,11 +23,11 @@ _DEV_SCORES = {
 def history_image(history: list[dict[str, Any]]) -> str | None:
     titles = {"objective": "objective", "gap": "certified gap to the optimum"}
     titles |= dict([item for item in _DEV_SCORES.items() if any(item[0] in r for r in history)][:1])
-    curves = {
-        key: points
+    measured = {
+        key: [(r["passes"], r[key]) for r in history if finite(r.get(key)) is not None]
         for key in titles
-        if (points := [(r["passes"], r[key]) for r in history if finite(r.get(key)) is not None])
     }
+    curves = {key: points for key, points in measured.items() if len(points) > 1}
     if not curves:
         return None
     with matplotlib.rc_context(STYLE):
