@@ -10,12 +10,14 @@ from benchmarks.common import data_file, installed, print_table, process, timed 
 import pickle
 import re
 import sys
+import warnings
 from itertools import accumulate
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
 import pycrfsuite
+from sklearn.base import clone
 
 import latticework as lw
 
@@ -61,14 +63,20 @@ def row(case, peer, ours, unit="s"):
 
 
 def plot_race(path, iterations, crf, train):
+    """A fit seldom measures its objective, so each of our points is a fit that was cut short."""
     from matplotlib.figure import Figure
 
-    exact = lw.CRF(l2=1, template=TEMPLATE, tol=1e-7).fit(train.tokens, train.labels).objective_
+    def fit(**settings):
+        return clone(crf).set_params(**settings).fit(train.tokens, train.labels)
+
+    exact = fit(tol=1e-7).objective_
+    with warnings.catch_warnings(action="ignore"):
+        fits = [*(fit(max_passes=n) for n in range(2, crf.n_passes_, 2)), crf]
     curves = {
         "CRFsuite": zip(
             accumulate(i["time"] for i in iterations), (i["loss"] for i in iterations), strict=True
         ),
-        "latticework": ((record["seconds"], record["objective"]) for record in crf.history_),
+        "latticework": ((each.seconds_, each.objective_) for each in fits),
     }
     figure = Figure((6.4, 3.1), layout="constrained")
     panel = figure.subplots()
