@@ -4,9 +4,11 @@ from functools import cache
 
 import numpy as np
 import pytest
+from sklearn.exceptions import ConvergenceWarning
 
 import latticework as lw
 from latticework import optim
+from latticework.data.corpora.nesting import depths
 from tests.brute_force import random_corpus
 
 X, y = random_corpus(0)
@@ -92,3 +94,17 @@ def test_one_token_sequences_certify_in_good_time(data_file):
     corpus = lw.read_corpus(data_file("conll2000/train.txt"))[:500]
     X, y = ([[each] for row in rows for each in row] for rows in (corpus.tokens, corpus.labels))
     assert lw.CRF(max_passes=90).fit(X, y).converged_
+
+
+def test_sdca_settles_on_long_fields_with_many_labels(data_file):
+    """Whole fields flip at once there. L-BFGS certifies an optimum of 1112.3."""
+    corpus = lw.read_corpus(data_file("umass-citations/train.jsonl.gz"), nested=True)
+    y = []
+    for tokens, spans in corpus:
+        layers = [["O"] * len(tokens) for _ in range(4)]
+        for (start, stop, name), depth in zip(spans, depths(spans), strict=True):
+            layers[depth][start:stop] = [f"B-{name}", *[f"I-{name}"] * (stop - start - 1)]
+        y.append(list(map("|".join, zip(*layers, strict=True))))
+    with pytest.warns(ConvergenceWarning):
+        crf = lw.CRF(solver="sdca", max_passes=23).fit(corpus.tokens, y)
+    assert 1112 < crf.objective_ < 1150
