@@ -21,9 +21,9 @@ from latticework.losses.workspace import (
 )
 
 # The curvature's estimate takes rows for independent. A large change is of whole spans, whose rows
-# change together, and a step that overshoots there upsets other examples in turn. At this squared
-# distance the estimate is doubled.
-_WHOLE_SPAN = 10.0
+# change together, and a step that overshoots there upsets other examples in turn. Above this squared
+# distance the estimate grows in proportion.
+_WHOLE_SPAN = 12.0
 
 
 class DualState(NamedTuple):
@@ -119,7 +119,7 @@ def _local_step(
     _adapt_damping(data, state, i)
     scorer.project(i, data.scores)
     curvature += variance * scorer.projected_norm() / norm
-    curvature *= 1 + norm / _WHOLE_SPAN
+    curvature *= max(norm / _WHOLE_SPAN, 1.0)
     reach = data.weights[i] / (2 * l2)
     step = 1 / (1 + damping * state.dampings[i] * reach * max(curvature, 0.0) / norm)
     add_rows(data.scores[first_local:], scorer.size(i) - first_local, step, running)

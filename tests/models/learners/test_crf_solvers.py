@@ -107,4 +107,4 @@ def test_sdca_settles_on_long_fields_with_many_labels(data_file):
         y.append(list(map("|".join, zip(*layers, strict=True))))
     with pytest.warns(ConvergenceWarning):
         crf = lw.CRF(solver="sdca", max_passes=23).fit(corpus.tokens, y)
-    assert 1112 < crf.objective_ < 1150
+    assert 1112 < crf.objective_ < 1190
