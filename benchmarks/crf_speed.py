@@ -76,13 +76,14 @@ def plot_race(path, iterations, crf, train):
         "CRFsuite": zip(
             accumulate(i["time"] for i in iterations), (i["loss"] for i in iterations), strict=True
         ),
-        "latticework": ((each.seconds_, each.objective_) for each in fits),
+        "latticework, a dot for each fit": ((each.seconds_, each.objective_) for each in fits),
     }
     figure = Figure((6.4, 3.1), layout="constrained")
     panel = figure.subplots()
-    for (name, points), colour in zip(curves.items(), ("#D55E00", "#0072B2"), strict=True):
+    styles = {"color": "#D55E00"}, {"color": "#0072B2", "marker": "o", "linestyle": ""}
+    for (name, points), style in zip(curves.items(), styles, strict=True):
         seconds, values = zip(*points, strict=True)
-        panel.loglog(seconds, [value / exact - 1 for value in values], label=name, color=colour)
+        panel.loglog(seconds, [value / exact - 1 for value in values], label=name, **style)
     panel.set(xlabel="seconds, on one thread", ylabel="relative distance to the optimum")
     panel.spines[["top", "right"]].set_visible(False)
     panel.legend(frameon=False, loc="lower center", title="A CRF on CoNLL-2000")
@@ -104,7 +105,7 @@ def training_rows(folder, train_file):
     fits = [crf.fit(train.tokens, train.labels) for crf in crfs][1:]  # the first may compile
     gap, objective = max((fit.gap_ / fit.objective_, fit.objective_) for fit in fits)
     if sys.argv[1:]:
-        plot_race(sys.argv[1], iterations, fits[0], train)
+        plot_race(sys.argv[1], iterations, sorted(fits, key=lambda fit: fit.seconds_)[2], train)
     flags = ["--template", template, "--l2", 1, "-o", folder / "ours.lw"]
     runs = [
         process(*installed(folder / str(i)), "train", "crf", train_file, *flags) for i in range(3)
