@@ -21,8 +21,8 @@ from latticework.losses.workspace import (
 )
 
 # The curvature's estimate takes rows for independent. A large change is of whole spans, whose rows
-# change together, and a step that overshoots there upsets other examples in turn. Above this squared
-# distance the estimate grows in proportion.
+# change together, and a step that overshoots there upsets other examples in turn. Above this
+# squared distance the estimate grows in proportion.
 _WHOLE_SPAN = 12.0
 
 
