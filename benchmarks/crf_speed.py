@@ -76,7 +76,7 @@ def plot_race(path, iterations, crf, train):
         "CRFsuite": zip(
             accumulate(i["time"] for i in iterations), (i["loss"] for i in iterations), strict=True
         ),
-        "latticework, a dot for each fit": ((each.seconds_, each.objective_) for each in fits),
+        "latticework": ((each.seconds_, each.objective_) for each in fits),
     }
     figure = Figure((6.4, 3.1), layout="constrained")
     panel = figure.subplots()
@@ -86,7 +86,7 @@ def plot_race(path, iterations, crf, train):
         panel.loglog(seconds, [value / exact - 1 for value in values], label=name, **style)
     panel.set(xlabel="seconds, on one thread", ylabel="relative distance to the optimum")
     panel.spines[["top", "right"]].set_visible(False)
-    panel.legend(frameon=False, loc="lower center", title="A CRF on CoNLL-2000")
+    panel.legend(frameon=False, loc="upper right", title="A CRF on CoNLL-2000")
     figure.savefig(path, dpi=110)
 
 
