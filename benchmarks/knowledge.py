@@ -15,6 +15,7 @@ from statistics import median
 
 import latticework as lw
 from latticework.data.corpora.nesting import depths
+from latticework.data.corpora.offsets import iob2
 from latticework.features.clusters import Clusters
 
 _ROUNDS = 9
@@ -81,7 +82,7 @@ def flat_tags(corpus, is_outer):
         levels = list(depths(spans))
         for (start, stop, name), depth, after in zip(spans, levels, [*levels[1:], 0], strict=False):
             if depth == 0 if is_outer else after <= depth:
-                tags[start:stop] = [f"B-{name}", *[f"I-{name}"] * (stop - start - 1)]
+                tags[start:stop] = iob2(name, stop - start)
     return found
 
 

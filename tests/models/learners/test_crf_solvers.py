@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 import latticework as lw
 from latticework import optim
 from latticework.data.corpora.nesting import depths
+from latticework.data.corpora.offsets import iob2
 from tests.brute_force import random_corpus
 
 X, y = random_corpus(0)
@@ -103,7 +104,7 @@ def test_sdca_settles_on_long_fields_with_many_labels(data_file):
     for tokens, spans in corpus:
         layers = [["O"] * len(tokens) for _ in range(4)]
         for (start, stop, name), depth in zip(spans, depths(spans), strict=True):
-            layers[depth][start:stop] = [f"B-{name}", *[f"I-{name}"] * (stop - start - 1)]
+            layers[depth][start:stop] = iob2(name, stop - start)
         y.append(list(map("|".join, zip(*layers, strict=True))))
     with pytest.warns(ConvergenceWarning):
         crf = lw.CRF(solver="sdca", max_passes=23).fit(corpus.tokens, y)
